@@ -3,8 +3,6 @@
 import logging
 import warnings
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -13,14 +11,19 @@ import pydicom
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.filereader import read_dataset
-from pydicom.pixels import pixel_array
 from pydicom.pixels.processing import apply_color_lut
 
-from core.imaging import codecs, geometry, tags
+from core.imaging import geometry, tags
+from core.imaging.age import age_notes
+from core.imaging.colour import grey_if_colourless
 from core.imaging.grey_scale import brightness_curve
+from core.imaging.header import objection, read_header
 from core.imaging.limits import check_dimensions, check_file_size
-from core.imaging.pictures import grey_if_colourless, straight_curve
-from core.imaging.radiograph import Header, OtherDicomObject, Radiograph, Refusal
+from core.imaging.overlays import crop_overlay, read_overlay
+from core.imaging.pictures import straight_curve
+from core.imaging.pixel_data import PIXEL_KEYWORDS, read_cells, stored_values
+from core.imaging.radiograph import Header, Radiograph, Refusal, RefusalCode, refusing
+from core.imaging.spacing import pixel_aspect
 
 # pydicom quotes invalid values in its warnings, and those can be patient data.
 warnings.filterwarnings("ignore", module="pydicom")
@@ -30,27 +33,12 @@ for _name in ("pydicom.pixels.decoders.base", "pydicom.pixels.utils"):
 
 _PREAMBLE = 128
 _LEVELS = 2**16
-_SYNTAX_BY_ENCODING: dict[object, uid.UID] = {
-    (True, True): uid.ImplicitVRLittleEndian,
-    (False, True): uid.ExplicitVRLittleEndian,
-    (False, False): uid.ExplicitVRBigEndian,
-}
 
 
 def looks_like_dicom(start: bytes) -> bool:
     """A file without a preamble starts with a low tag of group 0002 or 0008."""
     bare = (start[:2] in (b"\x02\x00", b"\x08\x00") and start[3:4] == b"\x00") or start[:3] == b"\x00\x08\x00"
     return start[_PREAMBLE : _PREAMBLE + 4] == b"DICM" or bare
-
-
-@contextmanager
-def _refusing(cause: str) -> Iterator[None]:
-    try:
-        yield
-    except Refusal:
-        raise
-    except Exception as error:  # damage surfaces as any exception type, from deep in the parser or a codec
-        raise Refusal(cause) from error
 
 
 def _check_inflated_size(file: BinaryIO) -> None:
@@ -68,7 +56,7 @@ def _check_inflated_size(file: BinaryIO) -> None:
 
 
 def _parse(file: BinaryIO, pixels: bool) -> Dataset:
-    with _refusing("the DICOM file is damaged or cut short"):
+    with refusing("the DICOM file is damaged or cut short"):
         _check_inflated_size(file)
         return pydicom.dcmread(file, force=True, stop_before_pixels=not pixels)
 
@@ -76,50 +64,69 @@ def _parse(file: BinaryIO, pixels: bool) -> Dataset:
 def _checked_header(file: BinaryIO) -> Dataset:
     dataset = _parse(file, pixels=False)
     rows, columns, frames, samples = (
-        int(next(iter(tags.numbers(dataset, keyword)), 0))
-        for keyword in ("Rows", "Columns", "NumberOfFrames", "SamplesPerPixel")
+        int(tags.number(dataset, keyword)) for keyword in ("Rows", "Columns", "NumberOfFrames", "SamplesPerPixel")
     )
     if not rows or not columns:
-        kind = uid.UID(tags.text(dataset, "SOPClassUID") or tags.text(dataset.file_meta, "MediaStorageSOPClassUID"))
-        if kind.type == "SOP Class" and "Image" not in kind.name:
-            raise OtherDicomObject(f"it is a DICOM {kind.name.removesuffix(' Storage')} object, not an image")
-        raise Refusal("the DICOM file is damaged or cut short: it gives no Rows and Columns")
-    if frames > 1 and (cause := tags.objection(dataset)):
-        raise Refusal(cause)
+        raise _no_picture(dataset, "the DICOM file is damaged or cut short: it gives no Rows and Columns")
+    if frames > 1 and (refusal := objection(dataset)):
+        raise refusal
     if samples > 3:
-        raise Refusal(f"SamplesPerPixel is {samples}, and a picture has 1 or 3")
+        raise Refusal(RefusalCode.UNSUPPORTED, f"SamplesPerPixel is {samples}, and a picture has 1 or 3")
     check_dimensions(rows, columns, frames)
     return dataset
 
 
+def _no_picture(dataset: Dataset, damage: str) -> Refusal:
+    """A missing picture is damage only in a class of object that has one."""
+    kind = uid.UID(tags.text(dataset, "SOPClassUID") or tags.text(dataset.file_meta, "MediaStorageSOPClassUID"))
+    if kind.type == "SOP Class" and "Image" not in kind.name:
+        name = kind.name.removesuffix(" Storage")
+        return Refusal(RefusalCode.OTHER_DICOM_OBJECT, f"it is a DICOM {name} object, not an image")
+    # A UID that was cut short looks private too, but then nothing follows it.
+    if kind.is_valid and not kind.type and "SOPInstanceUID" in dataset:
+        cause = f"it is a private DICOM object (SOPClassUID {kind}), not an image"
+        return Refusal(RefusalCode.OTHER_DICOM_OBJECT, cause)
+    return Refusal(RefusalCode.DAMAGED, damage)
+
+
 def peek_dicom(file: BinaryIO) -> Header:
-    return tags.read_header(_checked_header(file))
+    return read_header(_checked_header(file))
 
 
 def decode_dicom(file: BinaryIO) -> Radiograph:
     _checked_header(file)
     dataset = _parse(file, pixels=True)
-    stored = _stored_values(dataset)
-    with _refusing("its grey-scale, colour or shutter tags are damaged"):
-        if tags.text(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
+    if not any(keyword in dataset for keyword in PIXEL_KEYWORDS):
+        raise _no_picture(dataset, "it has no pixel data: the file is only a header, or it is cut short")
+    cells = read_cells(dataset)
+    overlay, notes = read_overlay(dataset, cells)
+    stored = stored_values(dataset, cells)
+    if tags.text(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
+        with refusing("it is PALETTE COLOR, and its palette tables are missing or invalid", RefusalCode.INVALID_TAG):
             stored = apply_color_lut(stored, dataset)[..., :3]
-        levels, curve = _colour(stored) if stored.ndim == 3 else _grey(dataset, stored)
-    levels, swapped, notes = geometry.orient(dataset, levels)
-    header = tags.read_header(dataset)
-    if swapped and header.spacing_mm:
-        header = replace(header, spacing_mm=header.spacing_mm[::-1])
-    return Radiograph(levels, curve, header, tags.objection(dataset), notes)
-
-
-def _stored_values(dataset: Dataset) -> NDArray[np.generic]:
-    if not any(keyword in dataset for keyword in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
-        raise Refusal("it has no pixel data: the file is only a header, or it is cut short")
-    if not tags.text(dataset.file_meta, "TransferSyntaxUID"):
-        dataset.file_meta.TransferSyntaxUID = _SYNTAX_BY_ENCODING[dataset.original_encoding]
-    syntax = uid.UID(tags.text(dataset.file_meta, "TransferSyntaxUID"))
-    name = syntax.name if syntax.type == "Transfer Syntax" else "an unknown transfer syntax"
-    with _refusing(f"its pixel data ({name}) is damaged, cut short or cannot be decoded"):
-        return pixel_array(dataset, index=0, decoding_plugin=codecs.PLUGIN if codecs.is_available(syntax) else "")
+    with refusing("its LUT, window, padding or shutter tags hold invalid values", RefusalCode.INVALID_TAG):
+        mask = geometry.anatomy_mask(dataset, stored) if stored.ndim == 2 else None
+        if mask is not None:
+            window = geometry.bounds(mask)
+            stored, mask = stored[window], mask[window]
+            if overlay is not None:
+                overlay, moved = crop_overlay(overlay, window)
+                notes += moved
+        levels, curve = _colour(stored) if stored.ndim == 3 else _grey(dataset, stored, mask)
+    turn, header, aspect = geometry.upright_turn(dataset), read_header(dataset), pixel_aspect(dataset)
+    if turn.swapped:
+        header, aspect = replace(header, spacing_mm=header.spacing_mm and header.spacing_mm[::-1]), 1 / aspect
+    refusal = objection(dataset)
+    return Radiograph(
+        turn.apply(levels),
+        curve,
+        header,
+        objection=refusal.cause if refusal else "",
+        objection_code=refusal.code if refusal else None,
+        notes=turn.notes + notes + age_notes(dataset),
+        overlay=None if overlay is None else turn.apply(overlay),
+        pixel_aspect=aspect,
+    )
 
 
 def _colour(stored: NDArray[np.generic]) -> tuple[NDArray[np.uint16], NDArray[np.float32]]:
@@ -128,11 +135,9 @@ def _colour(stored: NDArray[np.generic]) -> tuple[NDArray[np.uint16], NDArray[np
     return grey_if_colourless(levels, white), straight_curve(white)
 
 
-def _grey(dataset: Dataset, stored: NDArray[np.generic]) -> tuple[NDArray[np.uint16], NDArray[np.float32]]:
-    mask = geometry.anatomy_mask(dataset, stored)
-    if mask is not None:
-        window = geometry.bounds(mask)
-        stored, mask = stored[window], mask[window]
+def _grey(
+    dataset: Dataset, stored: NDArray[np.generic], mask: geometry.Mask | None
+) -> tuple[NDArray[np.uint16], NDArray[np.float32]]:
     anatomy = stored if mask is None else stored[mask]
     low, high = anatomy.min().item(), anatomy.max().item()
     if stored.dtype.kind != "f" and stored.itemsize <= 2:
@@ -140,12 +145,12 @@ def _grey(dataset: Dataset, stored: NDArray[np.generic]) -> tuple[NDArray[np.uin
         levels, scale = stored.astype(np.uint16) - np.uint16(low % _LEVELS), np.arange(low, high + 1)
     else:
         if not np.isfinite([low, high]).all():
-            raise Refusal("its pixel values are not all finite numbers")
+            raise Refusal(RefusalCode.DAMAGED, "its pixel values are not all finite numbers")
         levels = np.rint((stored.astype(np.float64) - low) * ((_LEVELS - 1) / (high - low or 1))).astype(np.uint16)
         scale = np.linspace(low, high, _LEVELS)
     curve = brightness_curve(dataset, scale)
     if not np.isfinite(curve).all():
-        raise Refusal("its rescale or window values are out of range")
+        raise Refusal(RefusalCode.INVALID_TAG, "its RescaleSlope, RescaleIntercept or window makes values overflow")
     if mask is not None:
         levels[~mask] = curve.argmin()
     return levels, curve

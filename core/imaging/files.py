@@ -1,7 +1,9 @@
 """Find the files among paths, folders and zips, and recognise each by its content."""
 
 import hashlib
+import lzma
 import os
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -14,10 +16,13 @@ from core.errors import HilumError
 from core.imaging import limits
 from core.imaging.dicom import decode_dicom, looks_like_dicom, peek_dicom
 from core.imaging.pictures import JPEG_SIGNATURE, PNG_SIGNATURE, decode_picture
-from core.imaging.radiograph import Header, NotAnImage, OtherDicomObject, Radiograph, Refusal
+from core.imaging.radiograph import Header, Radiograph, Refusal, RefusalCode
 
 _IMAGE_SUFFIXES = {".dcm", ".dicom", ".png", ".jpg", ".jpeg"}
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError, UnicodeDecodeError)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, NotImplementedError, EOFError, UnicodeDecodeError)
+_ZIP_ENTRY = b"PK\x03\x04"
+_EMPTY_ZIP = b"PK\x05\x06"
+_LOCAL_HEADER = struct.Struct("<26xHH")  # it ends with the lengths of the name and the extra field
 
 
 class Problem(NamedTuple):
@@ -26,6 +31,7 @@ class Problem(NamedTuple):
     name: str
     reason: str
     skipped: bool = False
+    code: RefusalCode | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,20 +48,21 @@ class File:
         try:
             if self.entry is None:
                 if self.path.exists() and not self.path.is_file():
-                    raise NotAnImage("it is not a regular file")
+                    raise Refusal(RefusalCode.NOT_AN_IMAGE, "it is not a regular file")
                 limits.check_file_size(self.path.stat().st_size)
                 with self.path.open("rb") as file:
                     yield file
             else:
                 limits.check_file_size(self.entry.file_size)
                 if self.entry.flag_bits & 1:
-                    raise Refusal("it is protected by a password; unpack the zip first")
-                with zipfile.ZipFile(self.path) as archive, archive.open(self.entry) as member:
+                    raise Refusal(RefusalCode.CANNOT_OPEN, "it is protected by a password; unpack the zip first")
+                with self.path.open("rb") as archive, _open_entry(archive, self.entry) as member:
                     yield cast(BinaryIO, member)
         except OSError as error:
-            raise Refusal(f"it cannot be opened: {(error.strerror or 'read error').lower()}") from error
+            cause = f"it cannot be opened: {(error.strerror or 'read error').lower()}"
+            raise Refusal(RefusalCode.CANNOT_OPEN, cause) from error
         except _ZIP_ERRORS as error:
-            raise Refusal("its zip entry is damaged or uses an unsupported compression") from error
+            raise Refusal(RefusalCode.DAMAGED, "its zip entry is damaged or uses an unsupported compression") from error
 
     def peek(self) -> Header:
         """The header alone, which is enough to group and to refuse oversized files."""
@@ -70,11 +77,26 @@ class File:
         with self.open() as file:
             return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
-    def problem(self, refusal: Refusal) -> Problem:
+    def problem(self, refusal: Refusal, alone: bool = False) -> Problem:
+        """`alone` says that no image came with the file, so that skipping it would leave nothing."""
         name = PurePosixPath(self.name)
         expected = self.chosen or (name.suffix.lower() in _IMAGE_SUFFIXES and not name.name.startswith("._"))
-        harmless = isinstance(refusal, OtherDicomObject) and (not self.chosen or name.name.upper() == "DICOMDIR")
-        return Problem(self.name, str(refusal), harmless or (isinstance(refusal, NotAnImage) and not expected))
+        skipped = {
+            RefusalCode.NOT_AN_IMAGE: not expected,
+            RefusalCode.EMPTY_ZIP: not self.chosen,
+            RefusalCode.OTHER_DICOM_OBJECT: not (self.chosen and alone) or name.name.upper() == "DICOMDIR",
+        }
+        return Problem(self.name, refusal.cause, skipped.get(refusal.code, False), refusal.code)
+
+
+def _open_entry(archive: BinaryIO, entry: zipfile.ZipInfo) -> zipfile.ZipExtFile:
+    """A new ZipFile would parse the whole directory for each entry, and a shared one would hold the file open."""
+    archive.seek(entry.header_offset)
+    header = archive.read(_LOCAL_HEADER.size)
+    if len(header) < _LOCAL_HEADER.size or not header.startswith(_ZIP_ENTRY):
+        raise zipfile.BadZipFile("no entry lies where the directory says")
+    archive.seek(sum(_LOCAL_HEADER.unpack(header)), os.SEEK_CUR)
+    return zipfile.ZipExtFile(archive, "r", entry)
 
 
 def _is_dicom(file: BinaryIO) -> bool:
@@ -84,7 +106,7 @@ def _is_dicom(file: BinaryIO) -> bool:
         return True
     if start.startswith((PNG_SIGNATURE, JPEG_SIGNATURE)):
         return False
-    raise NotAnImage("it is not a DICOM, PNG or JPEG image" if start else "it is empty")
+    raise Refusal(RefusalCode.NOT_AN_IMAGE, "it is not a DICOM, PNG or JPEG image" if start else "it is empty")
 
 
 def read_file(path: Path) -> Radiograph:
@@ -114,7 +136,9 @@ def _walk(folder: Path) -> Iterator[File | Problem]:
     for parent, folders, names in os.walk(folder, onerror=errors.append):
         folders.sort()
         yield from (File(os.path.join(parent, name), Path(parent, name)) for name in sorted(names))
-    yield from (Problem(str(error.filename), "the folder cannot be opened") for error in errors)
+    yield from (
+        Problem(str(error.filename), "the folder cannot be opened", code=RefusalCode.CANNOT_OPEN) for error in errors
+    )
 
 
 def unpack(file: File) -> list[File | Problem]:
@@ -123,17 +147,21 @@ def unpack(file: File) -> list[File | Problem]:
         if not file.path.is_file():
             return [file]
         with file.path.open("rb") as stream:
-            if stream.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
+            if stream.read(4) not in (_ZIP_ENTRY, _EMPTY_ZIP):
                 return [file]
         with zipfile.ZipFile(file.path) as archive:
             entries = [entry for entry in archive.infolist() if not entry.is_dir()]
     except OSError:
         return [file]
     except _ZIP_ERRORS:
-        return [Problem(file.name, "the zip file is damaged or cut short")]
+        return [file.problem(Refusal(RefusalCode.DAMAGED, "the zip file is damaged or cut short"))]
+    if not entries:
+        return [file.problem(Refusal(RefusalCode.EMPTY_ZIP, "the zip file is empty"))]
     if len(entries) > limits.MAX_ZIP_ENTRIES:
-        return [Problem(file.name, f"it has {len(entries):,} entries, and the limit is {limits.MAX_ZIP_ENTRIES:,}")]
+        cause = f"it has {len(entries):,} entries, and the limit is {limits.MAX_ZIP_ENTRIES:,}"
+        return [file.problem(Refusal(RefusalCode.OVER_LIMIT, cause))]
     if sum(entry.file_size for entry in entries) > limits.MAX_UNPACKED_BYTES:
-        return [Problem(file.name, f"it unpacks to more than the limit of {limits.MAX_UNPACKED_BYTES // 2**30} GB")]
+        cause = f"it unpacks to more than the limit of {limits.MAX_UNPACKED_BYTES // 2**30} GB"
+        return [file.problem(Refusal(RefusalCode.OVER_LIMIT, cause))]
     entries.sort(key=lambda entry: entry.filename)
     return [File(f"{file.name}/{entry.filename}", file.path, entry) for entry in entries]

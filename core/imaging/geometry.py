@@ -1,5 +1,7 @@
 """Which pixels are anatomy, and which way up they go."""
 
+from typing import NamedTuple, TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
@@ -9,6 +11,7 @@ from scipy import ndimage
 from core.imaging.tags import numbers, values
 
 Mask = NDArray[np.bool_]
+_Value = TypeVar("_Value", bound=np.generic)
 
 
 def anatomy_mask(dataset: Dataset, stored: NDArray[np.generic]) -> Mask | None:
@@ -64,21 +67,31 @@ def _shutters(dataset: Dataset, shape: tuple[int, ...]) -> list[Mask]:
     return masks
 
 
-def orient(dataset: Dataset, levels: NDArray[np.uint16]) -> tuple[NDArray[np.uint16], bool, tuple[str, ...]]:
-    """Feet down, patient's left on the right. Also says whether the axes were swapped, and what was done."""
+class Turn(NamedTuple):
+    """Swap the axes, and then reverse either."""
+
+    swapped: bool = False
+    upside_down: bool = False
+    reversed_rows: bool = False
+    notes: tuple[str, ...] = ()
+
+    def apply(self, picture: NDArray[_Value]) -> NDArray[_Value]:
+        picture = picture.swapaxes(0, 1) if self.swapped else picture
+        return np.ascontiguousarray(picture[:: -1 if self.upside_down else 1, :: -1 if self.reversed_rows else 1])
+
+
+def upright_turn(dataset: Dataset) -> Turn:
+    """What puts the feet down and the patient's left on the right."""
     directions = [str(direction)[:1].upper() for direction in values(dataset, "PatientOrientation")]
     if len(directions) != 2 or sorted(letter in "HF" for letter in directions) != [False, True]:
-        return levels, False, ()
-    across, down = directions
-    swapped = across in "HF"
-    if swapped:
-        levels, across, down = levels.swapaxes(0, 1), down, across
+        return Turn()
+    swapped = directions[0] in "HF"
+    across, down = directions[::-1] if swapped else directions
     upside_down = down == "H"
     # A lateral may face either way, so it is only ever rotated.
     reversed_rows = across == "R" if across in "LR" else swapped != upside_down
-    levels = levels[:: -1 if upside_down else 1, :: -1 if reversed_rows else 1]
     if not (swapped or upside_down or reversed_rows):
-        return levels, False, ()
+        return Turn()
     verb = "Mirrored" if swapped ^ upside_down ^ reversed_rows else "Rotated"
     note = f"{verb} to follow PatientOrientation {'/'.join(directions)}. Check the side marker."
-    return np.ascontiguousarray(levels), swapped, (note,)
+    return Turn(swapped, upside_down, reversed_rows, (note,))

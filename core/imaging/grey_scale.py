@@ -6,9 +6,10 @@ The steps run on the range of stored values and not on the picture, which is a h
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
-from pydicom.pixels.processing import apply_modality_lut, apply_voi, apply_windowing
+from pydicom.pixels.processing import apply_windowing
 
-from core.imaging.tags import numbers, text, values
+from core.imaging.radiograph import Refusal, RefusalCode
+from core.imaging.tags import little_endian, number, numbers, text, values
 
 Curve = NDArray[np.float64]
 
@@ -33,26 +34,41 @@ def _stretch(curve: Curve) -> Curve:
     return (curve - curve.min()) / (np.ptp(curve) or 1)
 
 
-def _has_table(dataset: Dataset, keyword: str) -> bool:
+def _look_up(dataset: Dataset, keyword: str, inputs: NDArray[np.generic]) -> Curve | None:
+    """Apply a sequence's first LUT, if any. pydicom would trust the declared depth and length, which often err."""
     items = values(dataset, keyword)
-    if not items or len(descriptor := values(items[0], "LUTDescriptor")) != 3 or not values(items[0], "LUTData"):
-        return False
-    # The declared depth is often wrong, and pydicom would also use it for the table's index.
-    items[0].LUTDescriptor = [*descriptor[:2], 16]
-    return True
+    if not items or len(descriptor := numbers(items[0], "LUTDescriptor")) != 3:
+        return None
+    if not (data := values(items[0], "LUTData")):
+        return None
+    length, first, depth = int(descriptor[0]) % 2**16 or 2**16, int(descriptor[1]), descriptor[2]
+    if isinstance(data[0], bytes):
+        table = np.frombuffer(data[0], "<u2" if little_endian(dataset) else ">u2", len(data[0]) // 2)
+    else:
+        table = np.array(data).astype(np.uint16)
+    # Entries of 8 bits may lie two to a word (C.11.2.1.1).
+    if depth <= 8 and len(table) < length - 1 <= 2 * len(table) <= length + 1:
+        table = table.astype("<u2").view(np.uint8)
+    index = (inputs.astype(np.int64) - first).clip(0, length - 1)
+    # Writers that cannot fit 65,536 entries, or count from 1, leave out the last.
+    if index.max() > len(table) or not len(table):
+        cause = f"the LUTData of its {keyword} has {len(table):,} entries, and LUTDescriptor declares {length:,}"
+        raise Refusal(RefusalCode.INVALID_TAG, cause)
+    return table.take(index, mode="clip").astype(np.float64)
 
 
 def _modality_values(dataset: Dataset, stored: NDArray[np.generic]) -> Curve:
-    if _has_table(dataset, "ModalityLUTSequence"):
-        return apply_modality_lut(stored.astype(np.int64), dataset).astype(np.float64)
-    slope, intercept = (next(iter(numbers(dataset, keyword)), 0) for keyword in ("RescaleSlope", "RescaleIntercept"))
-    return stored.astype(np.float64) * (slope or 1) + intercept
+    if (mapped := _look_up(dataset, "ModalityLUTSequence", stored)) is not None:
+        return mapped
+    return stored.astype(np.float64) * (number(dataset, "RescaleSlope") or 1) + number(dataset, "RescaleIntercept")
 
 
 def _voi_table(dataset: Dataset, modality: Curve) -> Curve | None:
-    if not _has_table(dataset, "VOILUTSequence"):
-        return None
-    return _stretch(apply_voi(np.rint(modality).astype(np.int64), dataset).astype(np.float64))
+    try:
+        mapped = _look_up(dataset, "VOILUTSequence", np.rint(modality))
+    except Refusal:
+        return None  # unlike a modality LUT it only sets the contrast, which a window or the full range can do
+    return None if mapped is None else _stretch(mapped)
 
 
 def _window(dataset: Dataset, modality: Curve) -> Curve | None:

@@ -1,6 +1,6 @@
 """Size limits, each far above real use. A large detector gives 4,300 x 4,300 pixels in 37 MB."""
 
-from core.imaging.radiograph import Refusal
+from core.imaging.radiograph import Refusal, RefusalCode
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_PIXELS = 80_000_000
@@ -14,11 +14,13 @@ MAX_STUDY_IMAGES = 12
 
 def check_file_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
-        raise Refusal(f"it holds {size / 2**20:,.0f} MB, and the limit is {MAX_FILE_BYTES // 2**20} MB")
+        cause = f"it holds {size / 2**20:,.0f} MB, and the limit is {MAX_FILE_BYTES // 2**20} MB"
+        raise Refusal(RefusalCode.OVER_LIMIT, cause)
 
 
 def check_dimensions(rows: int, columns: int, frames: int = 1) -> None:
     if frames > MAX_FRAMES:
-        raise Refusal(f"it has {frames:,} frames, and a radiograph has one")
+        raise Refusal(RefusalCode.OVER_LIMIT, f"it has {frames:,} frames, and a radiograph has one")
     if rows * columns > MAX_PIXELS:
-        raise Refusal(f"it has {columns:,} x {rows:,} pixels, and the limit is {MAX_PIXELS // 10**6} million")
+        cause = f"it has {columns:,} x {rows:,} pixels, and the limit is {MAX_PIXELS // 10**6} million"
+        raise Refusal(RefusalCode.OVER_LIMIT, cause)

@@ -1,7 +1,9 @@
 """One decoded picture and what is known about it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import StrEnum, auto
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,16 +20,52 @@ class View(StrEnum):
     LATERAL = "lateral"
 
 
+class SpacingKind(StrEnum):
+    """Where a millimetre of `Header.spacing_mm` lies."""
+
+    DETECTOR = auto()  # on the detector or scanned film, so anatomy is magnified
+    CALIBRATED = auto()  # in the patient
+    UNKNOWN = auto()
+
+
+class RefusalCode(StrEnum):
+    CANNOT_OPEN = auto()
+    NOT_AN_IMAGE = auto()  # such as the viewer program on a CD
+    OTHER_DICOM_OBJECT = auto()  # a sound file that holds no picture, such as a report or a DICOMDIR
+    EMPTY_ZIP = auto()
+    DAMAGED = auto()
+    INVALID_TAG = auto()
+    UNSUPPORTED = auto()
+    OVER_LIMIT = auto()
+    DUPLICATE = auto()
+    DIFFERENT_PATIENT = auto()
+    # Objections: the picture can be viewed, but is not for the model.
+    OTHER_MODALITY = auto()
+    OTHER_BODY_PART = auto()
+    ANIMAL = auto()
+    CHILD = auto()
+    FOR_PROCESSING = auto()
+
+
 class Refusal(HilumError):
     """A file that cannot be read. The text gives the cause; callers add the file's name."""
 
+    def __init__(self, code: RefusalCode, cause: str) -> None:
+        super().__init__(code, cause)
+        self.code, self.cause = code, cause
 
-class NotAnImage(Refusal):
-    """A file in no format that Hilum reads, such as the viewer program on a CD."""
+    def __str__(self) -> str:
+        return self.cause
 
 
-class OtherDicomObject(Refusal):
-    """A sound DICOM file that holds no picture, such as a report or a DICOMDIR."""
+@contextmanager
+def refusing(cause: str, code: RefusalCode = RefusalCode.DAMAGED) -> Iterator[None]:
+    try:
+        yield
+    except Refusal:
+        raise
+    except Exception as error:  # damage surfaces as any exception type, from deep in a parser or a codec
+        raise Refusal(code, cause) from error
 
 
 @dataclass(frozen=True)
@@ -49,6 +87,12 @@ class Header:
     class_uid: str = ""
     projection: str = ""
     spacing_mm: tuple[float, float] | None = None  # between rows, between columns
+    spacing_kind: SpacingKind = SpacingKind.UNKNOWN
+    patient_id_issuer: str = ""
+    referring_physician: str = ""
+    manufacturer: str = ""
+    scanner_model: str = ""
+    station: str = ""
 
     @property
     def tagged_view(self) -> View | None:
@@ -69,6 +113,9 @@ class Radiograph:
     header: Header = Header()
     objection: str = ""  # why the header rules out an adult human chest radiograph
     notes: tuple[str, ...] = ()
+    objection_code: RefusalCode | None = None
+    overlay: NDArray[np.bool_] | None = None  # (H, W): marks for the viewer, which the model never sees
+    pixel_aspect: float = 1.0  # a pixel's height over its width
 
     def brightness(self) -> NDArray[np.float32]:
         return self.curve.clip(0, 1)[self.levels]

@@ -8,10 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from core.imaging.files import File, Problem
+from core.imaging.identity import identity_conflict
 from core.imaging.limits import MAX_STUDY_IMAGES
-from core.imaging.radiograph import Header, Radiograph, Refusal
-
-Patient = tuple[str, str, str]
+from core.imaging.radiograph import Header, Radiograph, Refusal, RefusalCode
 
 
 @dataclass
@@ -30,19 +29,20 @@ class Study:
     problems: list[Problem] = field(default_factory=list)
 
 
-def patient_of(header: Header) -> Patient:
-    return header.patient_id, " ".join(header.patient_name.replace("^", " ").casefold().split()), header.birth_date
+def patient_of(header: Header) -> Header:
+    """What `differ` compares."""
+    return header
 
 
-def differ(patients: Sequence[Patient]) -> bool:
-    """Whether two of them disagree on an identifier that both have."""
-    return any(len(set(values) - {""}) > 1 for values in zip(*patients, strict=True))
+def differ(patients: Sequence[Header]) -> bool:
+    return bool(identity_conflict(patients))
 
 
 def group_files(found: Iterable[File | Problem]) -> tuple[list[list[File]], list[Problem]]:
     """Group by StudyInstanceUID, from headers alone. A file without one is a study of its own."""
-    studies: dict[object, list[tuple[File, Patient]]] = {}
-    problems = []
+    studies: dict[object, list[tuple[File, Header]]] = {}
+    problems: list[Problem] = []
+    refused: list[tuple[File, Refusal]] = []
     for number, file in enumerate(found):
         if isinstance(file, Problem):
             problems.append(file)
@@ -50,14 +50,16 @@ def group_files(found: Iterable[File | Problem]) -> tuple[list[list[File]], list
         try:
             header = file.peek()
         except Refusal as refusal:
-            problems.append(file.problem(refusal))
+            # A copy, because the traceback would keep the file's whole data set in memory.
+            refused.append((file, Refusal(refusal.code, refusal.cause)))
         else:
-            studies.setdefault(header.study_uid or number, []).append((file, patient_of(header)))
+            studies.setdefault(header.study_uid or number, []).append((file, header))
+    problems += [file.problem(refusal, alone=not studies) for file, refusal in refused]
     groups = []
     for members in studies.values():
-        if differ([patient for _, patient in members]):
-            reason = "it shares its StudyInstanceUID with a file of a different patient"
-            problems += [Problem(file.name, reason) for file, _ in members]
+        if tag := identity_conflict(header for _, header in members):
+            reason = f"it shares its StudyInstanceUID with a file of a different patient or visit: their {tag} differs"
+            problems += [Problem(file.name, reason, code=RefusalCode.DIFFERENT_PATIENT) for file, _ in members]
         else:
             groups.append([file for file, _ in members])
     return groups, problems
@@ -75,13 +77,27 @@ def load_study(files: Sequence[File]) -> Study:
         # Refused films are kept for viewing, but a CT series must not crowd out the radiographs beside it.
         alike = sum(bool(film.radiograph.objection) == bool(radiograph.objection) for film in study.films)
         if twin:
-            study.problems.append(Problem(file.name, f"it is a duplicate of {twin.file.name}", skipped=True))
+            reason = f"it is a duplicate of {twin.file.name}"
+            study.problems.append(Problem(file.name, reason, skipped=True, code=RefusalCode.DUPLICATE))
         elif alike >= MAX_STUDY_IMAGES:
             reason = radiograph.objection or f"its study has more than the limit of {MAX_STUDY_IMAGES} images"
-            study.problems.append(Problem(file.name, reason))
+            study.problems.append(Problem(file.name, reason, code=radiograph.objection_code or RefusalCode.OVER_LIMIT))
         else:
             study.films.append(Film(file, radiograph))
-    return study
+    return _without_raw_twins(study)
+
+
+def _without_raw_twins(study: Study) -> Study:
+    """Beside a film that can be read, a raw image is only worth a note."""
+    if all(film.radiograph.objection for film in study.films):
+        return study
+    kept = Study(problems=study.problems)
+    for film in study.films:
+        if (code := film.radiograph.objection_code) is RefusalCode.FOR_PROCESSING:
+            kept.problems.append(Problem(film.file.name, film.radiograph.objection, skipped=True, code=code))
+        else:
+            kept.films.append(film)
+    return kept
 
 
 def same_picture(first: Radiograph, second: Radiograph) -> bool:
