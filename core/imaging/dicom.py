@@ -21,7 +21,7 @@ from core.imaging.header import objection, read_header
 from core.imaging.limits import check_dimensions, check_file_size
 from core.imaging.overlays import crop_overlay, read_overlay
 from core.imaging.pictures import straight_curve
-from core.imaging.pixel_data import PIXEL_KEYWORDS, read_cells, stored_values
+from core.imaging.pixel_data import read_cells, stored_values
 from core.imaging.radiograph import Header, Radiograph, Refusal, RefusalCode, refusing
 from core.imaging.spacing import pixel_aspect
 
@@ -66,8 +66,11 @@ def _checked_header(file: BinaryIO) -> Dataset:
     rows, columns, frames, samples = (
         int(tags.number(dataset, keyword)) for keyword in ("Rows", "Columns", "NumberOfFrames", "SamplesPerPixel")
     )
+    # Some objects, such as spectra, give Rows and Columns for something other than pixels.
+    if (kind := _other_kind(dataset)) and not (rows and columns and _has_pixels(_parse(file, pixels=True))):
+        raise Refusal(RefusalCode.OTHER_DICOM_OBJECT, f"it is {kind}, not an image")
     if not rows or not columns:
-        raise _no_picture(dataset, "the DICOM file is damaged or cut short: it gives no Rows and Columns")
+        raise Refusal(RefusalCode.DAMAGED, "the DICOM file is damaged or cut short: it gives no Rows and Columns")
     if frames > 1 and (refusal := objection(dataset)):
         raise refusal
     if samples > 3:
@@ -76,17 +79,19 @@ def _checked_header(file: BinaryIO) -> Dataset:
     return dataset
 
 
-def _no_picture(dataset: Dataset, damage: str) -> Refusal:
-    """A missing picture is damage only in a class of object that has one."""
+def _other_kind(dataset: Dataset) -> str:
+    """The class of an object that need not hold a picture."""
     kind = uid.UID(tags.text(dataset, "SOPClassUID") or tags.text(dataset.file_meta, "MediaStorageSOPClassUID"))
     if kind.type == "SOP Class" and "Image" not in kind.name:
-        name = kind.name.removesuffix(" Storage")
-        return Refusal(RefusalCode.OTHER_DICOM_OBJECT, f"it is a DICOM {name} object, not an image")
+        return f"a DICOM {kind.name.removesuffix(' Storage')} object"
     # A UID that was cut short looks private too, but then nothing follows it.
     if kind.is_valid and not kind.type and "SOPInstanceUID" in dataset:
-        cause = f"it is a private DICOM object (SOPClassUID {kind}), not an image"
-        return Refusal(RefusalCode.OTHER_DICOM_OBJECT, cause)
-    return Refusal(RefusalCode.DAMAGED, damage)
+        return f"a private DICOM object (SOPClassUID {kind})"
+    return ""
+
+
+def _has_pixels(dataset: Dataset) -> bool:
+    return any(keyword in dataset for keyword in ("PixelData", "FloatPixelData", "DoubleFloatPixelData"))
 
 
 def peek_dicom(file: BinaryIO) -> Header:
@@ -96,8 +101,8 @@ def peek_dicom(file: BinaryIO) -> Header:
 def decode_dicom(file: BinaryIO) -> Radiograph:
     _checked_header(file)
     dataset = _parse(file, pixels=True)
-    if not any(keyword in dataset for keyword in PIXEL_KEYWORDS):
-        raise _no_picture(dataset, "it has no pixel data: the file is only a header, or it is cut short")
+    if not _has_pixels(dataset):
+        raise Refusal(RefusalCode.DAMAGED, "it has no pixel data: the file is only a header, or it is cut short")
     cells = read_cells(dataset)
     overlay, notes = read_overlay(dataset, cells)
     stored = stored_values(dataset, cells)

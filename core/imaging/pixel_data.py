@@ -11,7 +11,6 @@ from core.imaging import codecs
 from core.imaging.radiograph import Refusal, RefusalCode, refusing
 from core.imaging.tags import number, text, values
 
-PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _SYNTAX_BY_ENCODING: dict[object, uid.UID] = {
     (True, True): uid.ImplicitVRLittleEndian,
     (False, True): uid.ExplicitVRLittleEndian,

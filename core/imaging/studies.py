@@ -102,7 +102,9 @@ def _without_raw_twins(study: Study) -> Study:
 
 def same_picture(first: Radiograph, second: Radiograph) -> bool:
     same_meaning = first.objection == second.objection and np.array_equal(first.curve, second.curve)
-    return same_meaning and np.array_equal(first.levels, second.levels)
+    # A copy that adds a side marker must not be dropped.
+    same_marks = np.array_equal(np.asarray(first.overlay), np.asarray(second.overlay))
+    return same_meaning and same_marks and np.array_equal(first.levels, second.levels)
 
 
 def study_digest(hashes: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """Real chests, wrapped as DICOM in whatever form a test needs."""
 
 import csv
+import subprocess
 from functools import cache
 
 import numpy as np
@@ -8,7 +9,7 @@ from PIL import Image
 from pydicom import Dataset, FileMetaDataset, uid
 
 from app.server.site import packaged_chest
-from tests.support.needs import shared
+from tests.support.needs import program, shared
 
 
 @cache
@@ -60,6 +61,13 @@ def save(path, data):
 
 def write(path, pixels=None, **tags):
     return save(path, dataset(pixels, **tags))
+
+
+def convert(path, command):
+    """Rewrite a file with a dcmtk command, such as "dcmcjpeg +eb"."""
+    name, *options = command.split()
+    subprocess.run([program(name), *options, path, path], check=True, capture_output=True)
+    return path
 
 
 def openi_pair(number=0):
