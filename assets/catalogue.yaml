@@ -18,19 +18,70 @@ diagnoses:
 - {id: pleural_thickening, name: Pleural thickening, urgency: 0.1}
 - {id: pneumonia, name: Pneumonia, urgency: 0.8}
 - {id: pneumothorax, name: Pneumothorax, urgency: 1.0}
+regions: # left, top, right and bottom on a frontal film
+  chest: [0.02, 0.02, 0.98, 0.95]
+  lungs: [0.07, 0.06, 0.93, 0.88]
+  apices: [0.14, 0.03, 0.86, 0.42]
+  hila: [0.24, 0.24, 0.78, 0.64]
+  lower_chest: [0.04, 0.35, 0.96, 0.98]
+  bases: [0.04, 0.48, 0.96, 0.98]
+  heart: [0.3, 0.4, 0.86, 0.86]
+  behind_heart: [0.34, 0.48, 0.8, 0.9]
+  mediastinum: [0.33, 0.1, 0.7, 0.72]
+  spine: [0.38, 0.05, 0.62, 0.95]
+patterns:
+- id: heart_failure
+  name: Heart failure
+  prompt: Look for septal lines and pleural fluid, and compare with an earlier film.
+  needs: [[enlarged_heart], [vascular_congestion, edema_pattern, interstitial_markings, pleural_fluid]]
+- id: tension_pneumothorax
+  name: Tension pneumothorax
+  prompt: Check whether the mediastinum is pushed away from the pleural air. Tell the team at once if it is.
+  needs: [[pleural_line, deep_sulcus], [mediastinal_shift]]
+- id: hydropneumothorax
+  name: Hydropneumothorax
+  prompt: Look for a horizontal air-fluid level on the side of the pleural air.
+  needs: [[pleural_line], [pleural_fluid]]
+- id: obstructing_mass
+  name: Collapse behind a mass
+  prompt: Look at the hilum for a mass that blocks the bronchus.
+  needs: [[lobar_collapse, volume_loss], [hilar_enlargement, large_mass]]
+- id: cavitating_infection
+  name: Cavitating infection
+  prompt: Consider an abscess or tuberculosis, which the model does not look for.
+  needs: [[cavitation], [airspace_opacity, infective_pattern, upper_zone_opacity]]
+- id: chest_trauma
+  name: Chest trauma
+  prompt: Look for a pneumothorax, a contusion and further fractures.
+  needs: [[acute_fracture], [subcutaneous_emphysema, pleural_fluid, pleural_line, pneumomediastinum]]
 concepts:
 
 - id: atelectatic_opacity
   name: Band or wedge of collapsed lung
   group: Lung opacities
   definition: A linear, plate-like or wedge-shaped opacity of airless lung, of any size.
-  synonyms: [atelectasis, atelectases, atelectatic, lobar collapse, collapsed lobe]
+  synonyms: [atelectasis, atelectases, atelectatic]
   position: [0.35, 0.64]
+  region: lungs
+  defines: atelectasis
   links: {atelectasis: 1}
   rule:
     codes: [Pulmonary Atelectasis]
     entailed_by: atelectasis
     boxes: [Atelectasis]
+
+- id: lobar_collapse
+  name: Lobar collapse
+  group: Lung opacities
+  definition: A whole lobe or lung without air, with a displaced fissure.
+  synonyms: [collapsed lobe, lobar atelectasis, lobe collapse]
+  position: [0.37, 0.56]
+  parent: atelectatic_opacity
+  reader_only: true
+  urgency: 0.7
+  links: {atelectasis: 1}
+  rule:
+    grade_of: atelectasis
 
 - id: airspace_opacity
   name: Airspace opacity
@@ -39,17 +90,22 @@ concepts:
   synonyms: [consolidation, consolidative opacity, airspace disease, air space disease, air space opacity, alveolar
       opacity, air bronchogram]
   position: [0.33, 0.55]
-  links: {consolidation: 1, pneumonia: 1}
+  region: lungs
+  defines: consolidation
+  links: {consolidation: 1, pneumonia: 1, edema: 1}
   rule:
     codes: [Airspace Disease, Consolidation]
     entailed_by: consolidation
+    boxes: [Lung Opacity]
 
 - id: infective_pattern
-  name: Opacity in a pattern of infection
+  name: Opacity typical of pneumonia
   group: Lung opacities
-  definition: Lobar, segmental or patchy opacity without the volume loss of collapse.
+  definition: Lobar, segmental or patchy opacity that is judged to be infection, and not collapse or fluid.
   synonyms: [pneumonia, bronchopneumonia, lobar opacity]
   position: [0.35, 0.52]
+  region: lungs
+  defines: pneumonia
   links: {pneumonia: 1, consolidation: 1}
   rule:
     codes: [Pneumonia]
@@ -62,6 +118,7 @@ concepts:
   definition: Hazy lung opacity with no clear margin.
   synonyms: [infiltrate, infiltration, hazy opacity, ground glass]
   position: [0.66, 0.55]
+  region: lungs
   links: {pneumonia: 1, consolidation: 1, edema: 1}
   rule:
     codes: [Infiltrate]
@@ -74,7 +131,8 @@ concepts:
   definition: Any opacity in a lower lobe or at a lung base.
   synonyms: [basilar opacity, bibasilar opacity, lower lobe opacity, base opacity]
   position: [0.3, 0.68]
-  links: {atelectasis: 1, consolidation: 1}
+  region: bases
+  links: {atelectasis: 1, consolidation: 1, pneumonia: 1}
   rule:
     codes: [Opacity/base, Opacity/lower lobe]
 
@@ -84,6 +142,7 @@ concepts:
   definition: Any opacity in the middle lobe, the lingula or the mid lung.
   synonyms: [middle lobe opacity, lingular opacity, midlung opacity, mid lung opacity]
   position: [0.3, 0.5]
+  region: lungs
   links: {atelectasis: 1, consolidation: 1}
   rule:
     codes: [Opacity/middle lobe, Opacity/lingula]
@@ -94,7 +153,8 @@ concepts:
   definition: Any opacity in an upper lobe or at an apex.
   synonyms: [upper lobe opacity, apical opacity]
   position: [0.33, 0.27]
-  links: {fibrosis: 1, pneumonia: 1}
+  region: apices
+  links: {fibrosis: 1, pneumonia: 1, consolidation: 1}
   rule:
     codes: [Opacity/upper lobe, Opacity/apex]
 
@@ -104,7 +164,8 @@ concepts:
   definition: Opacity that spreads from or overlies a hilum.
   synonyms: [hilar opacity, suprahilar opacity, infrahilar opacity]
   position: [0.41, 0.44]
-  links: {edema: 1}
+  region: hila
+  links: {edema: 1, consolidation: 1}
   rule:
     codes: [Opacity/hilum]
 
@@ -114,6 +175,7 @@ concepts:
   definition: Thin linear or strand-like opacities.
   synonyms: [linear opacity, streaky density, bandlike opacity]
   position: [0.7, 0.65]
+  region: lungs
   links: {atelectasis: 1, fibrosis: 1}
   rule:
     codes: [Opacity/streaky]
@@ -124,6 +186,7 @@ concepts:
   definition: Scattered, uneven areas of increased density.
   synonyms: [patchy density, multifocal opacity]
   position: [0.7, 0.52]
+  region: lungs
   links: {consolidation: 1, pneumonia: 1}
   rule:
     codes: [Opacity/patchy]
@@ -134,16 +197,29 @@ concepts:
   definition: Increased density behind the heart.
   synonyms: [retrocardiac density]
   position: [0.6, 0.66]
-  links: {hernia: 1, atelectasis: 1}
+  region: behind_heart
+  links: {hernia: 1, atelectasis: 1, consolidation: 1, pneumonia: 1}
   rule:
     codes: [Opacity/retrocardiac, Density/retrocardiac]
+
+- id: opaque_hemithorax
+  name: Opaque hemithorax
+  group: Lung opacities
+  definition: One side of the chest is white from apex to base.
+  synonyms: [white out, whiteout, opacified hemithorax]
+  position: [0.72, 0.5]
+  reader_only: true
+  urgency: 0.9
+  links: {effusion: 1, atelectasis: 1, consolidation: 1}
 
 - id: nodule_or_mass
   name: Nodule or mass
   group: Lung nodules
-  definition: A rounded, circumscribed lung opacity of any size.
+  definition: A rounded, circumscribed lung opacity of any size, other than a calcified granuloma.
   synonyms: [nodule, lung lesion, pulmonary lesion, coin lesion]
   position: [0.3, 0.42]
+  region: lungs
+  defines: lung_lesion
   links: {lung_lesion: 1}
   rule:
     codes: [Nodule, Mass]
@@ -156,6 +232,8 @@ concepts:
   definition: A circumscribed opacity more than 3 cm across.
   synonyms: [mass, lung mass, pulmonary mass]
   position: [0.32, 0.35]
+  region: lungs
+  parent: nodule_or_mass
   links: {lung_lesion: 1}
   rule:
     codes: [Mass]
@@ -169,6 +247,8 @@ concepts:
   definition: Two or more rounded lung opacities.
   synonyms: [scattered nodules, numerous nodules, bilateral nodules]
   position: [0.7, 0.42]
+  region: lungs
+  parent: nodule_or_mass
   links: {lung_lesion: 1}
   rule:
     codes: [Nodule/multiple, Nodule/scattered]
@@ -180,9 +260,22 @@ concepts:
   definition: A rounded shadow that may lie in the lung, a rib or the skin.
   synonyms: [nodular opacity, nodular density, round opacity, rounded opacity, rounded density]
   position: [0.72, 0.47]
+  region: lungs
   links: {lung_lesion: 1}
   rule:
     codes: [Opacity/round, Density/round]
+
+- id: cavitation
+  name: Cavitation
+  group: Lung nodules
+  definition: An air space within a nodule, a mass or consolidation.
+  synonyms: [cavity, cavitary lesion, cavitating lesion]
+  position: [0.33, 0.3]
+  reader_only: true
+  urgency: 0.7
+  links: {lung_lesion: 1, pneumonia: 1}
+  rule:
+    codes: [Cavitation]
 
 - id: calcified_granuloma
   name: Calcified granuloma
@@ -190,7 +283,8 @@ concepts:
   definition: A small, sharply defined nodule as dense as bone.
   synonyms: [granuloma, granulomata, calcified nodule, granulomatous disease]
   position: [0.27, 0.47]
-  links: {}
+  region: lungs
+  links: {lung_lesion: -1}
   rule:
     codes: [Calcified Granuloma, Granuloma, Calcinosis/lung/lower lobe, Calcinosis/lung/upper lobe, Granulomatous
         Disease]
@@ -199,8 +293,10 @@ concepts:
   name: Scar lines or fibrotic reticulation
   group: Interstitium and vessels
   definition: Sharp, irregular lines or coarse reticulation, often with distortion.
-  synonyms: [scar, scarring, fibrosis, fibrotic change, honeycombing, interstitial lung disease]
+  synonyms: [scar, scarring, fibrosis, fibrotic change, honeycombing]
   position: [0.68, 0.6]
+  region: lungs
+  defines: fibrosis
   links: {fibrosis: 1}
   rule:
     codes: [Cicatrix, Pulmonary Fibrosis, 'Lung Diseases, Interstitial', Fibrosis]
@@ -212,6 +308,8 @@ concepts:
   definition: Irregular lines or distortion at an apex or in an upper lobe.
   synonyms: [biapical scarring, apical scar, upper lobe scarring]
   position: [0.35, 0.19]
+  region: apices
+  parent: scar_lines
   links: {fibrosis: 1, pleural_thickening: 1}
   rule:
     codes: [Cicatrix/apex, Cicatrix/upper lobe]
@@ -223,16 +321,19 @@ concepts:
   definition: More fine lines or reticulation than the vessels account for.
   synonyms: [interstitial markings, interstitial opacity, interstitial prominence, reticular opacity, reticulation]
   position: [0.7, 0.45]
+  region: lungs
   links: {edema: 1, fibrosis: 1}
   rule:
     codes: [Markings/interstitial, Opacity/interstitial, Lung/interstitial, Infiltrate/interstitial]
 
 - id: edema_pattern
-  name: Septal lines or bat-wing haze
+  name: Edema pattern
   group: Interstitium and vessels
-  definition: Kerley lines, peribronchial cuffs or symmetrical perihilar haze.
+  definition: Kerley lines, peribronchial cuffs or symmetrical perihilar haze that is judged to be fluid.
   synonyms: [edema, oedema, pulmonary edema, kerley lines, kerley b lines, septal lines, bat wing]
   position: [0.6, 0.46]
+  region: lungs
+  defines: edema
   links: {edema: 1}
   rule:
     codes: [Pulmonary Edema]
@@ -244,6 +345,7 @@ concepts:
   definition: Distended or indistinct pulmonary vessels, or upper-lobe diversion.
   synonyms: [congestion, cephalization, upper lobe diversion, vascular redistribution, vascular prominence]
   position: [0.58, 0.38]
+  region: hila
   links: {edema: 1, cardiomegaly: 1}
   rule:
     codes: [Pulmonary Congestion]
@@ -254,16 +356,19 @@ concepts:
   definition: Vessels and bronchi drawn together or unusually prominent.
   synonyms: [bronchovascular crowding, vascular crowding, bronchovascular markings]
   position: [0.4, 0.58]
+  region: lungs
   links: {atelectasis: 1}
   rule:
     codes: [Markings/bronchovascular]
 
 - id: emphysematous_lungs
-  name: Overinflated lungs with sparse markings
+  name: Emphysematous lungs
   group: Lung volume
-  definition: Large, lucent lungs with thinned vessels or bullae.
+  definition: Large, lucent lungs with thinned vessels, beyond what a deep breath explains.
   synonyms: [emphysema, emphysematous, copd, chronic obstructive pulmonary disease]
   position: [0.3, 0.33]
+  region: lungs
+  defines: emphysema
   links: {emphysema: 1}
   rule:
     codes: [Emphysema, Pulmonary Emphysema, Bullous Emphysema, 'Pulmonary Disease, Chronic Obstructive']
@@ -275,6 +380,7 @@ concepts:
   definition: More than ten posterior ribs of lung, or a deep retrosternal space.
   synonyms: [hyperinflated, hyperexpanded, hyperexpansion, hyperaerated, overinflated]
   position: [0.7, 0.35]
+  region: lungs
   links: {emphysema: 1}
   rule:
     codes: [Lung/hyperdistention]
@@ -285,7 +391,8 @@ concepts:
   definition: A region darker than the lung around it, or a thin-walled air space.
   synonyms: [hyperlucent, hyperlucency, bulla, bullae, bleb]
   position: [0.68, 0.26]
-  links: {emphysema: 1}
+  region: lungs
+  links: {emphysema: 1, pneumothorax: 1}
   rule:
     codes: ['Lung, Hyperlucent', Blister, Lucency/lung]
 
@@ -295,7 +402,8 @@ concepts:
   definition: Shallow inspiration, with high hemidiaphragms on both sides.
   synonyms: [hypoinflated, hypoinflation, low volumes, poor inspiration, shallow inspiration]
   position: [0.5, 0.6]
-  links: {atelectasis: 1, emphysema: -1}
+  region: bases
+  links: {atelectasis: 1, emphysema: -1, cardiomegaly: -1}
   rule:
     codes: [Lung/hypoinflation]
 
@@ -303,30 +411,34 @@ concepts:
   name: One-sided volume loss
   group: Lung volume
   definition: A smaller lung or lobe, with a displaced fissure or hilum.
-  synonyms: [volume loss, lobectomy, pneumonectomy]
+  synonyms: [volume loss]
   position: [0.3, 0.4]
-  links: {atelectasis: 1, fibrosis: 1}
+  region: lungs
+  links: {atelectasis: 1, fibrosis: 1, pneumonia: -1}
   rule:
     codes: [Volume Loss, Pneumonectomy]
 
 - id: pleural_fluid
-  name: Blunted angle or pleural fluid
+  name: Pleural fluid
   group: Pleura
-  definition: Fluid that blunts a costophrenic angle, forms a meniscus or layers.
+  definition: A meniscus, a layering haze or a blunted angle that is judged to be fluid.
   synonyms: [effusion, pleural effusion, pleural fluid, meniscus]
   position: [0.16, 0.74]
-  links: {effusion: 1}
+  region: lower_chest
+  defines: effusion
+  links: {effusion: 1, edema: 1}
   rule:
-    codes: [Pleural Effusion, Costophrenic Angle/blunted, Sulcus/blunted]
+    codes: [Pleural Effusion]
     entailed_by: effusion
     boxes: [Effusion]
 
 - id: blunted_angle
   name: Blunted costophrenic angle
   group: Pleura
-  definition: Loss of the sharp lateral or posterior angle, from any cause.
+  definition: Loss of the sharp lateral or posterior angle, from fluid, scarring or a flat diaphragm.
   synonyms: [blunting, blunted angle, costophrenic blunting, blunted sulcus]
   position: [0.84, 0.76]
+  region: bases
   links: {effusion: 1, pleural_thickening: 1}
   rule:
     codes: [Costophrenic Angle/blunted, Costophrenic Angle/obscured, Sulcus/blunted, Sulcus/obscured]
@@ -337,6 +449,8 @@ concepts:
   definition: Pleural fluid that hides the hemidiaphragm.
   synonyms: [large effusion, moderate effusion, large pleural effusion, moderate pleural effusion]
   position: [0.2, 0.64]
+  region: lower_chest
+  parent: pleural_fluid
   links: {effusion: 1, atelectasis: 1}
   rule:
     codes: [Pleural Effusion/large, Pleural Effusion/moderate]
@@ -348,6 +462,8 @@ concepts:
   definition: A soft-tissue band along the chest wall, a fissure or an apex.
   synonyms: [pleural thickening, thickened pleura, pleural plaque]
   position: [0.15, 0.45]
+  region: chest
+  defines: pleural_thickening
   links: {pleural_thickening: 1}
   rule:
     codes: [Thickening/pleura]
@@ -359,6 +475,8 @@ concepts:
   definition: A crescent of soft tissue over a lung apex.
   synonyms: [apical pleural thickening, biapical pleural thickening, apical capping]
   position: [0.65, 0.15]
+  region: apices
+  parent: pleural_band
   links: {pleural_thickening: 1}
   rule:
     codes: [Thickening/pleura/apex]
@@ -370,19 +488,33 @@ concepts:
   definition: A thin visceral pleural edge with no lung markings beyond it.
   synonyms: [pneumothorax, pneumothoraces, pleural air, pleural line, hydropneumothorax, ptx]
   position: [0.25, 0.22]
+  region: chest
+  defines: pneumothorax
   links: {pneumothorax: 1}
   rule:
     codes: [Pneumothorax, Hydropneumothorax, Hemopneumothorax]
     entailed_by: pneumothorax
     boxes: [Pneumothorax]
 
+- id: deep_sulcus
+  name: Deep sulcus
+  group: Pleura
+  definition: An unusually deep, lucent costophrenic angle on a supine film.
+  synonyms: [deep sulcus sign]
+  position: [0.14, 0.84]
+  reader_only: true
+  urgency: 0.9
+  links: {pneumothorax: 1}
+
 - id: enlarged_heart
   name: Enlarged cardiac silhouette
   group: Heart and mediastinum
   definition: A heart wider than half the chest on a PA film, borderline cases included.
-  synonyms: [cardiomegaly, enlarged heart, cardiac enlargement, heart enlarged, heart size enlarged, cardiac silhouette
-      enlarged, large heart]
+  synonyms: [cardiomegaly, enlarged heart, cardiac enlargement, heart enlarged, heart size enlarged, cardiac
+      silhouette enlarged, large heart]
   position: [0.56, 0.62]
+  region: heart
+  defines: cardiomegaly
   links: {cardiomegaly: 1, edema: 1}
   rule:
     codes: [Cardiomegaly, Cardiac Shadow/enlarged]
@@ -395,9 +527,12 @@ concepts:
   definition: Moderate or severe enlargement of the cardiac silhouette.
   synonyms: [severe cardiomegaly, moderate cardiomegaly, marked cardiomegaly, globular heart]
   position: [0.62, 0.63]
+  region: heart
+  parent: enlarged_heart
   links: {cardiomegaly: 1}
   rule:
-    codes: [Cardiomegaly/moderate, Cardiomegaly/severe, Cardiac Shadow/enlarged/moderate, Cardiac Shadow/enlarged/severe]
+    codes: [Cardiomegaly/moderate, Cardiomegaly/severe, Cardiac Shadow/enlarged/moderate, Cardiac
+        Shadow/enlarged/severe]
     grade_of: cardiomegaly
 
 - id: tortuous_aorta
@@ -406,6 +541,7 @@ concepts:
   definition: An unfolded or ectatic thoracic aorta.
   synonyms: [unfolded aorta, ectatic aorta, aorta tortuous, aortic tortuosity, tortuous thoracic aorta]
   position: [0.56, 0.38]
+  region: mediastinum
   links: {}
   rule:
     codes: [Aorta/tortuous, 'Aorta, Thoracic/tortuous']
@@ -416,6 +552,7 @@ concepts:
   definition: Curvilinear calcium in the aortic wall.
   synonyms: [calcified aorta, atherosclerosis, atherosclerotic]
   position: [0.56, 0.3]
+  region: mediastinum
   links: {}
   rule:
     codes: [Atherosclerosis, Calcinosis/aorta, 'Calcinosis/aorta, thoracic']
@@ -426,6 +563,7 @@ concepts:
   definition: A broad or bulging upper mediastinal contour.
   synonyms: [mediastinal widening, wide mediastinum, mediastinal mass]
   position: [0.5, 0.3]
+  region: mediastinum
   links: {}
   rule:
     codes: [Mediastinum/prominent, Mediastinum/enlarged, Aortic Aneurysm]
@@ -436,7 +574,8 @@ concepts:
   definition: Trachea or heart displaced to one side.
   synonyms: [tracheal deviation, tracheal shift, deviated trachea]
   position: [0.5, 0.24]
-  links: {pneumothorax: 1, atelectasis: 1}
+  region: mediastinum
+  links: {pneumothorax: 1, atelectasis: 1, effusion: 1}
   rule:
     codes: [Shift]
 
@@ -447,7 +586,8 @@ concepts:
   synonyms: [hilar enlargement, hilar prominence, prominent hilum, lymphadenopathy, adenopathy, enlarged pulmonary
       arteries]
   position: [0.42, 0.42]
-  links: {}
+  region: hila
+  links: {lung_lesion: 1}
   rule:
     codes: [Lung/hilum/prominent, Lung/hilum/enlarged, Pulmonary Artery, 'Hypertension, Pulmonary']
 
@@ -457,9 +597,20 @@ concepts:
   definition: Dense calcium in a hilum or the mediastinum.
   synonyms: [calcified nodes, calcified hilar lymph nodes, calcified mediastinal lymph nodes]
   position: [0.44, 0.38]
+  region: hila
   links: {}
   rule:
     codes: [Calcinosis/lymph nodes, Calcinosis/hilum, Calcinosis/mediastinum]
+
+- id: pneumomediastinum
+  name: Pneumomediastinum
+  group: Heart and mediastinum
+  definition: Streaks of air that outline the heart, the aorta or the trachea.
+  synonyms: [mediastinal air, mediastinal emphysema]
+  position: [0.52, 0.33]
+  reader_only: true
+  urgency: 0.9
+  links: {pneumothorax: 1}
 
 - id: herniated_viscus
   name: Stomach or bowel above the diaphragm
@@ -467,6 +618,8 @@ concepts:
   definition: A retrocardiac mass, often with an air-fluid level.
   synonyms: [hernia, hiatal hernia, hiatus hernia]
   position: [0.53, 0.68]
+  region: behind_heart
+  defines: hernia
   links: {hernia: 1}
   rule:
     codes: ['Hernia, Hiatal', 'Hernia, Diaphragmatic']
@@ -478,6 +631,7 @@ concepts:
   definition: Loss of the dome of both hemidiaphragms, best seen on the lateral.
   synonyms: [flat diaphragm, flattened hemidiaphragm, diaphragmatic flattening, flattening of the diaphragm]
   position: [0.7, 0.78]
+  region: bases
   links: {emphysema: 1}
   rule:
     codes: [Diaphragm/flattened]
@@ -488,6 +642,7 @@ concepts:
   definition: One dome clearly higher than expected.
   synonyms: [elevated hemidiaphragm, elevated diaphragm, hemidiaphragm elevation, hemidiaphragm elevated]
   position: [0.3, 0.7]
+  region: bases
   links: {atelectasis: 1}
   rule:
     codes: [Diaphragm/elevated]
@@ -498,80 +653,126 @@ concepts:
   definition: A smooth, focal bulge of a hemidiaphragm.
   synonyms: [eventration]
   position: [0.35, 0.72]
-  links: {}
+  region: bases
+  links: {hernia: -1}
   rule:
     codes: [Diaphragmatic Eventration]
 
+- id: free_air
+  name: Free air under the diaphragm
+  group: Diaphragm
+  definition: A crescent of gas beneath a hemidiaphragm, outside the bowel.
+  synonyms: [free air, free gas, pneumoperitoneum, free intraperitoneal air]
+  position: [0.3, 0.76]
+  reader_only: true
+  urgency: 1.0
+  links: {}
+  rule:
+    codes: [Pneumoperitoneum]
+
 - id: cortical_break
   name: Cortical break or callus
-  group: Bones
+  group: Bones and chest wall
   definition: A break, step or healing callus in a rib, clavicle, humerus or vertebra.
   synonyms: [fracture, fractured, broken rib, callus]
   position: [0.15, 0.38]
+  region: chest
+  defines: fracture
   links: {fracture: 1}
   rule:
     codes: ['Fractures, Bone']
     entailed_by: fracture
 
+- id: acute_fracture
+  name: Acute fracture
+  group: Bones and chest wall
+  definition: A sharp break or step with no callus.
+  synonyms: [recent fracture]
+  position: [0.15, 0.44]
+  parent: cortical_break
+  reader_only: true
+  urgency: 0.7
+  links: {fracture: 1}
+  rule:
+    grade_of: fracture
+
 - id: rib_deformity
   name: Rib or clavicle deformity
-  group: Bones
+  group: Bones and chest wall
   definition: An irregular contour of a rib or clavicle.
   synonyms: [rib deformity, clavicle deformity]
   position: [0.85, 0.38]
+  region: chest
   links: {fracture: 1}
   rule:
     codes: [Deformity/ribs, Deformity/clavicle]
 
 - id: vertebral_wedging
   name: Vertebral height loss
-  group: Bones
+  group: Bones and chest wall
   definition: A wedged or flattened vertebral body.
   synonyms: [wedging, wedge deformity, compression deformity]
   position: [0.5, 0.55]
+  region: spine
   links: {fracture: 1}
   rule:
     codes: [Deformity/thoracic vertebrae, Deformity/lumbar vertebrae, Deformity/spine]
 
 - id: spinal_degeneration
   name: Spinal degenerative change
-  group: Bones
+  group: Bones and chest wall
   definition: Osteophytes or narrowed disc spaces.
   synonyms: [degenerative change, osteophyte, spondylosis]
   position: [0.5, 0.5]
+  region: spine
   links: {}
   rule:
     codes: [Thoracic Vertebrae/degenerative, Spine/degenerative, Osteophyte, Spondylosis]
 
 - id: scoliosis
   name: Scoliosis
-  group: Bones
+  group: Bones and chest wall
   definition: Sideways curvature of the spine.
   synonyms: [dextroscoliosis, levoscoliosis, dextrocurvature, levocurvature]
   position: [0.5, 0.46]
+  region: spine
   links: {}
   rule:
     codes: [Scoliosis]
 
 - id: kyphosis
   name: Kyphosis
-  group: Bones
+  group: Bones and chest wall
   definition: Exaggerated forward curvature of the thoracic spine.
   synonyms: [kyphotic]
   position: [0.5, 0.4]
+  region: spine
   links: {}
   rule:
     codes: [Kyphosis]
 
 - id: osteopenia
   name: Osteopenia
-  group: Bones
+  group: Bones and chest wall
   definition: Lucent bones with thin cortices.
   synonyms: [osteopenic, demineralization, demineralized, osteoporosis]
   position: [0.5, 0.52]
-  links: {fracture: 1}
+  region: chest
+  links: {}
   rule:
     codes: ['Bone Diseases, Metabolic']
+
+- id: subcutaneous_emphysema
+  name: Subcutaneous emphysema
+  group: Bones and chest wall
+  definition: Streaks of air in the soft tissues of the chest wall or neck.
+  synonyms: [surgical emphysema, subcutaneous air, subcutaneous gas]
+  position: [0.07, 0.4]
+  reader_only: true
+  urgency: 0.7
+  links: {pneumothorax: 1}
+  rule:
+    codes: [Subcutaneous Emphysema]
 
 - id: line_or_tube
   name: Catheter or tube
@@ -579,6 +780,7 @@ concepts:
   definition: Any venous line, port, drain or tube. Its position is not assessed.
   synonyms: [catheter, picc, central line, chest tube, endotracheal tube, nasogastric tube]
   position: [0.42, 0.25]
+  region: chest
   links: {}
   rule:
     codes: ['Catheters, Indwelling', 'Tube, Inserted']
@@ -589,6 +791,7 @@ concepts:
   definition: A pacemaker, valve, stent or other implant.
   synonyms: [pacemaker, defibrillator, prosthetic valve, stent]
   position: [0.75, 0.3]
+  region: chest
   links: {}
   rule:
     codes: [Implanted Medical Device, Medical Device, Stents]
@@ -599,6 +802,16 @@ concepts:
   definition: Metal clips, staples or suture lines.
   synonyms: [clip, surgical clip, suture, staple]
   position: [0.48, 0.35]
+  region: chest
   links: {}
   rule:
     codes: [Surgical Instruments, Sutures]
+
+- id: sternotomy
+  name: Sternotomy
+  group: Devices
+  definition: Wires that close the sternum.
+  synonyms: [sternotomy wires, sternal wires, median sternotomy]
+  position: [0.5, 0.42]
+  reader_only: true
+  links: {}

@@ -20,6 +20,12 @@ def identifier(name: str) -> str:
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
+class Code(Document):
+    scheme: Literal["SCT", "RADLEX"]
+    value: str
+    meaning: str
+
+
 class LabelRule(Document):
     """How a study's annotations become this sign's training label."""
 
@@ -43,7 +49,13 @@ class Concept(Document):
     definition: str = ""
     synonyms: tuple[str, ...] = ()
     position: tuple[Fraction, Fraction] = (0.5, 0.5)
+    region: str | None = None  # where on a frontal film the sign can lie
     links: dict[str, Literal[1, -1]] = {}
+    defines: str | None = None  # the diagnosis that this sign merely restates
+    parent: str | None = None  # the sign of which this is a grade
+    reader_only: bool = False  # the model does not look for it
+    urgency: Fraction = 0.0  # of the sign itself, once a reader has set it
+    code: Code | None = None
     rule: LabelRule = LabelRule()
 
 
@@ -51,6 +63,16 @@ class Diagnosis(Document):
     id: Identifier
     name: str
     urgency: Fraction = 0.5
+    code: Code | None = None
+
+
+class Pattern(Document):
+    """A named combination of signs. It prompts the reader, and has no probability."""
+
+    id: Identifier
+    name: str
+    prompt: str
+    needs: tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...] = Field(min_length=1)  # one sign of each group
 
 
 class Catalogue(Document):
@@ -59,6 +81,8 @@ class Catalogue(Document):
     question: str = "Which answers do these concepts support?"
     not_looked_for: tuple[str, ...] = ()
     diagnoses: tuple[Diagnosis, ...] = Field(min_length=1)
+    regions: dict[str, tuple[Fraction, Fraction, Fraction, Fraction]] = {}  # left, top, right, bottom
+    patterns: tuple[Pattern, ...] = ()
     concepts: tuple[Concept, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
@@ -67,9 +91,27 @@ class Catalogue(Document):
             if repeated := [name for name, count in Counter(ids).items() if count > 1]:
                 raise ValueError(f"these ids are used twice: {', '.join(repeated)}")
         for concept in self.concepts:
-            named = {*concept.links, concept.rule.entailed_by, concept.rule.grade_of} - {None}
+            named = {*concept.links, concept.rule.entailed_by, concept.rule.grade_of, concept.defines} - {None}
             if unknown := named - set(self.diagnosis_ids):
                 raise ValueError(f"concept {concept.id} names the unknown diagnosis {unknown.pop()}")
+            if concept.region and concept.region not in self.regions:
+                raise ValueError(f"concept {concept.id} names the unknown region {concept.region}")
+        for pattern in self.patterns:
+            if missing := {sign for group in pattern.needs for sign in group} - set(self.concept_ids):
+                raise ValueError(f"pattern {pattern.id} names the unknown concept {missing.pop()}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_logic(self) -> Self:
+        by_id = {concept.id: concept for concept in self.concepts}
+        defined = Counter(concept.defines for concept in self.concepts if concept.defines)
+        for concept in self.concepts:
+            if concept.parent and (concept.parent not in by_id or by_id[concept.parent].parent):
+                raise ValueError(f"the parent of {concept.id} must be a concept that has no parent itself")
+            if concept.defines and (defined[concept.defines] > 1 or concept.links.get(concept.defines) != 1):
+                raise ValueError(f"{concept.id} must be linked to {concept.defines}, and its only defining sign")
+            if concept.defines and (concept.parent or concept.reader_only):
+                raise ValueError(f"{concept.id} defines a diagnosis, so it can be neither a grade nor reader-only")
         return self
 
     @cached_property
