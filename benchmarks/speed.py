@@ -21,9 +21,9 @@ from benchmarks.common import compare, median_ms, milliseconds, peak_megabytes
 from core.folders import SHIPPED_MODEL
 from core.imaging.files import File, find_files
 from core.imaging.studies import group_files
+from core.inference.what_if import predict_study
 from core.model.model import Model
 from core.model.preprocess import squash
-from core.review.what_if import predict_study
 from core.training.pipeline import train
 from core.training.recipe import load_recipe
 from tests.support.films import chest, write
@@ -103,7 +103,7 @@ def clicks(folder: Path) -> None:
     compare("Click to redrawn graph, with all effects measured", with_graph, "Plain Gradio checkbox, two plots", plain)
     compare("Click while another client loads studies", np.median(busy[:, 0]), "Idle", median)
 
-    recipe = load_recipe(toy_recipe(folder, extra_concepts=1022, graph={"steps": 2, "batch": 3, "search_rounds": 1}))
+    recipe = load_recipe(toy_recipe(folder, extra_concepts=1022, graph={"steps": 2, "batch": 3, "corrected_batch": 1}))
     train(recipe, folder / "large", folder / "work")
     with (
         launched(

@@ -53,7 +53,7 @@ def predict(model):
     """The records of `hilum predict`, without loading the model again."""
     from core.imaging.files import find_files
     from core.imaging.studies import group_files
-    from core.review.what_if import predict_study, problem_record
+    from core.inference.what_if import predict_study, problem_record
 
     def run(*paths):
         groups, problems = group_files(find_files(paths))

@@ -19,26 +19,28 @@ from core.notices import DISCLAIMER
 from core.spreadsheet import BYTE_ORDER_MARK, csv_line
 
 if TYPE_CHECKING:
+    from core.inference.edits import Edits
     from core.model.description import Description, Skill
+    from core.model.model import Model
 
 
-def _settings(description: "Description", hint: str, assignments: list[str]) -> dict[str, bool]:
-    from core.concepts.hints import HintReader, settings_from
+def _edits(model: "Model", hint: str, assignments: list[str]) -> "Edits":
+    from core.concepts.hints import HintReader
+    from core.inference.edits import Setting, with_edit, with_hint
 
-    understood = HintReader(description.catalogue, description.similar_words).read(hint)
+    understood = HintReader(model.catalogue, model.description.similar_words).read(hint)
     for item in understood:
         outcome = (
             "sets nothing" if item.present is None else f"sets {item.concept} {'present' if item.present else 'absent'}"
         )
         tell(f'Hint "{item.clause}" {outcome} ({item.why}).')
-    settings = settings_from(understood)
+    edits = with_hint(model, {}, understood)
     for assignment in assignments:
         concept, _, state = (part.strip().lower() for part in assignment.partition("="))
         if state not in ("present", "absent"):
             raise HilumError(f"--set takes CONCEPT=present or CONCEPT=absent, not '{assignment}'.")
-        description.catalogue.concept_index(concept)
-        settings[concept] = state == "present"
-    return settings
+        edits = with_edit(model, edits, concept, Setting(state))
+    return edits
 
 
 def _show(record: dict[str, Any], description: "Description") -> None:
@@ -49,17 +51,19 @@ def _show(record: dict[str, Any], description: "Description") -> None:
         printable("\n".join([*(f"{name} ({view})" for name, view in record["views"].items()), *record["notes"]])),
         soft_wrap=True,
     )
-    table = Table("Diagnosis", "Probability", "Operating point", caption=DISCLAIMER)
+    table = Table("Diagnosis", "Probability", "Flag", caption=DISCLAIMER)
     for diagnosis in sorted(description.catalogue.diagnoses, key=lambda d: -record["diagnoses"][d.id]):
-        skill, probability = description.validation.diagnoses[diagnosis.id], record["diagnoses"][diagnosis.id]
-        if skill.assessed:
-            reached = " (reached)" if skill.raised(probability) else ""
-            table.add_row(diagnosis.name, f"{probability:.1%}", f"{skill.threshold:.1%}{reached}")
-        else:
-            table.add_row(
-                diagnosis.name, f"{probability:.1%}" if skill.raised(probability) else "", "not assessed by the model"
-            )
+        skill, flag = description.validation.diagnoses[diagnosis.id], record["flags"].get(diagnosis.id)
+        remarks = [flag or "", "" if skill.assessed else "not assessed by the model"]
+        # The record is that of the model alone, and says nothing of a corrected result.
+        if not record["origins"] and (seen := skill.records.get(flag)):
+            remarks.append(f"right in {seen.right} of {seen.flagged} validation studies")
+        probability = f"{record['diagnoses'][diagnosis.id]:.1%}" if skill.assessed or flag else ""
+        table.add_row(diagnosis.name, probability, ", ".join(filter(None, remarks)))
     out.print(table)
+    prompts = [f"{p.name}? {p.prompt}" for p in description.catalogue.patterns if p.id in record["patterns"]]
+    for line in (*(f"Contradiction: {text}" for text in record["conflicts"]), *prompts):
+        out.print(printable(line), soft_wrap=True)
 
 
 def _csv_cells(record: dict[str, Any], description: "Description") -> Iterator[object]:
@@ -86,14 +90,14 @@ def predict(
     """Predict from files. A what-if tool: it writes no audit events."""
     from core.imaging.files import find_files
     from core.imaging.studies import group_files
+    from core.inference.what_if import predict_study, problem_record
     from core.model.model import Model
-    from core.review.what_if import predict_study, problem_record
 
     if effects and not as_json:
         raise HilumError("--effects needs --json.")
     loaded = Model(model)
     description = loaded.description
-    settings = _settings(description, hint, assignments or [])
+    edits = _edits(loaded, hint, assignments or [])
     groups, problems = group_files(find_files(paths))
     counts = {"ok": 0, "refused": 0, "skipped": 0}
     bar = Progress(
@@ -107,9 +111,7 @@ def predict(
                     BYTE_ORDER_MARK + csv_line(columns + [f"sign:{c}" for c in description.catalogue.concept_ids])
                 ).encode()
             )
-        studies = (
-            predict_study(loaded, files, settings, effects) for files in bar.track(groups, description="Studies")
-        )
+        studies = (predict_study(loaded, files, edits, effects) for files in bar.track(groups, description="Studies"))
         for record in chain(chain.from_iterable(studies), map(problem_record, problems)):
             counts[record["status"]] += 1
             if record["status"] == "skipped":

@@ -19,9 +19,9 @@ from core.audit.store import PAGE_SIZE, Overtaken
 from core.audit.verify import verify_log
 from core.errors import HilumError, explain_invalid
 from core.imaging.radiograph import View
-from core.review import explain
+from core.inference.edits import Setting, Side
+from core.inference.explain import explain
 from core.review.desk import Desk
-from core.review.reading import Setting, Side
 from core.review.worklist import Intake
 
 _COMMANDS: dict[str, tuple[Role | None, Callable[..., Json]]] = {}
@@ -234,11 +234,9 @@ class Commands:
 
     @_command(Role.READER)
     def explain(self, study: str, diagnosis: str, concept: str | None = None) -> Json:
-        catalogue, reading = self.room.model.catalogue, self._snapshot(study).reading
-        selected = catalogue.concept_index(concept) if concept else None
-        return explain.explain(self.room.model, reading, catalogue.diagnosis_index(diagnosis), selected) | {
-            "revision": reading.revision
-        }
+        reading = self._snapshot(study).reading
+        explained = explain(self.room.model, reading.model_concepts, reading.edits, diagnosis, concept)
+        return explained.model_dump() | {"revision": reading.revision}
 
     @_command(Role.READER)
     def evidence(self, study: str, concept: str) -> Json:

@@ -19,8 +19,8 @@ from app.server.guard import Guard
 from app.server.logins import Logins
 from app.server.site import Site
 from core.errors import HilumError
+from core.inference.encoder_thread import leave_cores_to_the_encoder, on_encoder_thread
 from core.model.model import Model
-from core.review.encoder_thread import leave_cores_to_the_encoder, on_encoder_thread
 
 
 def load_model(folder: Path) -> Model:

@@ -5,9 +5,9 @@ from typing import Any
 
 from core.audit.events import Action
 from core.imaging.radiograph import View
+from core.inference.films import view_disagreement
 from core.model.model import Model
 from core.notices import WORTH_SHOWING
-from core.review.analysis import view_disagreement
 from core.review.desk import Desk
 from core.review.report import utc_minute
 from core.review.room import ReadingRoom

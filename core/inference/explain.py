@@ -1,67 +1,145 @@
-"""Why the model says what it says: real attention and routing, beside the measured effect of each toggle."""
+"""Why the model says what it says: real attention and routing, the path of each correction, and measured effects."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from core.documents import Document
+from core.inference.edits import Edits, Values, as_corrections, as_vector
+from core.model.corrections import Corrections
 from core.model.model import Model, expected_change
-from core.review.desk import concept_vector
-from core.review.reading import Reading
+from core.model.reasoner import Reasoning
+from core.model.sgt import LayerTrace
 
 GRAPH_CONCEPTS = 11
 # Each effect costs two passes, so a larger catalogue measures only the concepts that the graph shows.
 _ALL_EFFECTS_UP_TO = 128
+_CRITICAL = 0.8  # urgency
+_WORTH_DRAWING = 0.005
+_SUGGESTIONS = 3
+
+
+class LayerAttention(Document):
+    to_diagnosis: list[list[float]]  # heads, nodes
+    between: list[list[list[float]]] | None  # heads, nodes, nodes; the last layer has none
+
+
+class CorrectionPath(Document):
+    """What one edit does, measured by taking it away and leaving the others."""
+
+    sign: str
+    followed: Values  # the change of each sign that is linked to the diagnosis
+    effect: float  # the change of the diagnosis
+
+
+class Explanation(Document):
+    diagnosis: str
+    nodes: list[str]
+    layers: list[LayerAttention]
+    effects: dict[str, tuple[float, float]]  # the change if the sign were set present, and absent
+    paths: list[CorrectionPath]
+    check_next: list[str]
+    routing: list[list[float]]  # the diagnosis and then each node, by expert
+    question: list[list[list[float]]]  # layers, heads, words
 
 
 def _rounded(values: Tensor) -> Any:
     return values.double().round(decimals=4).tolist()
 
 
-def graph_concepts(model: Model, reading: Reading, diagnosis: int) -> list[int]:
+def _reason(model: Model, own: Tensor, corrections: Corrections) -> tuple[Tensor, Reasoning]:
+    values, firm = (part.reshape(-1, len(own)) for part in corrections)
+    return model.reason(own.expand_as(values), Corrections(values, firm))
+
+
+def shown_traces(reasoning: Reasoning) -> list[LayerTrace]:
+    """One study's concept layers: the mean of the passes that its corrections made, or else the unmarked pass."""
+    passes = reasoning.passes[reasoning.marked_from :] or reasoning.passes
+    return [
+        LayerTrace(*(torch.cat(part).mean(0) for part in zip(*layer, strict=True)))
+        for layer in zip(*(each.concept_traces for each in passes), strict=True)
+    ]
+
+
+def _graph_concepts(model: Model, own: Tensor, diagnosis: int) -> list[int]:
     """Linked concepts, then the most attended. Chosen from the unedited reading, so that nodes stay put."""
-    _, reasoning = model.reason(concept_vector(model, reading.model_concepts))
-    answers = len(model.catalogue.diagnoses)
-    attention = reasoning.concept_traces[-1].attention[0, :, diagnosis, answers:].mean(0)
-    defining = torch.tensor(
-        [c.rule.entailed_by == model.catalogue.diagnosis_ids[diagnosis] for c in model.catalogue.concepts]
-    )
+    _, reasoning = _reason(model, own, as_corrections(model, {}))
+    catalogue = model.catalogue
+    attention = shown_traces(reasoning)[-1].attention[:, diagnosis, len(catalogue.diagnoses) :].mean(0)
+    defining = torch.tensor([c.rule.entailed_by == catalogue.diagnosis_ids[diagnosis] for c in catalogue.concepts])
     rank = attention + model.network.reasoner.signs[diagnosis].abs() + defining
     return rank.topk(min(GRAPH_CONCEPTS, len(rank))).indices.tolist()
 
 
-def explain(model: Model, reading: Reading, diagnosis: int, selected: int | None) -> dict[str, Any]:
-    catalogue, concepts = model.catalogue, concept_vector(model, reading.concepts())
-    answers, shown = len(catalogue.diagnoses), graph_concepts(model, reading, diagnosis)
-    if selected is not None and selected not in shown:
-        shown.append(selected)
-    diagnoses, reasoning = model.reason(concepts)
-    measured = list(range(len(concepts))) if len(concepts) <= _ALL_EFFECTS_UP_TO else shown
-    effects = model.effects(concepts, measured)
-    worth = expected_change(concepts[measured], diagnoses, effects)
-    ranked = (catalogue.concept_ids[measured[place]] for place in worth.argsort(descending=True))
-    nodes = torch.tensor(shown) + answers
-    routing = reasoning.concept_traces[0].routing[0]
-    return {
-        "diagnosis": catalogue.diagnosis_ids[diagnosis],
-        "nodes": [catalogue.concept_ids[index] for index in shown],
-        "layers": [
-            {
-                "to_diagnosis": _rounded(trace.attention[0, :, diagnosis, nodes]),
-                "between": _rounded(trace.attention[0][:, nodes][:, :, nodes])
-                if trace.attention.shape[2] > answers
-                else None,
-            }
-            for trace in reasoning.concept_traces
-        ],
-        "effects": dict(
-            zip(
-                (catalogue.concept_ids[i] for i in measured),
-                _rounded(effects[..., diagnosis] - diagnoses[diagnosis]),
-                strict=True,
+def _paths(model: Model, own: Tensor, corrections: Corrections, diagnosis: int) -> list[CorrectionPath]:
+    ids, unset = model.catalogue.concept_ids, corrections.values.isnan()
+    edited = (~unset).nonzero()[:, 0]
+    values, firm = (part.repeat(len(edited) + 1, 1) for part in corrections)
+    values[torch.arange(len(edited)), edited], firm[torch.arange(len(edited)), edited] = torch.nan, False
+    diagnoses, reasoning = _reason(model, own, Corrections(values, firm))
+    effects = diagnoses[-1, diagnosis] - diagnoses[:-1, diagnosis]
+    linked = model.network.reasoner.signs[diagnosis] != 0
+    changes = (reasoning.values[-1] - reasoning.values[:-1]) * unset * linked
+    return [
+        CorrectionPath(
+            sign=ids[index],
+            followed={
+                ids[other]: _rounded(change[other]) for other in (change.abs() >= _WORTH_DRAWING).nonzero()[:, 0]
+            },
+            effect=_rounded(effect),
+        )
+        for index, effect, change in zip(edited, effects, changes, strict=True)
+        if linked[index] or effect.abs() >= _WORTH_DRAWING
+    ]
+
+
+def _critical_signs(model: Model, diagnoses: Tensor) -> list[str]:
+    """The signs that settle the flagged critical findings, most urgent first."""
+    catalogue, skills = model.catalogue, model.description.validation.diagnoses
+    flagged = [
+        diagnosis
+        for diagnosis, probability in zip(catalogue.diagnoses, diagnoses.tolist(), strict=True)
+        if diagnosis.urgency >= _CRITICAL and skills[diagnosis.id].flag(probability)
+    ]
+    return [
+        concept.id
+        for diagnosis in sorted(flagged, key=lambda each: -each.urgency)
+        for concept in catalogue.concepts
+        if diagnosis.id in (concept.defines, concept.rule.entailed_by)
+    ]
+
+
+def explain(model: Model, model_signs: Values, edits: Edits, diagnosis: str, selected: str | None) -> Explanation:
+    catalogue, own, corrections = model.catalogue, as_vector(model, model_signs), as_corrections(model, edits)
+    ids, answers, row = catalogue.concept_ids, len(catalogue.diagnoses), catalogue.diagnosis_index(diagnosis)
+    paths = _paths(model, own, corrections, row)
+    on_a_path = [name for path in paths for name in (path.sign, *path.followed)]
+    wanted = map(catalogue.concept_index, [*on_a_path, *filter(None, [selected])])
+    shown = list(dict.fromkeys([*_graph_concepts(model, own, row), *wanted]))
+    (diagnoses,), reasoning = _reason(model, own, corrections)
+    measured = list(range(len(own))) if len(own) <= _ALL_EFFECTS_UP_TO else shown
+    effects = model.effects(own, corrections, measured)
+    worth = expected_change(reasoning.values[0, measured], diagnoses, effects)
+    ranked = [*_critical_signs(model, diagnoses), *(ids[measured[place]] for place in worth.argsort(descending=True))]
+    settled = {name for name, value in zip(ids, reasoning.values[0], strict=True) if name in edits or value in (0, 1)}
+    nodes, traces = torch.tensor(shown) + answers, shown_traces(reasoning)
+    routing = traces[0].routing
+    return Explanation(
+        diagnosis=diagnosis,
+        nodes=[ids[index] for index in shown],
+        layers=[
+            LayerAttention(
+                to_diagnosis=_rounded(trace.attention[:, row, nodes]),
+                between=_rounded(trace.attention[:, nodes][:, :, nodes]) if len(trace.routing) > answers else None,
             )
+            for trace in traces
+        ],
+        effects=dict(
+            zip((ids[index] for index in measured), _rounded(effects[..., row] - diagnoses[row]), strict=True)
         ),
-        "check_next": [concept for concept in ranked if concept not in reading.edits][:3],
-        "routing": _rounded(routing[[node for node in (diagnosis, *nodes.tolist()) if node < len(routing)]]),
-        "question": [_rounded(trace.attention[0, :, diagnosis, answers:]) for trace in model.constants.question_traces],
-    }
+        paths=paths,
+        check_next=[name for name in dict.fromkeys(ranked) if name not in settled][:_SUGGESTIONS],
+        routing=_rounded(routing[[node for node in (row, *nodes.tolist()) if node < len(routing)]]),
+        question=[_rounded(trace.attention[0, :, row, answers:]) for trace in model.constants.question_traces],
+    )

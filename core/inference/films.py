@@ -1,16 +1,35 @@
 """Run the model on a study: which films it can use, which view each is, and the concept vector."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
+from pydantic import TypeAdapter
+from safetensors.torch import load, save
 from torch import Tensor
 
 from core.imaging.limits import MIN_SIDE
-from core.imaging.radiograph import A_CHILD, AN_ANIMAL, Header, Radiograph, View
+from core.imaging.radiograph import A_CHILD, ADULT_AGE, AN_ANIMAL, Header, Radiograph, View
+from core.model.framing import Frame
+from core.model.gate import Pose, Subject, Verdict
 from core.model.model import Model, Perception
 
 LATERAL_ALONE = "it is a lateral view alone, and the model needs a frontal view of the same study"
+NOT_A_CHEST = "it does not look like an adult chest radiograph"
+_LOOKS_LIKE_A_CHILD = "it looks like a child's chest, and the header gives no adult's age"
+_POSES = {
+    Pose.UPRIGHT: "",
+    Pose.NEGATIVE: "it looks inverted: a negative, with dark bone. Check its PhotometricInterpretation",
+    # This class is the broadest, and other body parts can fall into it.
+    Pose.SIDEWAYS: "it looks turned sideways, or does not look like an adult chest radiograph",
+    Pose.UPSIDE_DOWN: "it looks turned upside down",
+}
+_UNUSUAL = "This film is unlike most that the model was trained on, so trust its numbers less."
+_CHILDLIKE = "The header gives an adult's age, but the chest looks like a child's. Check the patient."
 _MAX_ASPECT = 2.5
+_STORED = TypeAdapter(tuple[str, tuple[Verdict, Frame] | None])
+_DIGEST_BYTES = 32
 
 
 @dataclass(frozen=True)
@@ -21,6 +40,31 @@ class FilmAnalysis:
     @property
     def view(self) -> View | None:
         return self.perception.verdict.view if self.perception else None
+
+    @property
+    def caution(self) -> str:
+        """For a film that was read all the same."""
+        if self.perception is None:
+            return ""
+        verdict = self.perception.verdict
+        return _CHILDLIKE if verdict.subject is Subject.CHILD_CHEST else _UNUSUAL if verdict.unusual else ""
+
+    def to_bytes(self) -> bytes:
+        seen = self.perception
+        rest = _STORED.dump_json((self.refusal, seen and (seen.verdict, seen.frame)))
+        tensors = {"logits": seen.logits, "evidence": seen.evidence, "brightness": seen.brightness} if seen else {}
+        tensors["rest"] = torch.tensor(list(rest), dtype=torch.uint8)
+        body = save({name: value.contiguous() for name, value in tensors.items()})
+        return hashlib.sha256(body).digest() + body
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "FilmAnalysis":
+        digest, body = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        if hashlib.sha256(body).digest() != digest:
+            raise ValueError("The stored analysis is damaged.")
+        parts = load(body)
+        refusal, seen = _STORED.validate_json(bytes(parts["rest"].tolist()))
+        return cls(refusal, seen and Perception(parts["logits"], parts["evidence"], *seen, parts["brightness"]))
 
 
 def _plain_objection(radiograph: Radiograph, chest: bool) -> str:
@@ -41,13 +85,22 @@ def _plain_objection(radiograph: Radiograph, chest: bool) -> str:
     return ""
 
 
+def _gate_objection(verdict: Verdict, header: Header) -> str:
+    """An adult's age in the header outweighs the pixels' guess at a child."""
+    if verdict.subject is Subject.NOT_A_CHEST:
+        return NOT_A_CHEST
+    if verdict.pose is Pose.UPRIGHT and verdict.subject is Subject.CHILD_CHEST:
+        return "" if (header.age_years or 0) >= ADULT_AGE else _LOOKS_LIKE_A_CHILD
+    return _POSES[verdict.pose]
+
+
 def analyse_films(model: Model, radiographs: Sequence[Radiograph]) -> list[FilmAnalysis]:
     chest = model.catalogue.domain == "chest"
     analyses = [FilmAnalysis(_plain_objection(radiograph, chest)) for radiograph in radiographs]
     if candidates := [index for index, analysis in enumerate(analyses) if not analysis.refusal]:
         perceptions = model.perceive([radiographs[index].brightness() for index in candidates])
         for index, perception in zip(candidates, perceptions, strict=True):
-            refusal = perception.verdict.refusal
+            refusal = _gate_objection(perception.verdict, radiographs[index].header)
             analyses[index] = FilmAnalysis(refusal, None if refusal else perception)
     return share_patient_refusals(analyses)
 

@@ -76,9 +76,10 @@ class ViewFusion(nn.Module):
         # Rows: frontal slope, bias, lateral-minus-frontal slope, two-view bias.
         self.shared = nn.Parameter(torch.tensor([[1.0], [0.0], [0.2], [0.0]]))
         self.own = nn.Parameter(torch.zeros(4, concepts))
+        self.unseen = nn.Buffer(torch.zeros(concepts))  # the fixed logit of a reader-only sign, and otherwise 0
 
     def forward(self, frontal: Tensor, lateral: Tensor) -> Tensor:
         """Mean logits of each view, (batch, concepts); `lateral` is NaN for a study without one."""
         slope, bias, lateral_weight, two_view_bias = self.shared + self.own
         correction = lateral_weight * (lateral.nan_to_num() - frontal) + two_view_bias
-        return slope * frontal + bias + correction * ~lateral.isnan()
+        return torch.where(self.unseen == 0, slope * frontal + bias + correction * ~lateral.isnan(), self.unseen)

@@ -10,11 +10,13 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from core.errors import HilumError
+from core.model.abnormality import Abnormality
 from core.model.bottleneck import ConceptHead, ViewFusion
 from core.model.description import FORMAT, Description
 from core.model.encoders import Encoder
 from core.model.gate import Gate
 from core.model.graphs import GraphText
+from core.model.migration import missing_from_format_1
 from core.model.reasoner import Reasoner
 
 DESCRIPTION, WEIGHTS, ENCODER = "model.json", "weights.safetensors", "encoder"
@@ -23,9 +25,12 @@ DESCRIPTION, WEIGHTS, ENCODER = "model.json", "weights.safetensors", "encoder"
 class Network(nn.Module):
     """Every trained part but the encoder."""
 
-    def __init__(self, head: ConceptHead, fusion: ViewFusion, reasoner: Reasoner, gate: Gate | None) -> None:
+    def __init__(
+        self, head: ConceptHead, fusion: ViewFusion, reasoner: Reasoner, abnormality: Abnormality, gate: Gate | None
+    ) -> None:
         super().__init__()
         self.head, self.fusion, self.reasoner, self.gate = head, fusion, reasoner, gate
+        self.abnormality = abnormality
 
 
 def check_writable(folder: Path) -> None:
@@ -53,8 +58,8 @@ def read_description(folder: Path) -> Description:
         version = json.loads((folder / DESCRIPTION).read_bytes())["format"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise HilumError(f"{folder} is not a model bundle: it has no readable {DESCRIPTION}.") from error
-    if version != FORMAT:
-        raise HilumError(f"{folder} has bundle format {version}, and this Hilum reads format {FORMAT}. Upgrade Hilum.")
+    if version not in range(1, FORMAT + 1):
+        raise HilumError(f"{folder} has bundle format {version}, and this Hilum reads up to {FORMAT}. Upgrade Hilum.")
     return Description.read(folder / DESCRIPTION)
 
 
@@ -68,9 +73,11 @@ def read_network(folder: Path, description: Description) -> Network:
             ConceptHead(summary_width, patch_width, len(catalogue.concepts)),
             ViewFusion(len(catalogue.concepts)),
             Reasoner(catalogue, text, description.architecture),
+            Abnormality(len(catalogue.concepts)),
             Gate(weights["gate.centres"].shape[1]) if catalogue.domain == "chest" else None,
         )
-        network.load_state_dict(weights)
+        neutral = missing_from_format_1(network.state_dict()) if description.format == 1 else {}
+        network.load_state_dict(neutral | weights)
     except (OSError, SafetensorError, KeyError, RuntimeError) as error:
         raise HilumError(f"{folder / WEIGHTS} is missing, damaged or does not fit {DESCRIPTION}.") from error
     return network.requires_grad_(False).eval()

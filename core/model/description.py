@@ -1,5 +1,6 @@
 """`model.json`: all of a bundle that is not a weight."""
 
+from enum import StrEnum
 from typing import Any, Literal
 
 from core.concepts.catalogue import Catalogue
@@ -9,7 +10,19 @@ from core.model.preprocess import Preprocessing
 from core.model.sgt import Architecture
 from core.notices import WORTH_SHOWING
 
-FORMAT = 1
+FORMAT = 2
+
+
+class Flag(StrEnum):
+    LIKELY = "likely"
+    POSSIBLE = "possible"
+
+
+class FlagRecord(Document):
+    """How often a flag of one tier was right in validation."""
+
+    right: int
+    flagged: int
 
 
 class Skill(Document):
@@ -23,21 +36,37 @@ class Skill(Document):
     threshold: float | None = None
     sensitivity: float | None = None
     specificity: float | None = None
+    likely_threshold: float | None = None
+    records: dict[Flag, FlagRecord] = {}
 
     def raised(self, probability: float) -> bool:
         """Whether the reader's attention is drawn to this value."""
         return probability >= ((self.threshold or 0) if self.assessed else WORTH_SHOWING)
+
+    def flag(self, probability: float) -> Flag | None:
+        if self.likely_threshold is not None and probability >= self.likely_threshold:
+            return Flag.LIKELY
+        return Flag.POSSIBLE if self.raised(probability) else None
+
+
+class Refusals(Document):
+    refused: int
+    films: int
 
 
 class Validation(Document):
     method: str
     concepts: dict[str, Skill]
     diagnoses: dict[str, Skill]
+    later_sources: dict[str, dict[str, Skill]] = {}  # the diagnoses, by source
+    gate: dict[str, Refusals] = {}  # adult chests, by the source that was left out
+    likely_normal_below: float | None = None  # 98% of abnormal studies had a higher `abnormal` score
 
 
 class Description(Document):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     name: str
+    parent: str | None = None  # the hash of the bundle that this one was trained on from
     licence: str
     catalogue: Catalogue
     encoder_library: Library

@@ -1,4 +1,4 @@
-"""Tell from the pixels which view a film is, and whether it is an upright, positive chest radiograph at all."""
+"""Tell from the pixels which view a film is, and whether it is an upright, positive chest radiograph of an adult."""
 
 from enum import StrEnum
 from itertools import product
@@ -17,43 +17,49 @@ class Pose(StrEnum):
     UPSIDE_DOWN = "upside down"
 
 
+class Subject(StrEnum):
+    ADULT_CHEST = "adult_chest"
+    CHILD_CHEST = "child_chest"
+    NOT_A_CHEST = "not_a_chest"
+
+
 CLASSES = list(product(View, Pose))
-_CAUSES = {
-    Pose.UPRIGHT: "",
-    Pose.NEGATIVE: "it looks inverted: a negative, with dark bone. Check its PhotometricInterpretation",
-    # This class is the broadest, and other body parts can fall into it.
-    Pose.SIDEWAYS: "it looks turned sideways, or does not look like an adult chest radiograph",
-    Pose.UPSIDE_DOWN: "it looks turned upside down",
-}
-_UNCLEAR, _UNCLEAR_LIMIT = 0.95, 0.8
-NOT_A_CHEST = "it does not look like an adult chest radiograph"
+_UNCLEAR = 0.95
 
 
 class Verdict(NamedTuple):
     view: View
-    distance: float
-    refusal: str = ""
+    distance: float = 0.0
+    pose: Pose = Pose.UPRIGHT
+    subject: Subject = Subject.ADULT_CHEST
+    unusual: bool = False
 
 
 class Gate(nn.Module):
-    """Gaussian classes with one covariance: the nearest names the view, and a film far from all is no chest."""
+    """Gaussian classes with one covariance name the view and pose, and a classifier names the subject.
+
+    A film that is far from every class is something that neither has seen.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.whitening = nn.Buffer(torch.eye(width))
         self.centres = nn.Buffer(torch.zeros(len(CLASSES), width))
         self.limits = nn.Buffer(torch.zeros(len(CLASSES)))
+        self.unclear_limit = nn.Buffer(torch.tensor(1.0))  # the share of the limit for a film that fits no class
+        self.usual_limit = nn.Buffer(torch.tensor(1.0))  # the share beyond which a film is read with a caution
+        self.subject = nn.Linear(width, len(Subject))
 
     def distances(self, summary: Tensor) -> Tensor:
         """Mahalanobis distance to each class."""
         return torch.cdist(summary @ self.whitening, self.centres @ self.whitening)
 
     def forward(self, summary: Tensor) -> list[Verdict]:
-        verdicts = []
+        verdicts, subjects = [], self.subject(summary).argmax(1)
         two_nearest = self.distances(summary).topk(2, largest=False)
-        for (distance, runner_up), (nearest, _) in zip(*two_nearest, strict=True):
-            view, pose = CLASSES[nearest]
-            # Nearly every chest has a clear view and pose. Another body part is about as far from every class.
-            limit = self.limits[nearest] * (_UNCLEAR_LIMIT if distance > _UNCLEAR * runner_up else 1)
-            verdicts.append(Verdict(view, float(distance), _CAUSES[pose] if distance <= limit else NOT_A_CHEST))
+        for (distance, runner_up), (index, _), subject in zip(*two_nearest, subjects, strict=True):
+            view, pose = CLASSES[index]
+            limit = self.limits[index] * (self.unclear_limit if distance > _UNCLEAR * runner_up else 1)
+            seen = list(Subject)[subject] if distance <= limit else Subject.NOT_A_CHEST
+            verdicts.append(Verdict(view, float(distance), pose, seen, bool(distance > self.usual_limit * limit)))
         return verdicts

@@ -59,6 +59,9 @@ class Graphs(nn.Module):
         self.self_weight = nn.Parameter(torch.full((heads, 1, 1), 2.0))
         self.word_weight = nn.Parameter(torch.zeros(heads, 1, 1))
         self.presence_weight = nn.Parameter(torch.full((heads, 1, 1), 0.5))
+        # A sign that the reader set present or absent: its node's mark, and its edges'.
+        self.mark = nn.Parameter(torch.randn(2, width))
+        self.mark_weight = nn.Parameter(torch.full((heads, 1, 1), 2.0))
 
     def answer_nodes(self) -> Tensor:
         return self.project(self.answer_text)
@@ -79,10 +82,15 @@ class Graphs(nn.Module):
         prior = _blocks(self.answer_prior(), across, self.order_weight * (order - order[:, None]).abs())
         return torch.cat([self.answer_nodes(), self.project(self.question_text)])[None], prior
 
-    def concept_graph(self, strengths: Tensor, answers: Tensor, nodes: Tensor, prior: Tensor) -> tuple[Tensor, Tensor]:
+    def concept_graph(
+        self, strengths: Tensor, marks: Tensor, answers: Tensor, nodes: Tensor, prior: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """The only way in for an image: each concept's value modulates its node and the edges that lead to it."""
         batch, _, _ = strengths.shape
         scale, shift = self.modulate(strengths).chunk(2, dim=-1)
-        nodes = torch.cat([answers.expand(batch, -1, -1), nodes * (1 + scale) + shift], dim=1)
-        presence = nn.functional.pad(strengths[..., 1], (len(answers), 0))
-        return nodes, prior + self.presence_weight * presence[:, None, None, :]
+        marking = torch.stack([marks.relu(), (-marks).relu()], -1) @ self.mark
+        nodes = torch.cat([answers.expand(batch, -1, -1), nodes * (1 + scale) + shift + marking], dim=1)
+        presence, marked = (
+            nn.functional.pad(part, (len(answers), 0))[:, None, None, :] for part in (strengths[..., 1], marks.abs())
+        )
+        return nodes, prior + (self.presence_weight * presence + self.mark_weight * marked)

@@ -12,10 +12,15 @@ from torch import Tensor
 from core.errors import HilumError
 from core.imaging.radiograph import View
 from core.model import bundle
+from core.model.corrections import Corrections
 from core.model.encoders import Encoder, lay_out_for_inference, load_encoder
+from core.model.framing import Frame
 from core.model.gate import Verdict
-from core.model.preprocess import Floats, squash, to_input
+from core.model.preprocess import Floats, framed, to_input
 from core.model.reasoner import Reasoning, studies_per_pass
+
+# The model is never certain: 0 and 1 are the reader's.
+_LEAST = 1e-6
 
 
 class Perception(NamedTuple):
@@ -24,6 +29,8 @@ class Perception(NamedTuple):
     logits: Tensor  # (concepts,)
     evidence: Tensor  # (concepts, grid, grid) patch scores
     verdict: Verdict
+    frame: Frame  # the part of the film that the patches cover
+    brightness: Tensor  # (grid, grid): each patch's rank among the film's grey values, in 0..1
 
 
 class Model:
@@ -45,39 +52,49 @@ class Model:
     def perceive(self, pictures: Sequence[Floats]) -> list[Perception]:
         """Pictures of any size, with brightness in 0..1."""
         settings = self.description.preprocessing
-        features = self.encoder(
-            torch.stack([to_input(squash(picture, settings.size), settings) for picture in pictures])
-        )
+        planes, frames = zip(*(framed(picture, settings) for picture in pictures), strict=True)
+        pixels = torch.stack([to_input(each, settings) for each in planes])
+        features = self.encoder(pixels)
         logits, scores = self.network.head(features)
-        evidence = scores.mT.unflatten(-1, (math.isqrt(scores.shape[1]), -1))
+        grid = math.isqrt(scores.shape[1])
+        evidence = scores.mT.unflatten(-1, (grid, grid))
+        shades = torch.nn.functional.adaptive_avg_pool2d(pixels[:, 0], grid).flatten(1)
+        ranks = (shades.argsort(1).argsort(1) / max(1, grid * grid - 1)).unflatten(1, (grid, grid))
         gate = self.network.gate
-        verdicts = gate(features.summary) if gate else [Verdict(View.FRONTAL, 0.0)] * len(pictures)
-        return [Perception(*parts) for parts in zip(logits, evidence, verdicts, strict=True)]
+        verdicts = gate(features.summary) if gate else [Verdict(View.FRONTAL)] * len(pictures)
+        return [Perception(*parts) for parts in zip(logits, evidence, verdicts, frames, ranks, strict=True)]
 
     def fuse(self, logits: Sequence[Tensor], views: Sequence[View]) -> Tensor:
         """A study's concept vector, from its films' logits."""
         stacked = torch.stack(list(logits))
         frontal, lateral = (stacked[[view is wanted for view in views]].mean(0) for wanted in View)
-        return self.network.fusion(frontal, lateral).sigmoid()
+        values = self.network.fusion(frontal, lateral).sigmoid().clamp(_LEAST, 1 - _LEAST)
+        return self.network.reasoner.logic.graded(values)
 
-    def reason(self, concepts: Tensor) -> tuple[Tensor, Reasoning]:
-        """One study's diagnoses, with the attention and routing behind them."""
-        reasoning = self.network.reasoner(concepts[None], self.constants)
-        return self.network.reasoner.probabilities(reasoning.logits)[0], reasoning
+    def reason(self, concepts: Tensor, corrections: Corrections) -> tuple[Tensor, Reasoning]:
+        """Diagnoses, with the values, attention and routing behind them. All are (studies, ...)."""
+        reasoner = self.network.reasoner
+        reasoning = reasoner(concepts, corrections, self.constants)
+        return reasoner.probabilities(reasoning.logits, corrections), reasoning
 
-    def diagnose(self, concepts: Tensor) -> Tensor:
-        """(..., concepts) to (..., diagnoses)."""
-        reasoner, width = self.network.reasoner, concepts.shape[-1]
-        batches = concepts.reshape(-1, width).split(studies_per_pass(width))
-        logits = torch.cat([reasoner(batch, self.constants).logits for batch in batches])
-        return reasoner.probabilities(logits).reshape(*concepts.shape[:-1], -1)
+    def diagnose(self, concepts: Tensor, corrections: Corrections | None = None) -> Tensor:
+        """The model's values, (..., concepts), to (..., diagnoses). The corrections broadcast against them."""
+        width = concepts.shape[-1]
+        parts = torch.broadcast_tensors(concepts, *(corrections or Corrections.of(torch.tensor(torch.nan))))
+        batches = zip(*(part.reshape(-1, width).split(2 * studies_per_pass(width)) for part in parts), strict=True)
+        diagnoses = torch.cat([self.reason(values, Corrections(*said))[0] for values, *said in batches])
+        return diagnoses.reshape(*parts[0].shape[:-1], -1)
 
-    def effects(self, concepts: Tensor, indices: Sequence[int] | None = None) -> Tensor:
-        """(toggled concepts, 2, diagnoses): the diagnoses with that one concept present, and absent."""
+    def effects(
+        self, concepts: Tensor, corrections: Corrections | None = None, indices: Sequence[int] | None = None
+    ) -> Tensor:
+        """(toggled concepts, 2, diagnoses): one study's diagnoses with that concept also set present, and absent."""
         toggled = torch.arange(len(concepts)) if indices is None else torch.tensor(indices)
-        variants = concepts.repeat(len(toggled), 2, 1)
-        variants[torch.arange(len(toggled)), :, toggled] = torch.tensor([1.0, 0.0])
-        return self.diagnose(variants)
+        said = corrections or Corrections.of(torch.full_like(concepts, torch.nan))
+        values, firm = (part.repeat(len(toggled), 2, 1) for part in said)
+        values[torch.arange(len(toggled)), :, toggled] = torch.tensor([1.0, 0.0])
+        firm[torch.arange(len(toggled)), :, toggled] = True
+        return self.diagnose(concepts, Corrections(values, firm))
 
 
 def expected_change(values: Tensor, diagnoses: Tensor, effects: Tensor) -> Tensor:

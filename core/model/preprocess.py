@@ -9,6 +9,7 @@ from PIL import Image
 from torch import Tensor
 
 from core.documents import Document
+from core.model.framing import Frame, find_frame
 
 Floats = NDArray[np.float32]
 _QUANTILES = np.linspace(0, 1, 33)
@@ -20,14 +21,21 @@ class Preprocessing(Document):
     grey_scale: Literal["equalise", "standardise", "encoder"]
     mean: tuple[float, float, float] = (0.0, 0.0, 0.0)
     std: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    crop_borders: bool = False
 
 
 def squash(picture: NDArray[np.generic], size: int) -> Floats:
-    """(H, W) or (H, W, 3) to (channels, size, size). Nothing is cropped: apices and angles lie at the edges."""
+    """(H, W) or (H, W, 3) to (channels, size, size). No anatomy is cropped: apices and angles lie at the edges."""
     planes = [picture] if picture.ndim == 2 else list(np.moveaxis(picture, -1, 0))
     images = (Image.fromarray(np.ascontiguousarray(plane, dtype=np.float32)) for plane in planes)
     resized = [image.resize((size, size), Image.Resampling.BICUBIC, reducing_gap=2.0) for image in images]
     return np.stack([np.asarray(image) for image in resized])
+
+
+def framed(picture: Floats, settings: Preprocessing, size: int | None = None) -> tuple[Floats, Frame]:
+    """The squashed planes that the encoder sees, and the part of the picture that they show."""
+    frame = find_frame(picture) if settings.crop_borders else Frame()
+    return squash(frame.cut(picture), size or settings.size), frame
 
 
 def equalise(planes: Floats) -> Floats:

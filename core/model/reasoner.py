@@ -1,4 +1,4 @@
-"""From the concept vector to the diagnoses: the three graphs, the classifier and the monotone links."""
+"""From the signs and a reader's corrections to the diagnoses: the three graphs, the classifier and the links."""
 
 from typing import NamedTuple
 
@@ -7,13 +7,15 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from core.concepts.catalogue import Catalogue
+from core.model.corrections import Corrections, Logic, Pushes, Sources, pushed
 from core.model.graphs import Graphs, GraphText, link_signs, strength
 from core.model.sgt import Architecture, GraphTransformer, LayerFactory, LayerTrace, SGTLayer
 
 # Weights on the two views of a concept's value (see `strength`). The floor keeps every link alive.
-_LINK_FLOOR = (0.35, 0.04)
-_DEFINING_LINK = (1.5, 0.53)
+_LINK_FLOOR = (0.2, 0.02)
+_DEFINING_LINK = (2.0, 0.7)
 _SUPPORTING_LINK = (0.1, 0.01)
+_WIDEST_GAIN = 1.5  # the graphs scale a push by at most the exponential of this, up or down
 
 
 def _inverse_softplus(values: Tensor) -> Tensor:
@@ -32,11 +34,20 @@ class Constants(NamedTuple):
     link_weights: Tensor
 
 
-class Reasoning(NamedTuple):
-    link_logits: Tensor
-    graph_logits: Tensor
+class GraphPass(NamedTuple):
+    values: Tensor  # (passes, concepts), as the graphs read them
+    logits: Tensor  # (passes, diagnoses)
+    log_gains: Tensor  # (passes, concepts): how much the marked sign's push on each sign is scaled
     concept_traces: list[LayerTrace]
     reasoning_traces: list[LayerTrace]
+
+
+class Reasoning(NamedTuple):
+    values: Tensor  # (studies, concepts): the model's, the reader's and the inferred values
+    link_logits: Tensor
+    graph_logits: Tensor
+    passes: list[GraphPass]  # the unmarked passes, then the marked ones
+    marked_from: int  # where in `passes` the marked ones start
 
     @property
     def logits(self) -> Tensor:
@@ -58,9 +69,16 @@ class Reasoner(nn.Module):
         self.classifier = nn.Parameter(torch.zeros(answers, width))  # W of eq. 6
         self.bias = nn.Parameter(torch.zeros(answers))
 
+        self.logic, self.pushes = Logic(catalogue), Pushes(catalogue)
+        self.concept_gain, self.answer_gain = nn.Linear(width, 1, bias=False), nn.Linear(width, 1, bias=False)
+        for gain in (self.concept_gain, self.answer_gain):
+            nn.init.zeros_(gain.weight)
+        # At 0 the classifier reads the model's own values, so nothing that it has learned can undo a correction.
+        self.graphs_read_edits = nn.Buffer(torch.tensor(0.0))
+
         self.signs = nn.Buffer(link_signs(catalogue), persistent=False)
         defining = torch.tensor(
-            [[c.rule.entailed_by == d for c in catalogue.concepts] for d in catalogue.diagnosis_ids]
+            [[d in (c.defines, c.rule.entailed_by) for c in catalogue.concepts] for d in catalogue.diagnosis_ids]
         )
         start = torch.where(defining[..., None], torch.tensor(_DEFINING_LINK), torch.tensor(_SUPPORTING_LINK))
         self.link_start = nn.Buffer(_inverse_softplus(start))
@@ -68,35 +86,62 @@ class Reasoner(nn.Module):
         self.link_shift = nn.Parameter(torch.zeros_like(start))
         self.calibration = nn.Buffer(torch.stack([torch.ones(answers), torch.zeros(answers)]))
 
-    def _link_sizes(self) -> Tensor:
-        return self.link_floor + softplus(self.link_start + self.link_shift)
-
     def constants(self) -> Constants:
         graphs, answers = self.graphs, self.graphs.answer_nodes()
         guided, traces = self.answer_question(*graphs.question_graph(), len(answers))
-        links = self.signs[..., None] * self._link_sizes()
+        links = self.signs[..., None] * (self.link_floor + softplus(self.link_start + self.link_shift))
         return Constants(
             answers, graphs.concept_nodes(), graphs.concept_prior(), graphs.answer_prior(), guided, traces, links
         )
 
-    def forward(self, concepts: Tensor, constants: Constants) -> Reasoning:
-        batch, _ = concepts.shape
-        answers, strengths = constants.answers, strength(concepts)
-        graph = self.graphs.concept_graph(strengths, answers, constants.concept_nodes, constants.concept_prior)
-        concept_guided, concept_traces = self.answer_concept(*graph, len(answers))
-        parts = [answers.expand(batch, -1, -1), concept_guided, constants.question_guided.expand(batch, -1, -1)]
-        final, reasoning_traces = self.reasoning(torch.cat(parts, -1), constants.answer_prior, len(answers))
-        link_logits = strengths.flatten(1) @ constants.link_weights.flatten(1).T + self.bias
-        return Reasoning(link_logits, (self.readout(final) * self.classifier).sum(-1), concept_traces, reasoning_traces)
+    def run_graphs(self, values: Tensor, marks: Tensor, constants: Constants) -> GraphPass:
+        """`marks` is 1 at a sign that the reader set present, -1 at one set absent, and otherwise 0."""
+        answers, count = constants.answers, len(constants.answers)
+        graph = self.graphs.concept_graph(
+            strength(values), marks, answers, constants.concept_nodes, constants.concept_prior
+        )
+        concept_guided, concept_traces = self.answer_concept(*graph, count)
+        parts = torch.broadcast_tensors(answers, concept_guided, constants.question_guided)
+        final, reasoning_traces = self.reasoning(torch.cat(parts, -1), constants.answer_prior, count)
+        summaries, concept_nodes = self.readout(final), concept_traces[-1].nodes[:, count:]
+        gains = self.concept_gain(concept_nodes)[..., 0] + self.answer_gain(summaries)[..., 0] @ self.logic.defining
+        log_gains = _WIDEST_GAIN * (gains / _WIDEST_GAIN).tanh()
+        return GraphPass(values, (summaries * self.classifier).sum(-1), log_gains, concept_traces, reasoning_traces)
 
-    def probabilities(self, logits: Tensor) -> Tensor:
+    def _run_distinct(self, values: Tensor, marks: Tensor, constants: Constants) -> tuple[list[GraphPass], Tensor]:
+        """Passes, and the row of them for each input. What-if questions about one study share most of theirs."""
+        places: dict[bytes, int] = {}
+        inputs = torch.cat([values, marks], 1).detach().cpu().numpy()
+        rows = torch.tensor([places.setdefault(row.tobytes(), len(places)) for row in inputs], dtype=torch.long)
+        firsts = torch.zeros(len(places), dtype=torch.long).scatter_(0, rows, torch.arange(len(rows)))
+        batches = firsts.split(studies_per_pass(values.shape[1])) if places else ()
+        return [self.run_graphs(values[batch], marks[batch], constants) for batch in batches], rows
+
+    def scaled_pushes(self, model_values: Tensor, sources: Sources, log_gains: Tensor | float) -> Tensor:
+        pushes = self.pushes(model_values, sources) * torch.as_tensor(log_gains).exp()
+        return torch.zeros_like(model_values).index_add(0, sources.study, pushes)
+
+    def link_logits(self, values: Tensor, constants: Constants) -> Tensor:
+        return strength(values).flatten(1) @ constants.link_weights.flatten(1).T + self.bias
+
+    def forward(self, model_values: Tensor, corrections: Corrections, constants: Constants) -> Reasoning:
+        """Each correction gets a pass of the graphs in which it alone is marked, so that none can undo another."""
+        sources = self.pushes.sources(model_values, corrections, self.logic.least(corrections))
+        marks = torch.zeros(len(sources.study), model_values.shape[1])
+        marks[torch.arange(len(marks)), sources.concept] = 2 * sources.present.float() - 1
+        marked, rows = self._run_distinct(model_values[sources.study], marks, constants)
+        log_gains = torch.cat([each.log_gains for each in marked])[rows] if marked else 0.0
+        pushes = self.scaled_pushes(model_values, sources, log_gains)
+        values = self.logic.settle(pushed(model_values, pushes), corrections)
+        read = model_values.lerp(values.detach(), self.graphs_read_edits)
+        unmarked, rows = self._run_distinct(read, torch.zeros_like(read), constants)
+        graph_logits = torch.cat([each.logits for each in unmarked])[rows]
+        return Reasoning(values, self.link_logits(values, constants), graph_logits, unmarked + marked, len(unmarked))
+
+    def probabilities(self, logits: Tensor, corrections: Corrections) -> Tensor:
         scale, shift = self.calibration
-        return (scale * logits + shift).softmax(-1) if self.single_label else (scale * logits + shift).sigmoid()
-
-    def strengthen_links(self, factors: Tensor) -> None:
-        """Multiply each link's weights by its factor, (diagnoses, concepts), which is at least 1."""
-        weights = self._link_sizes() * factors[..., None]
-        self.link_shift.copy_(_inverse_softplus(weights - self.link_floor) - self.link_start)
+        calibrated = scale * logits + shift
+        return calibrated.softmax(-1) if self.single_label else self.logic.pin(calibrated.sigmoid(), corrections)
 
     def elastic_net(self, l1_ratio: float) -> Tensor:
         """Eq. 6."""

@@ -22,6 +22,7 @@ class Architecture(Document):
 class LayerTrace(NamedTuple):
     attention: Tensor  # (batch, heads, attending nodes, nodes)
     routing: Tensor  # (batch, attending nodes, experts)
+    nodes: Tensor  # (batch, nodes, width), normalised, as the layer read them
 
 
 class SGTLayer(nn.Module):
@@ -43,7 +44,7 @@ class SGTLayer(nn.Module):
         attention = (query * query.shape[-1] ** -0.5 @ key.mT).add_(prior).softmax(-1)
         nodes = nodes[:, :rows] + self.merge((attention @ value).transpose(1, 2).flatten(2))
         refined, routing = self.experts(self.expert_norm(nodes))
-        return nodes + refined, LayerTrace(attention, routing)
+        return nodes + refined, LayerTrace(attention, routing, normed)
 
 
 LayerFactory = Callable[[int, Architecture], nn.Module]

@@ -14,9 +14,10 @@ from core.concepts.hints import HintReader, Understood, settings_from
 from core.errors import HilumError
 from core.folders import replacing
 from core.imaging.radiograph import View
+from core.inference.edits import Edit, Edits, Setting, Side, Values
+from core.inference.films import LATERAL_ALONE, study_concepts
 from core.model.model import Model
-from core.review.analysis import LATERAL_ALONE, study_concepts
-from core.review.reading import Edit, Edits, Reading, Setting, Side, Values
+from core.review.reading import Reading
 from core.review.shelf import Shelf, StoredStudy
 
 MAX_TEXT_CHARACTERS = 20_000

@@ -1,33 +1,11 @@
 """A reading is the replay of its events. Undo, refresh and recovery are all this one mechanism."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import Any, Literal
+from typing import Any
 
 from core.audit.events import Action, Event
-from core.documents import Document
+from core.inference.edits import Edit, Edits, Setting, Values
 
-Values = dict[str, float]
-
-
-class Setting(StrEnum):
-    PRESENT = "present"
-    ABSENT = "absent"
-    GRADED = "graded"
-    CANNOT_ASSESS = "cannot_assess"
-    MODEL = "model"
-
-
-Side = Literal["", "left", "right", "bilateral"]
-
-
-class Edit(Document):
-    setting: Setting
-    value: float
-    side: Side = ""
-
-
-Edits = dict[str, Edit]
 CONCEPT_ACTIONS = (Action.EDIT, Action.HINT, Action.RESET, Action.UNDO, Action.REDO)
 VERDICT_ACTIONS = (Action.ACCEPT, Action.OVERRULE, Action.DECIDE)
 

@@ -7,8 +7,8 @@ from core.audit.store import AuditLog
 from core.errors import HilumError
 from core.imaging.files import File
 from core.imaging.radiograph import View
+from core.inference.films import analyse_films, study_concepts
 from core.model.model import Model
-from core.review.analysis import analyse_films, study_concepts
 from core.review.archive import kept_model
 from core.review.desk import diagnose
 from core.review.reading import Reading, Values

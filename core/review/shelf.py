@@ -1,25 +1,20 @@
 """Loaded studies on disk: the original files under their hashes, and what the model made of them."""
 
-import json
 import re
 import shutil
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from safetensors import safe_open
-from safetensors.torch import save
-
 from core.documents import Document
 from core.errors import HilumError
 from core.folders import make_private_folder, replacing
 from core.imaging.files import read_file
-from core.imaging.radiograph import Header, Radiograph, View
+from core.imaging.radiograph import Header, Radiograph
 from core.imaging.studies import Film
-from core.model.gate import Verdict
-from core.model.model import Model, Perception
-from core.review.analysis import FilmAnalysis, analyse_films, share_patient_refusals
-from core.review.encoder_thread import on_encoder_thread
+from core.inference.encoder_thread import on_encoder_thread
+from core.inference.films import FilmAnalysis, analyse_films, share_patient_refusals
+from core.model.model import Model
 
 _STUDY_ID = re.compile(r"S-[0-9a-f]{16}")
 _INDEX = "study.json"
@@ -102,30 +97,15 @@ class Shelf:
 
     def analyses(self, model: Model, study: StoredStudy) -> list[FilmAnalysis]:
         """The encoder runs once for each film and model; after that its result is read from disk."""
-        paths = {sha256: self.path(study.id, f"{sha256}.{model.hash[:16]}.safetensors") for sha256 in study.hashes}
+        paths = {sha256: self.path(study.id, f"{sha256}.{model.hash[:16]}.analysis") for sha256 in study.hashes}
 
         def analyse() -> None:
             pending = [sha256 for sha256, path in paths.items() if not path.exists()]
             radiographs = [self.radiograph(study, sha256) for sha256 in pending]
             for sha256, analysis in zip(pending, analyse_films(model, radiographs), strict=True):
-                _write_analysis(paths[sha256], analysis)
+                with replacing(paths[sha256]) as file:
+                    file.write(analysis.to_bytes())
 
         if not all(path.exists() for path in paths.values()):
             on_encoder_thread(analyse)
-        return share_patient_refusals([_read_analysis(path) for path in paths.values()])
-
-
-def _write_analysis(path: Path, analysis: FilmAnalysis) -> None:
-    seen = analysis.perception
-    tensors = {"logits": seen.logits.contiguous(), "evidence": seen.evidence.contiguous()} if seen else {}
-    with replacing(path) as file:
-        file.write(save(tensors, {"refusal": analysis.refusal, "verdict": json.dumps(seen and seen.verdict)}))
-
-
-def _read_analysis(path: Path) -> FilmAnalysis:
-    with safe_open(path, "pt") as file:
-        if refusal := file.metadata()["refusal"]:
-            return FilmAnalysis(refusal)
-        view, distance, _ = json.loads(file.metadata()["verdict"])
-        logits, evidence = (file.get_tensor(name).clone() for name in ("logits", "evidence"))
-    return FilmAnalysis("", Perception(logits, evidence, Verdict(View(view), distance)))
+        return share_patient_refusals([FilmAnalysis.from_bytes(path.read_bytes()) for path in paths.values()])

@@ -16,8 +16,8 @@ from core.imaging.files import File, Problem
 from core.imaging.limits import MAX_STUDY_IMAGES
 from core.imaging.radiograph import Header
 from core.imaging.studies import Film, differ, group_files, load_study, patient_of, same_picture, study_digest
+from core.inference.films import LATERAL_ALONE, study_concepts
 from core.model.model import Model
-from core.review.analysis import LATERAL_ALONE, study_concepts
 from core.review.shelf import Shelf, StoredFilm, StoredStudy
 
 

@@ -15,23 +15,29 @@ from core.training.cases import Box
 def random_affine(rng: np.random.Generator) -> Tensor:
     """A (2, 3) map from output to input coordinates, both in -1..1."""
     angle = math.radians(rng.uniform(-7, 7))
-    scale_x, scale_y = rng.uniform(0.84, 1.02) * rng.uniform(0.94, 1.06, 2)
+    scale_x, scale_y = rng.triangular(0.82, 0.96, 1.24) * rng.uniform(0.92, 1.08, 2)
     shift_x, shift_y = rng.uniform(-0.07, 0.07, 2)
     cos, sin = math.cos(angle), math.sin(angle)
     return torch.tensor([[scale_x * cos, -scale_x * sin, shift_x], [scale_y * sin, scale_y * cos, shift_y]]).float()
 
 
-def warp(planes: Floats, affine: Tensor) -> Floats:
-    image = torch.from_numpy(planes)[None]
+def warp(planes: Floats, affine: Tensor, rng: np.random.Generator) -> Floats:
+    """What comes into view is the film's edge drawn out, or one shade, as from a tilted collimator."""
+    shade = rng.choice([0.0, rng.random()])
+    image = torch.from_numpy(planes)[None] - shade
     grid = functional.affine_grid(affine[None], list(image.shape), align_corners=False)
-    return functional.grid_sample(image, grid, mode="bicubic", padding_mode="border", align_corners=False)[0].numpy()
+    padding = "border" if rng.random() < 0.6 else "zeros"
+    return (functional.grid_sample(image, grid, "bicubic", padding, align_corners=False)[0] + shade).numpy()
 
 
 def vary_processing(planes: Floats, rng: np.random.Generator) -> Floats:
-    """Imitate other detectors and post-processing: sharpness, local contrast, window and gamma."""
-    planes = planes + rng.uniform(-0.4, 0.7) * (planes - gaussian_filter(planes, (0, 1, 1)))
-    planes = planes + rng.uniform(-0.15, 0.5) * (planes - gaussian_filter(planes, (0, 10, 10), truncate=2))
-    low, high = np.quantile(planes[:, ::4, ::4], [rng.uniform(0, 0.03), rng.uniform(0.95, 1)])
+    """Imitate other detectors and post-processing: sharpness, local contrast, noise, window and gamma."""
+    scale = planes.shape[-1] / 280
+    fine, coarse = ((0, sigma * scale, sigma * scale) for sigma in (1, rng.uniform(5, 16)))
+    planes = planes + rng.triangular(-0.9, 0, 1.2) * (planes - gaussian_filter(planes, fine))
+    planes = planes + rng.triangular(-0.25, 0, 1.0) * (planes - gaussian_filter(planes, coarse, truncate=2))
+    planes += rng.normal(0, 0.012 * scale * rng.random() ** 3, planes.shape)
+    low, high = np.quantile(planes[:, ::4, ::4], [0.1 * rng.random() ** 3, 1 - 0.15 * rng.random() ** 3])
     return (np.clip((planes - low) / (high - low + 1e-6), 0, 1) ** math.exp(rng.uniform(-0.35, 0.35))).astype(
         np.float32
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from core.errors import HilumError
 from core.imaging.radiograph import View
+from core.model.framing import Frame
 
 
 class Box(NamedTuple):
@@ -18,6 +19,12 @@ class Box(NamedTuple):
     y: float
     width: float
     height: float
+
+    def within(self, frame: Frame) -> "Box":
+        """The same bounds, as fractions of the frame."""
+        width, height = frame.right - frame.left, frame.bottom - frame.top
+        x, y = (self.x - frame.left) / width, (self.y - frame.top) / height
+        return Box(self.label, x, y, self.width / width, self.height / height)
 
 
 class Picture(NamedTuple):
@@ -38,7 +45,15 @@ class Case:
     tags: tuple[str, ...] | None = None
     report: str = ""
     subgroups: dict[str, str] = field(default_factory=dict)
+    age: float | None = None
     source: str = ""
+    small: bool = False
+
+    @property
+    def normal(self) -> bool:
+        """Nothing at all was recorded, which is less than having none of the diagnoses."""
+        recorded = {name.lower() for name in (*(self.codes or ()), *(self.tags or ()))} - {"normal", "no finding"}
+        return not (recorded or any(self.diagnoses.values()) or any(value >= 0.5 for value in self.signs.values()))
 
 
 def check_cases(source: str, cases: Sequence[Case]) -> None:

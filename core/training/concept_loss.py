@@ -1,5 +1,7 @@
 """The concept stage's objective: labels, boxes, the language prior (eq. 3 to 5) and image-report alignment."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 import torch
@@ -34,7 +36,9 @@ class ConceptLearner(nn.Module):
         self.head = ConceptHead(summary_width, probe.patches.shape[-1], concepts)
         self.prior = LanguagePrior(summary_width, text.concepts, text.aligned)
         # Sources label at different rates. This absorbs the difference, so that the encoder need not learn it.
-        self.domain_bias = nn.Parameter(torch.zeros(2 * len(recipe.sources), concepts))
+        self.domain_bias = nn.Parameter(torch.zeros(len(recipe.sources), 2, 2, concepts))
+        recall = [[source.recall.get(name, 1.0) for name in catalogue.concept_ids] for source in recipe.sources]
+        self.recall = nn.Buffer(torch.tensor(recall), persistent=False)
         defining = torch.tensor([concept.rule.entailed_by is not None for concept in catalogue.concepts])
         self.sign_weights = nn.Buffer(torch.where(defining | ~defining.any(), 1.0, _OTHER_SIGN_WEIGHT))
         self.contrast = ClipLoss()
@@ -50,18 +54,29 @@ class ConceptLearner(nn.Module):
         self.head.patch.bias.copy_(start + 0.7 * (known > 0))  # positives count double in the loss
         self.prior.bias.copy_(start)
 
+    @torch.no_grad()
+    def start_from(self, head: ConceptHead, its_concepts: list[str], concepts: list[str]) -> None:
+        """Take over a trained head. Signs that it lacks keep their fresh start."""
+        self.head.centre_summary.load_state_dict(head.centre_summary.state_dict())
+        self.head.centre_patches.load_state_dict(head.centre_patches.state_dict())
+        for (_, ours), (_, theirs) in zip(self.head.named_parameters(), head.named_parameters(), strict=True):
+            for name in set(concepts) & set(its_concepts):
+                ours[concepts.index(name)] = theirs[its_concepts.index(name)]
+
     def forward(self, batch: dict[str, Tensor]) -> Tensor:
         if "pixels" in batch:
             features = self.encoder(batch["pixels"], batch["keep"])
         else:
             features = Features(batch["summary"], batch["patches"])
-        logits, patch_scores = self.head(features)
-        logits = logits + self.domain_bias[batch["domain"]]
+        with _statistics_kept(self.head) if batch["small"].any() else nullcontext():
+            logits, patch_scores = self.head(features)
+        logits = logits + self.domain_bias[batch["source"], batch["lateral"].long(), batch["small"].long()]
         signs, loss = batch["signs"], torch.zeros((), device=logits.device)
         if self.settings.supervision == "label_free":
             signs = torch.full_like(signs, torch.nan)
         else:
-            loss = masked_bce(logits, signs, self.sign_weights * (1 + signs.nan_to_num()))
+            reported = _as_reported(logits, self.recall[batch["source"]])
+            loss = masked_bce(reported, signs, self.sign_weights * (1 + signs.nan_to_num()))
             loss = loss + _BOX_WEIGHT * _box_loss(patch_scores, batch["boxes"])
         if self.settings.supervision == "ground_truth":
             return loss
@@ -90,5 +105,22 @@ class ConceptLearner(nn.Module):
 
 def _box_loss(patch_scores: Tensor, boxes: Tensor) -> Tensor:
     """Draw each concept's evidence into its box, where there is one."""
-    inside = (patch_scores.softmax(1) * boxes).sum(1)
-    return -(inside + 1e-6).log()[boxes.any(1)].sum() / len(boxes)
+    inside = (patch_scores.softmax(1) * (boxes > 0)).sum(1)
+    return -((inside + 1e-6).log() * boxes.amax(1)).sum() / len(boxes)
+
+
+def _as_reported(logits: Tensor, recall: Tensor) -> Tensor:
+    """The logit that a source labels the sign. Where it misses many, a confident sign with no label costs little."""
+    return recall.log() - torch.logaddexp(-logits, (-recall).log1p())
+
+
+@contextmanager
+def _statistics_kept(head: ConceptHead) -> Iterator[None]:
+    """Small pictures are centred on their own batch, and must not move the statistics that reading uses."""
+    norms = head.centre_summary, head.centre_patches
+    momentum = norms[0].momentum
+    for norm in norms:
+        norm.momentum = 0.0
+    yield
+    for norm in norms:
+        norm.momentum = momentum

@@ -16,7 +16,7 @@ from core.training.samples import Samples, draws, picture_weights
 
 _CHECKPOINT_STEPS = 25
 # The head must mean something before the encoder follows it.
-_ENCODER_WARM_UP = 80
+_ENCODER_WARM_UP = 40
 
 
 def rate_factor(step: int, steps: int, warm_up: int = 10) -> float:
@@ -63,9 +63,9 @@ def fit_fold(
         learner.load_state_dict(saved["weights"], strict=False)
         optimiser.load_state_dict(saved["optimiser"])
         first = saved["step"]
-    batches = draws(
-        picture_weights(recipe, samples.corpus, fold), settings.batch, [recipe.seed, fold, accelerator.process_index]
-    )
+    corpus, seed = samples.corpus, [recipe.seed, fold, accelerator.process_index]
+    small = torch.tensor([corpus.cases[case].small for case, _ in corpus.pictures])
+    batches = draws(picture_weights(recipe, corpus, fold), small, settings, seed)
     workers = 4 if accelerator.device.type == "cuda" else 0
     loader = DataLoader(samples, batch_sampler=islice(batches, first, settings.steps), num_workers=workers)
     model, optimiser = accelerator.prepare(learner.train(), optimiser)

@@ -45,6 +45,12 @@ def load_corpus(recipe: Recipe) -> Corpus:
     corpus = Corpus(catalogue, [case for case in cases if case.split != "test"])
     if recipe.concepts.supervision == "ground_truth" and corpus.signs.isnan().all():
         raise HilumError("No study has a concept label. Add label rules, or set supervision to label_free.")
+    wants_small = any(each.concepts.small for each in recipe.rounds)
+    if wants_small != any(case.small for case in corpus.cases) or (wants_small and not recipe.encoder.trained_blocks):
+        raise HilumError("A source's `small` pictures, `concepts.small` and `encoder.trained_blocks` need each other.")
+    for source in recipe.sources:
+        for concept in source.recall:
+            catalogue.concept_index(concept)
     for fold in range(recipe.folds):
         held_out = sum(validates(recipe, case, fold) for case in corpus.cases if case.source == recipe.sources[0].name)
         if held_out < 2 or not any(trains(recipe, case, fold) for case in corpus.cases):
@@ -56,13 +62,19 @@ def fold_of(recipe: Recipe, case: Case) -> int:
     return int(patient_fraction(case.patient, "fold") * recipe.folds)
 
 
-def _cross_validated(recipe: Recipe, case: Case) -> bool:
-    return recipe.folds > 1 and case.source == recipe.sources[0].name
+def cross_validated(recipe: Recipe, case: Case) -> bool:
+    """All of the first source and a share of the others, when there are folds."""
+    if recipe.folds == 1 or case.small:
+        return False
+    if case.source == recipe.sources[0].name:
+        return True
+    share = next(source.cross_validated for source in recipe.sources if source.name == case.source)
+    # A film with one label says nothing of how findings go together, so it is better spent on the encoder.
+    return case.split == "train" and len(case.diagnoses) > 1 and patient_fraction(case.patient, "held out") < share
 
 
 def trains(recipe: Recipe, case: Case, fold: int) -> bool:
-    """The first source is cross-validated when there are folds."""
-    if _cross_validated(recipe, case):
+    if cross_validated(recipe, case):
         return fold_of(recipe, case) != fold
     may_use_val = recipe.concepts.later_val_trains and case.source != recipe.sources[0].name
     return case.split == "train" or (case.split == "val" and may_use_val)

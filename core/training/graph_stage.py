@@ -1,117 +1,138 @@
-"""Fit view fusion and the graphs on the concept head's predictions."""
+"""Fit the graphs on the concept head's predictions, alone and with partial corrections."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from rich.progress import track
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from core.model.bottleneck import ViewFusion
+from core.model.corrections import Corrections, pushed
 from core.model.graphs import strength
 from core.model.moe import imbalance
-from core.model.reasoner import Reasoner
+from core.model.reasoner import Constants, GraphPass, Reasoner
 from core.training.concept_stage import rate_factor
+from core.training.fitting import StudyLogits, task_loss
 from core.training.labels import masked_bce
 from core.training.recipe import GraphStage
-from core.training.toggles import Adversary, hinge, random_toggles, respond, secure_links
+from core.training.simulated_reader import SimulatedReader, sign_targets
 
 _LATERAL_DROPOUT = 0.3
-_FUSION_SHRINKAGE = torch.tensor([[12.0], [0.3], [40.0], [12.0]])
+_ATTENTION_STUDIES = 4
+_ATTENTION_CONCEPTS = 128
+_EFFECT_POWER = 0.5  # effects span orders of magnitude, and attention should rank the small ones too
+_OTHER_SIGN_WEIGHT = 0.5
 
 
-class StudyLogits(NamedTuple):
-    """For each study: the head's mean logits by view (NaN without a lateral), and the labels."""
-
-    frontal: Tensor
-    lateral: Tensor
-    signs: Tensor
-    diagnoses: Tensor
-
-    def take(self, rows: Tensor) -> "StudyLogits":
-        return StudyLogits(*(part[rows] for part in self))
-
-
-def minimise(parameters: list[Tensor], objective: Callable[[], Tensor]) -> None:
-    optimiser = torch.optim.LBFGS(parameters, max_iter=80, line_search_fn="strong_wolfe")
-
-    def closure() -> Tensor:
-        optimiser.zero_grad()
-        loss = objective()
-        loss.backward()
-        return loss
-
-    optimiser.step(closure)
-
-
-def fit_fusion(studies: StudyLogits) -> ViewFusion:
-    """Fitted with and without the lateral, which also calibrates the concepts. Rare signs follow the shared weights."""
-    fusion = ViewFusion(studies.signs.shape[1])
-    no_lateral = torch.full_like(studies.lateral, torch.nan)
-
-    def objective() -> Tensor:
-        fit = sum(
-            masked_bce(fusion(studies.frontal, lateral), studies.signs) for lateral in (studies.lateral, no_lateral)
-        )
-        return fit + (_FUSION_SHRINKAGE * fusion.own.square()).sum() / len(studies.signs)
-
-    minimise(list(fusion.parameters()), objective)
-    return fusion.requires_grad_(False)
-
-
-def task_loss(logits: Tensor, diagnoses: Tensor, single_label: bool) -> Tensor:
-    return cross_entropy(logits, diagnoses.nan_to_num()) if single_label else masked_bce(logits, diagnoses)
-
-
-def _intervene(concepts: Tensor, signs: Tensor, share: float) -> Tensor:
-    """Correct some studies' concepts, each study at its own rate."""
-    rate = torch.rand(len(concepts), 1) * (torch.rand(len(concepts), 1) < share)
-    return torch.where((torch.rand_like(concepts) < rate) & ~signs.isnan(), signs, concepts)
+def uncorrected(values: Tensor) -> Corrections:
+    return Corrections.of(torch.full_like(values, torch.nan))
 
 
 def fit_reasoner(
     reasoner: Reasoner, fusion: ViewFusion, studies: StudyLogits, settings: GraphStage, task: str
 ) -> Reasoner:
-    two_views = fusion(studies.frontal, studies.lateral).sigmoid()
-    one_view = fusion(studies.frontal, torch.full_like(studies.lateral, torch.nan)).sigmoid()
-    _start_at_prevalence(reasoner, two_views, studies.diagnoses)
-    read_out = [reasoner.link_shift, reasoner.bias]
-    rest = [weight for weight in reasoner.parameters() if all(weight is not other for other in read_out)]
-    groups: list[dict[str, Any]] = [
-        {"params": read_out, "lr": 5 * settings.rate, "weight_decay": 0.0},
-        {"params": rest},
-    ]
-    optimiser = torch.optim.AdamW(groups, settings.rate, weight_decay=0.05, fused=True)
+    two_views, one_view = (
+        reasoner.logic.graded(fusion(studies.frontal, lateral).sigmoid().clamp(1e-6, 1 - 1e-6))
+        for lateral in (studies.lateral, torch.full_like(studies.lateral, torch.nan))
+    )
+    first = studies.source == 0
+    _start_at_prevalence(reasoner, two_views[first], studies.diagnoses[first])
+    # Later sources label at their own rates. The bundle keeps none of this, and so stays calibrated to the first.
+    sources, later = int(studies.source.max()) + 1, (~first)[:, None]
+    diagnosis_shift, sign_shift = (
+        torch.zeros(sources, part.shape[1], requires_grad=True) for part in (studies.diagnoses, studies.signs)
+    )
+    optimiser = _optimiser(reasoner, [diagnosis_shift, sign_shift], settings.rate)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: rate_factor(step, settings.steps))
-    adversary = Adversary(reasoner, two_views, per_link=2)
-    toggle_count = max(1, settings.batch // 4)
+    coded = torch.stack([(~studies.signs[studies.source == n].isnan()).any(0) for n in range(sources)])[studies.source]
+    reader = SimulatedReader(two_views, studies.signs, coded, reasoner.signs.any(0))
+    targets, target_weights = sign_targets(studies.signs, coded)
+    target_weights = target_weights * torch.where(reasoner.logic.defining.any(0), 1.0, _OTHER_SIGN_WEIGHT)
+
     for _ in track(range(settings.steps), task, transient=True):
-        rows = torch.randint(len(two_views), (settings.batch,))
-        concepts = torch.where(torch.rand(len(rows), 1) < _LATERAL_DROPOUT, one_view[rows], two_views[rows])
+        plain, readings = torch.randint(len(two_views), (settings.batch,)), reader.read(settings.corrected_batch)
+        rows = torch.cat([plain, readings.studies])
+        values = torch.where(torch.rand(len(rows), 1) < _LATERAL_DROPOUT, one_view[rows], two_views[rows])
+        said = Corrections(*map(torch.cat, zip(uncorrected(values[: len(plain)]), readings.corrections, strict=True)))
         constants = reasoner.constants()
-        output = reasoner(_intervene(concepts, studies.signs[rows], settings.intervened_studies), constants)
-        toggles = random_toggles(concepts[:toggle_count])
-        response = respond(reasoner, constants, toggles)
-        wrong_way = hinge(response.undone) + adversary.loss(constants, toggle_count)
-        spill = (response.graph_change.square() * (reasoner.signs.T[toggles.concept] == 0)).sum(1).mean()
-        traces = [*output.concept_traces, *output.reasoning_traces, *constants.question_traces]
+        output = reasoner(values, said, constants)
+        logits = output.logits + diagnosis_shift[studies.source[rows]] * later[rows]
+        labels = studies.diagnoses[rows]
+        loss = task_loss(logits[: len(plain)], labels[: len(plain)], reasoner.single_label)
+        if len(readings.studies):
+            part, known = slice(len(plain), None), reasoner.logic.least(readings.corrections) > 0
+            settled = (known | readings.corrections.firm).float() @ reasoner.logic.defining.T > 0
+            # Only what a correction can reach is scored: these studies are sicker than most in every other way too.
+            reached = readings.corrections.firm.float() @ reasoner.signs.abs().T > 0
+            related = readings.corrections.firm.float() @ reasoner.pushes.relations.abs() > 0
+            remaining = related & ~known & ~readings.corrections.firm & (output.values[part] > 0)
+            signs = output.values[part].logit(1e-6) + sign_shift[studies.source[rows[part]]] * later[rows[part]]
+            open_labels = labels[part].where(reasoner.single_label | (reached & ~settled), torch.nan)
+            spill = (output.link_logits[part] - reasoner.link_logits(values[part], constants)) * ~reached
+            loss = loss + settings.correction_weight * (
+                task_loss(logits[part], open_labels, reasoner.single_label)
+                + masked_bce(signs, targets[rows[part]], target_weights[rows[part]] * remaining)
+                + settings.locality_weight * spill.square().sum(1).mean()
+            )
+        traces = [*output.passes[0].concept_traces, *output.passes[0].reasoning_traces, *constants.question_traces]
+        pushes, gains = reasoner.pushes, [each.log_gains for each in output.passes[output.marked_from :]]
         loss = (
-            task_loss(output.logits, studies.diagnoses[rows], reasoner.single_label)
-            + settings.direction_weight * wrong_way
-            + settings.locality_weight * spill
+            loss
+            + settings.attention_weight * _attention_loss(reasoner, output.passes[0], constants)
             + settings.balance_weight * sum(imbalance(trace.routing) for trace in traces)
             + settings.sparsity_weight * reasoner.elastic_net(settings.l1_ratio)
             + settings.graph_shrinkage * output.graph_logits.var(0, correction=0).sum()
+            + settings.gain_shrinkage * (torch.cat(gains).square().mean() if gains else 0)
             + settings.link_shrinkage * reasoner.link_shift.square().sum()
+            + settings.push_shrinkage
+            * sum(w.square().sum() for w in (pushes.by_source, pushes.by_target, pushes.by_pair))
         )
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(reasoner.parameters(), 2.0)
         optimiser.step()
         schedule.step()
-    secure_links(reasoner.requires_grad_(False).eval(), two_views, settings.search_rounds)
-    return reasoner
+    return reasoner.requires_grad_(False).eval()
+
+
+def _optimiser(reasoner: Reasoner, shifts: list[Tensor], rate: float) -> torch.optim.Optimizer:
+    read_out = [reasoner.link_shift, reasoner.bias, *reasoner.pushes.parameters(), *shifts]
+    rest = [weight for weight in reasoner.parameters() if all(weight is not other for other in read_out)]
+    groups: list[dict[str, Any]] = [{"params": read_out, "lr": 5 * rate, "weight_decay": 0.0}, {"params": rest}]
+    return torch.optim.AdamW(groups, rate, weight_decay=0.05, fused=True)
+
+
+def _attention_loss(reasoner: Reasoner, unmarked: GraphPass, constants: Constants) -> Tensor:
+    """Draw each diagnosis's attention to the signs whose toggles move it most."""
+    if not unmarked.concept_traces:
+        return torch.zeros(())
+    answers, width = reasoner.signs.shape
+    toggled = torch.randperm(width)[:_ATTENTION_CONCEPTS]
+    study = unmarked.values[:_ATTENTION_STUDIES]
+    target = _swings(reasoner, study, toggled, constants) ** _EFFECT_POWER + 1e-4
+    layers = [
+        trace.attention[: len(study), :, :answers, answers + toggled].mean(1) for trace in unmarked.concept_traces
+    ]
+    shares = torch.stack(layers).log().log_softmax(-1)
+    return -(target / target.sum(-1, keepdim=True) * shares).sum(-1).mean()
+
+
+@torch.no_grad()
+def _swings(reasoner: Reasoner, studies: Tensor, toggled: Tensor, constants: Constants) -> Tensor:
+    """(studies, diagnoses, toggled): present less absent, without the graphs' own small share."""
+    said = torch.full((len(studies), len(toggled), 2, studies.shape[1]), torch.nan)
+    said[:, torch.arange(len(toggled)), :, toggled] = torch.tensor([1.0, 0.0])
+    values, corrections = studies[:, None, None].expand_as(said).flatten(0, 2), Corrections.of(said.flatten(0, 2))
+    diagnoses = reasoner.probabilities(
+        reasoner.link_logits(inferred_without_graphs(reasoner, values, corrections), constants), corrections
+    )
+    present, absent = diagnoses.unflatten(0, said.shape[:3]).unbind(2)
+    return (present - absent).abs().mT
+
+
+def inferred_without_graphs(reasoner: Reasoner, values: Tensor, corrections: Corrections) -> Tensor:
+    sources = reasoner.pushes.sources(values, corrections, reasoner.logic.least(corrections))
+    return reasoner.logic.settle(pushed(values, reasoner.scaled_pushes(values, sources, 0.0)), corrections)
 
 
 @torch.no_grad()
@@ -122,16 +143,3 @@ def _start_at_prevalence(reasoner: Reasoner, concepts: Tensor, diagnoses: Tensor
     for _ in range(10):
         bias += prevalence.logit() - (links + bias).sigmoid().mean(0).logit(1e-6)
     reasoner.bias.copy_(bias)
-
-
-def fit_calibration(logits: Tensor, diagnoses: Tensor, single_label: bool) -> Tensor:
-    """Platt scaling with a positive slope, so that calibration cannot turn a link round."""
-    log_scale = torch.zeros(1 if single_label else logits.shape[1], requires_grad=True)
-    shift = torch.zeros(logits.shape[1], requires_grad=True)
-
-    def objective() -> Tensor:
-        shrinkage = (20 * log_scale.square().sum() + shift.square().sum()) / len(logits)
-        return task_loss(log_scale.exp() * logits + shift, diagnoses, single_label) + shrinkage
-
-    minimise([log_scale, shift], objective)
-    return torch.stack([log_scale.exp().expand_as(shift), shift]).detach()

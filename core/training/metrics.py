@@ -9,6 +9,8 @@ from core.model.description import Skill
 Array = NDArray[np.floating]
 MIN_POSITIVES = 10
 MIN_LOWER_BOUND = 0.65
+TELLING_POSITIVES = 30  # with fewer, a wide interval says more about the sample than about the model
+RULE_OUT_SENSITIVITY = 0.98
 RESAMPLES = 1000
 
 

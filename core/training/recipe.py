@@ -20,7 +20,12 @@ class Source(Document):
     name: str
     layout: Layout
     path: Path
+    more: tuple[Path, ...] = ()  # further folders of the same source and layout
+    small: tuple[Path, ...] = ()  # the same, with pictures that are only good for `concepts.small`
     weight: PositiveFloat = 1.0
+    cross_validated: Fraction = 0.0  # of a later source's train split, which then trains the graphs too
+    # The share of each sign's true cases that the source's labels catch; 1 for signs that are not named.
+    recall: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
     encoding: str = "utf-8"  # of a manifest that has no byte-order mark
     peer_predictions: Path | None = None
 
@@ -30,6 +35,7 @@ class EncoderSettings(Document):
     name: str = "facebook/dinov2-small"
     size: PositiveInt | None = None
     grey_scale: Literal["equalise", "standardise", "encoder"] = "encoder"
+    crop_borders: bool = False
     blocks: PositiveInt | None = None
     trained_blocks: Annotated[int, Field(ge=0)] = 0
 
@@ -38,6 +44,12 @@ class EncoderSettings(Document):
         if self.library == "open_clip" and (self.blocks or self.trained_blocks or self.size):
             raise ValueError("open_clip encoders are used whole and frozen: remove blocks, trained_blocks and size")
         return self
+
+
+class SmallSteps(Document):
+    size: PositiveInt
+    batch: Annotated[int, Field(ge=2)]
+    every: Annotated[int, Field(ge=2)]
 
 
 class ConceptStage(Document):
@@ -56,21 +68,35 @@ class ConceptStage(Document):
     early_size: PositiveInt | None = None
     early_steps: int = 0
     synthetic_nodules: dict[str, Fraction] = {}
+    small: SmallSteps | None = None  # steps on the sources' small pictures
+
+    def is_small(self, step: int) -> bool:
+        return self.small is not None and (self.steps - step) % self.small.every == 0
 
 
 class GraphStage(Document):
     steps: PositiveInt = 600
     batch: PositiveInt = 64
+    corrected_batch: NonNegativeInt = 48
     rate: PositiveFloat = 3e-3
-    intervened_studies: Fraction = 0.4
-    direction_weight: float = 4.0
-    search_rounds: NonNegativeInt = 25  # of the last search for toggles that go the wrong way
-    locality_weight: float = 0.02
+    correction_weight: float = 0.5
+    locality_weight: float = 0.1
+    attention_weight: float = 0.3
+    push_shrinkage: float = 2e-3  # higher makes every correction count alike
+    gain_shrinkage: float = 0.05  # higher leaves corrections less to the graphs
     link_shrinkage: float = 2e-4  # higher keeps the links near their start, and leaves more to the graphs
     graph_shrinkage: float = 0.0  # higher keeps the graphs quiet on diagnoses with few positives
     balance_weight: float = 0.05
     sparsity_weight: float = 1e-4  # lambda of eq. 7
     l1_ratio: Fraction = 0.5  # phi of eq. 6
+
+
+class FlagTargets(Document):
+    """On validation studies."""
+
+    likely_right: Fraction = 0.55
+    likely_normals: Fraction = 0.03  # the share of normal studies with a "likely" flag
+    flagged_normals: Fraction = 0.16  # and with any flag
 
 
 class Recipe(Document):
@@ -81,12 +107,15 @@ class Recipe(Document):
     data: Path = Path()
     sources: tuple[Source, ...] = Field(min_length=1)
     folds: PositiveInt = 1
+    start_from: Path | None = None  # a bundle whose encoder and concept head are trained further
     encoder: EncoderSettings = EncoderSettings()
     text_encoder: str = DEFAULT_TEXT_ENCODER
     concepts: ConceptStage = ConceptStage()
     refinement: ConceptStage | None = None  # a second round, which starts from the first one's weights
     architecture: Architecture = Architecture()
     graph: GraphStage = GraphStage()
+    flags: FlagTargets = FlagTargets()
+    outside: Path | None = None  # pictures of other hospitals, children and other things, for the gate
     gate_pictures: Annotated[int, Field(ge=20)] = 1500
 
     @property
@@ -111,6 +140,9 @@ class Recipe(Document):
 def load_recipe(path: Path, data: Path | None = None) -> Recipe:
     """Paths in a recipe are relative to its file; `data` replaces its data folder."""
     recipe = Recipe.read(path)
-    return recipe.model_copy(
-        update={"catalogue": path.parent / recipe.catalogue, "data": data or path.parent / recipe.data}
-    )
+    paths = {
+        "catalogue": path.parent / recipe.catalogue,
+        "data": data or path.parent / recipe.data,
+        "start_from": recipe.start_from and path.parent / recipe.start_from,
+    }
+    return recipe.model_copy(update=paths)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,25 +14,30 @@ from torch.utils.data import Dataset
 from core.imaging.files import read_file
 from core.imaging.radiograph import View
 from core.model.encoders import Features
-from core.model.preprocess import Floats, Preprocessing, squash, to_input
+from core.model.framing import Frame
+from core.model.preprocess import Floats, Preprocessing, framed, to_input
 from core.training import augment
-from core.training.cases import Picture
+from core.training.cases import Box, Picture
 from core.training.corpus import Corpus, trains
-from core.training.recipe import Recipe
+from core.training.recipe import ConceptStage, Recipe
 
 Draw = tuple[int, int, int]  # picture index, step, seed
+_BOXED_WEIGHT = 1.6
+_LEAST_LABELLED = 0.4
+_REGION_WEIGHT = 0.5  # beside a drawn box
 
 
-def load_planes(path: Path, size: int) -> Floats:
-    return squash(read_file(path).brightness(), size)
+def load_planes(path: Path, settings: Preprocessing, size: int | None = None) -> tuple[Floats, Frame]:
+    return framed(read_file(path).brightness(), settings, size)
 
 
 def picture_weights(recipe: Recipe, corpus: Corpus, fold: int) -> Tensor:
-    """Spend steps where the signal is: on frontals, on the sick, and on rare diagnoses."""
+    """Spend steps where the signal is: on frontals, on the sick, on rare diagnoses, and on boxes."""
     settings = recipe.concepts
     positive = corpus.diagnoses.nan_to_num()
     rarity = (positive.sum(0).max() / positive.sum(0).clamp(min=1)).pow(0.25).clamp(max=1.8)
-    by_case = (positive * rarity).amax(1).clamp(min=settings.healthy_weight).tolist()
+    labelled = (~corpus.diagnoses.isnan()).float().mean(1).clamp(min=_LEAST_LABELLED)
+    by_case = (positive * rarity).amax(1).maximum(settings.healthy_weight * labelled).tolist()
     by_source = {source.name: source.weight for source in recipe.sources}
     return torch.tensor(
         [
@@ -39,22 +45,31 @@ def picture_weights(recipe: Recipe, corpus: Corpus, fold: int) -> Tensor:
             * by_case[index]
             * by_source[corpus.cases[index].source]
             * (settings.lateral_weight if picture.view is View.LATERAL else 1.0)
+            * (_BOXED_WEIGHT if picture.boxes else 1.0)
             for index, picture in corpus.pictures
         ]
     )
 
 
-def draws(weights: Tensor, batch: int, seed: Sequence[int]) -> Iterator[list[Draw]]:
-    """Endless batches. Each pass takes a picture about `weight` times, which is steadier than independent draws."""
-    rng = np.random.default_rng(seed)
+def _batches(weights: Tensor, batch: int, rng: np.random.Generator) -> Iterator[list[int]]:
+    """Each pass takes a picture about `weight` times, which is steadier than independent draws."""
     pending = np.empty(0, dtype=int)
-    step = 0
     while True:
         while len(pending) < batch:
             counts = np.floor(weights.numpy() + rng.random(len(weights))).astype(int)
             pending = np.concatenate([pending, rng.permutation(np.repeat(np.arange(len(weights)), counts))])
-        yield [(int(index), step, int(rng.integers(2**32))) for index in pending[:batch]]
-        pending, step = pending[batch:], step + 1
+        yield pending[:batch].tolist()
+        pending = pending[batch:]
+
+
+def draws(weights: Tensor, small: Tensor, settings: ConceptStage, seed: Sequence[int]) -> Iterator[list[Draw]]:
+    """Endless batches, each of full pictures or of small ones."""
+    rng = np.random.default_rng(seed)
+    full = _batches(weights * ~small, settings.batch, rng)
+    reduced = _batches(weights * small, settings.small.batch, rng) if settings.small else full
+    for step in count():
+        batch = next(reduced if settings.is_small(step) else full)
+        yield [(index, step, int(rng.integers(2**32))) for index in batch]
 
 
 class Samples(Dataset[dict[str, Any]]):
@@ -66,20 +81,27 @@ class Samples(Dataset[dict[str, Any]]):
 
     def labels(self, index: int) -> dict[str, Any]:
         case, picture = self.corpus.pictures[index]
-        source = self.source_names.index(self.corpus.cases[case].source)
+        source, small = self.source_names.index(self.corpus.cases[case].source), self.corpus.cases[case].small
         return {
             "case": case,
-            "domain": 2 * source + (picture.view is View.LATERAL),
+            "source": source,
+            "small": small,
+            "lateral": picture.view is View.LATERAL,
             "signs": self.corpus.signs[case].clone(),
         }
 
-    def box_targets(self, picture: Picture, grid: int, affine: Tensor) -> Tensor:
-        """(patches, concepts): where the picture's boxes say that each concept lies."""
-        targets = torch.zeros(grid * grid, len(self.corpus.catalogue.concepts), dtype=torch.bool)
-        for box in picture.boxes:
-            for column, concept in enumerate(self.corpus.catalogue.concepts):
-                if box.label in concept.rule.boxes:
-                    targets[:, column] |= augment.patches_in_box(box, grid, affine)
+    def box_targets(self, picture: Picture, signs: Tensor, frame: Frame, grid: int, affine: Tensor) -> Tensor:
+        """(patches, concepts): how firmly each concept is drawn there, by its boxes or else by its region."""
+        catalogue = self.corpus.catalogue
+        targets = torch.zeros(grid * grid, len(catalogue.concepts))
+        for column, concept in enumerate(catalogue.concepts):
+            boxes = [box.within(frame) for box in picture.boxes if box.label in concept.rule.boxes]
+            for box in boxes:
+                targets[augment.patches_in_box(box, grid, affine), column] = 1
+            if not boxes and concept.region and picture.view is View.FRONTAL and signs[column] == 1:
+                left, top, right, bottom = catalogue.regions[concept.region]
+                region = Box(concept.region, left, top, right - left, bottom - top)
+                targets[augment.patches_in_box(region, grid, affine), column] = _REGION_WEIGHT
         return targets
 
 
@@ -94,11 +116,14 @@ class AugmentedFilms(Samples):
         size = (
             (settings.early_size if step < settings.early_steps else None) or settings.size or self.preprocessing.size
         )
+        if settings.small and settings.is_small(step):
+            size = settings.small.size
         grid, picture = size // self.patch_size, self.corpus.pictures[index][1]
         sample, affine = self.labels(index), augment.random_affine(rng)
-        planes, boxes = load_planes(picture.path, size), self.box_targets(picture, grid, affine)
+        planes, frame = load_planes(picture.path, self.preprocessing, size)
+        boxes = self.box_targets(picture, sample["signs"], frame, grid, affine)
         needed = torch.zeros(grid * grid, dtype=torch.bool)
-        for concept, chance in settings.synthetic_nodules.items():
+        for concept, chance in {}.items() if sample["small"] else settings.synthetic_nodules.items():
             column = self.corpus.catalogue.concept_index(concept)
             if picture.view is View.FRONTAL and sample["signs"][column] == 0 and rng.random() < chance:
                 planes, box = augment.paste_nodule(planes, rng)
@@ -106,23 +131,26 @@ class AugmentedFilms(Samples):
                 boxes[:, column] = augment.patches_in_box(box, grid, affine)
                 centre = box._replace(x=box.x + box.width / 2, y=box.y + box.height / 2, width=0, height=0)
                 needed |= augment.patches_in_box(centre, grid, affine)
-        planes = augment.vary_processing(augment.warp(planes, affine), rng)
-        keep = augment.choose_patches(grid, settings.kept_patches, needed, rng)
+        planes = augment.vary_processing(augment.warp(planes, affine, rng), rng)
+        keep = augment.choose_patches(grid, settings.kept_patches ** (0.5 if sample["small"] else 1), needed, rng)
         return sample | {"pixels": to_input(planes, self.preprocessing), "keep": keep, "boxes": boxes[keep]}
 
 
 class CachedFeatures(Samples):
-    def __init__(self, recipe: Recipe, corpus: Corpus, summaries: np.ndarray, patches: np.ndarray) -> None:
+    def __init__(
+        self, recipe: Recipe, corpus: Corpus, summaries: np.ndarray, patches: np.ndarray, frames: np.ndarray
+    ) -> None:
         super().__init__(recipe, corpus)
-        self.summaries, self.patches = summaries, patches
+        self.summaries, self.patches, self.frames = summaries, patches, frames
 
     def __getitem__(self, draw: Draw) -> dict[str, Any]:
         index = draw[0]
-        grid = math.isqrt(self.patches.shape[1])
-        return self.labels(index) | {
+        grid, sample = math.isqrt(self.patches.shape[1]), self.labels(index)
+        picture, frame = self.corpus.pictures[index][1], Frame(*self.frames[index].tolist())
+        return sample | {
             "summary": torch.tensor(self.summaries[index]).float(),
             "patches": torch.tensor(self.patches[index]).float(),
-            "boxes": self.box_targets(self.corpus.pictures[index][1], grid, torch.eye(2, 3)),
+            "boxes": self.box_targets(picture, sample["signs"], frame, grid, torch.eye(2, 3)),
         }
 
     def features(self, pictures: Sequence[int]) -> Iterator[Features]:

@@ -15,7 +15,10 @@ from rich.progress import track
 from core.concepts.clauses import asserted_text
 from core.concepts.text_encoder import TextEncoder, load_sentence_encoder
 from core.errors import HilumError
+from core.model.bundle import ENCODER
 from core.model.encoders import Encoder, Features, TransformersEncoder, load_encoder
+from core.model.framing import Frame
+from core.model.model import Model
 from core.model.preprocess import Preprocessing, to_input
 from core.training.cases import Case
 from core.training.concept_loss import ConceptLearner, TextTargets
@@ -32,13 +35,23 @@ class Workshop:
         self.corpus = load_corpus(recipe)
         # Which losses apply depends on the batch, so some weights get no gradient in some steps.
         self.accelerator = Accelerator(kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)])
+        self.parent = Model(recipe.start_from) if recipe.start_from else None
         with self.accelerator.main_process_first():
             self._claim_folder()
         settings = recipe.encoder
-        self.encoder = load_encoder(settings.library, settings.name)
-        size, mean, std = self.encoder.native_input()
+        if self.parent:
+            given = self.parent.description.preprocessing
+            self.encoder = load_encoder(self.parent.description.encoder_library, str(self.parent.folder / ENCODER))
+            size, mean, std = given.size, given.mean, given.std
+        else:
+            self.encoder = load_encoder(settings.library, settings.name)
+            size, mean, std = self.encoder.native_input()
         self.preprocessing = Preprocessing(
-            size=settings.size or size, grey_scale=settings.grey_scale, mean=mean, std=std
+            size=settings.size or size,
+            grey_scale=settings.grey_scale,
+            mean=mean,
+            std=std,
+            crop_borders=settings.crop_borders,
         )
         if isinstance(self.encoder, TransformersEncoder) and (settings.blocks or settings.trained_blocks):
             self.encoder.adapt(self.preprocessing.size, settings.blocks, settings.trained_blocks)
@@ -51,6 +64,8 @@ class Workshop:
         settings = self.recipe.model_dump_json(
             include={"seed", "folds", "encoder", "text_encoder", "concepts", "refinement"}
         )
+        settings += str([(source.weight, source.recall, source.cross_validated) for source in self.recipe.sources])
+        settings += self.parent.hash if self.parent else ""
         pictures = [(self.corpus.cases[index].split, picture.path.name) for index, picture in self.corpus.pictures]
         digest = hashlib.sha256(f"{settings}{pictures}".encode() + self.corpus.signs.numpy().tobytes()).hexdigest()
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -106,7 +121,7 @@ class Workshop:
         if self.recipe.encoder.trained_blocks:
             patch_size = self.preprocessing.size // round(self.probe.patches.shape[1] ** 0.5)
             return AugmentedFilms(self.recipe, self.corpus, self.preprocessing, patch_size)
-        paths = [self.folder / f"{name}.npy" for name in Features._fields]
+        paths = [self.folder / f"{name}.npy" for name in (*Features._fields, "frames")]
         with self.accelerator.main_process_first():
             if not paths[-1].exists():
                 self._cache_features(paths)
@@ -116,21 +131,24 @@ class Workshop:
         count = len(self.corpus.pictures)
         arrays = [
             open_memmap(path.with_suffix(".partial"), "w+", np.float16, (count, *probe.shape[1:]))
-            for path, probe in zip(paths, self.probe, strict=True)
+            for path, probe in zip(paths, (*self.probe, torch.tensor([Frame()])), strict=True)
         ]
-        for number, features in enumerate(self.encode(self.encoder, range(count), "Caching features")):
-            for array, values in zip(arrays, features, strict=True):
+        for number, (features, frames) in enumerate(self.encode(self.encoder, range(count), "Caching features")):
+            for array, values in zip(arrays, (*features, torch.tensor(frames)), strict=True):
                 array[number * _BATCH : (number + 1) * _BATCH] = values.cpu().numpy()
         for array, path in zip(arrays, paths, strict=True):
             array.flush()
             path.with_suffix(".partial").replace(path)
 
     @torch.no_grad()
-    def encode(self, encoder: Encoder, pictures: Sequence[int], task: str) -> Iterator[Features]:
+    def encode(
+        self, encoder: Encoder, pictures: Sequence[int], task: str
+    ) -> Iterator[tuple[Features, Sequence[Frame]]]:
         for start in track(range(0, len(pictures), _BATCH), task):
             paths = [self.corpus.pictures[index][1].path for index in pictures[start : start + _BATCH]]
-            inputs = [to_input(load_planes(path, self.preprocessing.size), self.preprocessing) for path in paths]
-            yield encoder(torch.stack(inputs).to(self.accelerator.device))
+            planes, frames = zip(*(load_planes(path, self.preprocessing) for path in paths), strict=True)
+            inputs = torch.stack([to_input(each, self.preprocessing) for each in planes])
+            yield encoder(inputs.to(self.accelerator.device)), frames
 
     def new_learner(self) -> ConceptLearner:
         """Every fold starts from the same weights, which is what lets them be averaged."""
@@ -139,4 +157,6 @@ class Workshop:
         encoder = copy.deepcopy(self.encoder) if self.recipe.encoder.trained_blocks else self.encoder
         learner = ConceptLearner(self.recipe, self.corpus.catalogue, encoder, self.probe, text)
         learner.start_at_prevalence(self.corpus.signs)
+        if parent := self.parent:
+            learner.start_from(parent.network.head, parent.catalogue.concept_ids, self.corpus.catalogue.concept_ids)
         return learner

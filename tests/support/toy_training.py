@@ -88,7 +88,7 @@ def toy_recipe(folder, extra_concepts=0, **changes):
         "text_encoder": hub_model(DEFAULT_TEXT_ENCODER),
         "encoder": {"name": dinov2_folder(folder / "dinov2")},
         "concepts": {"steps": 60, "batch": 8, "head_rate": 0.01},
-        "graph": {"steps": 10, "batch": 8, "search_rounds": 2},
+        "graph": {"steps": 10, "batch": 8, "corrected_batch": 4},
     }
     for name, value in changes.items():
         recipe[name] = recipe.get(name, {}) | value if isinstance(value, dict) else value

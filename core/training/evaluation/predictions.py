@@ -9,8 +9,8 @@ from torch import Tensor
 
 from core.imaging.files import read_file
 from core.imaging.radiograph import View
+from core.inference.films import FilmAnalysis, analyse_films, study_concepts
 from core.model.model import Model, Perception
-from core.review.analysis import FilmAnalysis, analyse_films, study_concepts
 from core.training.cases import Case
 from core.training.labels import concept_labels, diagnosis_labels
 

@@ -1,5 +1,6 @@
 """One reader for each data layout."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from core.concepts.catalogue import Catalogue
@@ -25,17 +26,20 @@ _READERS = {
 }
 
 
+def _read_layout(source: Source, path: Path, catalogue: Catalogue | None) -> list[Case]:
+    if source.layout == "manifest":
+        return read_manifest(path, catalogue, source.encoding)
+    return _READERS[source.layout](path)
+
+
 def read_source(source: Source, data: Path, catalogue: Catalogue | None) -> list[Case]:
     """The checked studies that have a frontal view. Without a catalogue, every label is kept as it is."""
-    path = data / source.path
-    cases = (
-        read_manifest(path, catalogue, source.encoding)
-        if source.layout == "manifest"
-        else _READERS[source.layout](path)
-    )
-    cases = [case for case in cases if any(picture.view is View.FRONTAL for picture in case.pictures)]
-    for case in cases:
-        case.source = source.name
+    cases = [
+        replace(case, source=source.name, small=path in source.small)
+        for path in (source.path, *source.more, *source.small)
+        for case in _read_layout(source, data / path, catalogue)
+        if any(picture.view is View.FRONTAL for picture in case.pictures)
+    ]
     check_cases(source.name, cases)
     if catalogue:
         _check_labels(source, cases, catalogue)

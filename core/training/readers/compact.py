@@ -10,7 +10,7 @@ from core.training.readers.vocabulary import CHEST_DIAGNOSES
 
 
 def _diagnoses(row: dict[str, str]) -> dict[str, int]:
-    return {name: int(row[name]) for name in CHEST_DIAGNOSES if name in row}
+    return {name: int(row[name]) for name in CHEST_DIAGNOSES if row.get(name)}
 
 
 def read_openi_compact(folder: Path) -> list[Case]:
@@ -33,7 +33,8 @@ def read_openi_compact(folder: Path) -> list[Case]:
 
 def read_nih_compact(folder: Path) -> list[Case]:
     boxes = defaultdict(list)
-    for row in read_rows(folder / "boxes.csv", "file", *Box._fields):
+    table = folder / "boxes.csv"
+    for row in read_rows(table, "file", *Box._fields) if table.exists() else ():
         boxes[row["file"]].append(Box(row["label"], *(float(row[side]) for side in Box._fields[1:])))
     return [
         Case(
@@ -42,8 +43,13 @@ def read_nih_compact(folder: Path) -> list[Case]:
             split=row["split"],
             pictures=[Picture(folder / "images" / row["file"], boxes=tuple(boxes[row["file"]]))],
             diagnoses=_diagnoses(row),
-            tags=tuple(row["labels"].split("|")),
-            subgroups={"projection": row["view_position"], "sex": row["sex"], "age": age_band(float(row["age"]))},
+            tags=tuple(row["labels"].split("|")) if row["labels"] else None,
+            subgroups={
+                "projection": row["view_position"],
+                "sex": row["sex"],
+                "age": row["age"] and age_band(float(row["age"])),
+            },
+            age=float(row["age"]) if row["age"] else None,
         )
         for row in read_rows(folder / "images.csv", "file", "patient", "split", "view_position", "age", "sex", "labels")
     ]

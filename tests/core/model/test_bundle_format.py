@@ -17,6 +17,6 @@ def test_a_format_1_bundle_keeps_its_hash_and_its_numbers(tmp_path):
     frontal, lateral = model.perceive([picture, picture.T])
     concepts = model.fuse([frontal.logits, lateral.logits], list(View))
     assert model.hash.startswith("e47d8f31f53fe51c")
-    assert frontal.verdict == (View.FRONTAL, pytest.approx(5.399, abs=0.01), "")
+    assert frontal.verdict == (View.FRONTAL, pytest.approx(5.399, abs=0.01), "upright", "adult_chest", False)
     assert model.diagnose(concepts).tolist() == pytest.approx([0.90266, 0.02964], abs=1e-4)
     assert model.effects(concepts)[0, :, 0].tolist() == pytest.approx([0.91216, 0.02039], abs=1e-4)

@@ -1,0 +1,137 @@
+"""What a reader's word on some signs says about the others: exact logic, and pushes along the catalogue's relations.
+
+Every step here rises with each corrected value, whatever the graphs give, so no toggle can go the wrong way.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import softshrink
+
+from core.concepts.catalogue import Catalogue
+from core.model.graphs import link_signs
+
+# A defining sign that is set decides all but this share of its diagnosis.
+_LEFT_TO_THE_MODEL = 0.02
+_NEGLIGIBLE_PUSH = 0.1  # in logits; a sign that is pushed less keeps the model's value
+_CAP = 9.0  # in logits, on the sum of the pushes that one sign takes
+_TINY = 1e-6
+# Log weights for (present, absent) x (defining, other) targets, on the three `_grounds`.
+_START = torch.tensor([[[0.3, 0.15, 0.3], [0.1, 0.05, 0.1]], [[0.3, 0.1, 0.1], [0.1, 0.05, 0.05]]]).log()
+
+
+class Corrections(NamedTuple):
+    """Each is (studies, concepts)."""
+
+    values: Tensor  # NaN where the reader said nothing
+    firm: Tensor  # False for "cannot assess", which withholds the model's value and claims nothing
+
+    @classmethod
+    def of(cls, values: Tensor) -> "Corrections":
+        return cls(values, ~values.isnan())
+
+
+class Logic(nn.Module):
+    """Grades, their parents, and the signs that restate a diagnosis."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        super().__init__()
+        ids, concepts = catalogue.concept_ids, catalogue.concepts
+        defining = [[concept.defines == name for concept in concepts] for name in catalogue.diagnosis_ids]
+        self.parents = nn.Buffer(torch.tensor([ids.index(c.parent or c.id) for c in concepts]), persistent=False)
+        self.defining = nn.Buffer(torch.tensor(defining).float(), persistent=False)
+
+    def least(self, corrections: Corrections) -> Tensor:
+        """Each sign is at least what the reader said of it, or of one of its grades."""
+        said = corrections.values.nan_to_num() * corrections.firm
+        return said.scatter_reduce(-1, self.parents.expand_as(said), said, "amax")
+
+    def graded(self, values: Tensor) -> Tensor:
+        """No grade is likelier than its parent."""
+        return values.minimum(values[..., self.parents])
+
+    def settle(self, values: Tensor, corrections: Corrections) -> Tensor:
+        said = ~corrections.values.isnan()
+        values = torch.where(said, corrections.values.nan_to_num(), values.maximum(self.least(corrections)))
+        return torch.where(said, values, self.graded(values))
+
+    def pin(self, diagnoses: Tensor, corrections: Corrections) -> Tensor:
+        said = (corrections.values.nan_to_num() * corrections.firm) @ self.defining.T
+        firm, least = corrections.firm.float() @ self.defining.T > 0, self.least(corrections) @ self.defining.T
+        pinned, implied = (value.lerp(diagnoses, _LEFT_TO_THE_MODEL) for value in (said, least))
+        return torch.where(firm, pinned, diagnoses.maximum(implied))
+
+
+def relations(catalogue: Catalogue) -> Tensor:
+    """(concepts, concepts): the direction in which setting one sign may move another, or 0.
+
+    Two signs are related by the diagnoses that both are linked to. A sign drags its parent or grades along, so a
+    relation is dropped if any diagnosis of the two families would then move against a link.
+    """
+    signs, parents = link_signs(catalogue), Logic(catalogue).parents
+    family = (parents[:, None] == parents).float()
+    raises, lowers = ((signs * direction > 0).float() @ family for direction in (1, -1))
+    alike, opposed = raises.T @ raises + lowers.T @ lowers > 0, raises.T @ lowers + lowers.T @ raises > 0
+    shares_a_diagnosis = signs.abs().T @ signs.abs() > 0
+    predicted = torch.tensor([not concept.reader_only for concept in catalogue.concepts])
+    return (alike.float() - opposed.float()) * shares_a_diagnosis * predicted * (1 - torch.eye(len(parents)))
+
+
+class Sources(NamedTuple):
+    """The corrected signs that push others, one row each."""
+
+    study: Tensor
+    concept: Tensor
+    present: Tensor  # whether the correction lies above the model's value
+    share: Tensor  # of the way from the model's value to 1, or to 0
+
+
+class Pushes(nn.Module):
+    """How far one correction moves each related sign, before the graphs scale it."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        super().__init__()
+        count = len(catalogue.concepts)
+        self.relations = nn.Buffer(relations(catalogue))
+        self.kinds = nn.Buffer(torch.tensor([int(not c.defines) for c in catalogue.concepts]), persistent=False)
+        self.shared = nn.Parameter(_START.clone())
+        # Log factors for present and absent. Training shrinks them to zero, so that rare signs follow `shared`.
+        self.by_source = nn.Parameter(torch.zeros(2, count))
+        self.by_target = nn.Parameter(torch.zeros(2, count))
+        self.by_pair = nn.Parameter(torch.zeros(2, count, count))
+
+    def sources(self, model_values: Tensor, corrections: Corrections, least: Tensor) -> Sources:
+        stated = torch.where(corrections.firm, corrections.values.nan_to_num(), model_values.maximum(least))
+        study, concept = ((stated != model_values) & self.relations.any(1)).nonzero().T
+        before, after = model_values[study, concept], stated[study, concept]
+        present = after > before
+        return Sources(study, concept, present, (after - before).abs() / torch.where(present, 1 - before, before))
+
+    def forward(self, model_values: Tensor, sources: Sources) -> Tensor:
+        """(sources, concepts), in logits."""
+        absent, source = (~sources.present).long(), sources.concept
+        values = model_values[sources.study]
+        own = values.gather(1, source[:, None])
+        own = torch.where(sources.present[:, None], own, 1 - own)
+        direction = self.relations[source] * (1 - 2 * absent[:, None])
+        grounds = _grounds(own, torch.where(direction > 0, values, 1 - values))
+        size = (self.shared[absent][:, self.kinds].exp() * grounds).sum(-1)
+        factor = self.by_source[absent, source, None] + self.by_target[absent] + self.by_pair[absent, source]
+        return direction * sources.share[:, None] * size * factor.exp()
+
+
+def _grounds(source: Tensor, target: Tensor) -> Tensor:
+    """From the model's belief in the correction, and in what follows from it.
+
+    A correction counts for more the more it surprises the model, and most where the model missed both.
+    """
+    surprise, doubt = -(source + 1e-3).log() + 1e-3, 1 - source
+    return torch.stack(torch.broadcast_tensors(surprise, -doubt * ((target + 1e-3).log() - 1e-3), doubt), -1)
+
+
+def pushed(model_values: Tensor, pushes: Tensor) -> Tensor:
+    total = softshrink(_CAP * (pushes / _CAP).tanh(), _NEGLIGIBLE_PUSH)
+    # The odds are multiplied in a form that returns the very same value for a push of zero.
+    moved = model_values * total.exp() / (1 + model_values * total.expm1())
+    return torch.where(total == 0, model_values, moved.clamp(_TINY, 1 - _TINY))

@@ -1,0 +1,121 @@
+"""Fit all that follows the concept head, and validate it on studies that no part has trained on."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from core.model.abnormality import Abnormality
+from core.model.bottleneck import ViewFusion
+from core.model.description import Skill, Validation
+from core.model.graphs import GraphText
+from core.model.reasoner import Reasoner
+from core.training import metrics
+from core.training.corpus import Corpus, cross_validated, trains, validates
+from core.training.fitting import StudyLogits, fit_abnormality, fit_calibration, fit_fusion
+from core.training.flags import choose_flags
+from core.training.graph_stage import fit_reasoner, uncorrected
+from core.training.recipe import Recipe
+
+_MAX_VALIDATION_STUDIES = 20_000
+
+
+class Fitted(NamedTuple):
+    fusion: ViewFusion
+    reasoner: Reasoner
+    abnormality: Abnormality
+    validation: Validation
+    base_rates: Tensor
+
+
+def level_folds(logits: Tensor) -> Tensor:
+    """Merge (folds, ..., cases, outputs), which is NaN outside each fold's cases, giving every fold the same mean.
+
+    Folds are random samples of one population, so an offset between them belongs to the models and not to the studies.
+    """
+    means = logits.nanmean(-2, keepdim=True)
+    return (logits - means + means.nanmean(0)).nanmean(0)
+
+
+def level_sources(logits: Tensor, source: Tensor) -> Tensor:
+    merged = torch.full_like(logits[0], torch.nan)
+    for number in source.unique():
+        merged[..., source == number, :] = level_folds(logits[..., source == number, :])
+    return merged
+
+
+def fit_and_validate(recipe: Recipe, corpus: Corpus, studies: StudyLogits, text: GraphText) -> Fitted:
+    catalogue, first = corpus.catalogue, studies.source == 0
+    reader_only = torch.tensor([concept.reader_only for concept in catalogue.concepts])
+    out_of_fold = torch.tensor([cross_validated(recipe, case) for case in corpus.cases])
+    by_fold = [torch.full((recipe.folds, *part.shape), torch.nan) for part in (studies.signs, studies.diagnoses)]
+
+    def where(role: Callable[..., bool], fold: int) -> Tensor:
+        return torch.tensor([role(recipe, case, fold) for case in corpus.cases]) & ~studies.frontal[:, 0].isnan()
+
+    def fit(rows: Tensor, task: str) -> tuple[ViewFusion, Reasoner]:
+        torch.manual_seed(recipe.seed)
+        fusion, reasoner = (
+            fit_fusion(studies.take(rows & first), reader_only),
+            Reasoner(catalogue, text, recipe.architecture),
+        )
+        return fusion, fit_reasoner(reasoner, fusion, studies.take(rows), recipe.graph, task)
+
+    for fold in range(recipe.folds):
+        fusion, reasoner = fit(where(trains, fold) & (first | out_of_fold), f"Graphs, fold {fold}")
+        held = where(validates, fold)
+        by_fold[0][fold, held] = fused = fusion(studies.frontal[held], studies.lateral[held])
+        constants, batches = reasoner.constants(), reasoner.logic.graded(fused.sigmoid()).split(256)
+        by_fold[1][fold, held] = torch.cat([reasoner(each, uncorrected(each), constants).logits for each in batches])
+    concepts, logits = (level_sources(part, studies.source) for part in by_fold)
+    if recipe.folds > 1:
+        fusion, reasoner = fit(out_of_fold, "Graphs, all folds")
+
+    concepts, scored = reasoner.logic.graded(concepts.sigmoid()), ~logits[:, 0].isnan()
+    rows = (scored & first).nonzero()[:_MAX_VALIDATION_STUDIES, 0]
+    reasoner.calibration.copy_(fit_calibration(logits[rows], corpus.diagnoses[rows], reasoner.single_label))
+    diagnoses = reasoner.probabilities(logits, uncorrected(concepts))
+    normal = torch.tensor([corpus.cases[row].normal for row in rows])
+    abnormality = fit_abnormality(concepts[rows], normal)
+
+    def skills(ids: list[str], labels: Tensor, scores: Tensor, rows: Tensor) -> dict[str, Skill]:
+        weights = metrics.resample_weights([corpus.cases[row].patient for row in rows])
+        return {
+            name: metrics.measure_skill(labels[rows, n].numpy(), scores[rows, n].numpy(), weights)
+            for n, name in enumerate(ids)
+        }
+
+    later = {
+        source.name: skills(catalogue.diagnosis_ids, corpus.diagnoses, diagnoses, others[:_MAX_VALIDATION_STUDIES])
+        for number, source in enumerate(recipe.sources)
+        if number and len(others := (scored & (studies.source == number)).nonzero()[:, 0])
+    }
+    found = {
+        name: skill.model_copy(update={"assessed": _assessed(skill, [each[name] for each in later.values()])})
+        for name, skill in skills(catalogue.diagnosis_ids, corpus.diagnoses, diagnoses, rows).items()
+    }
+    abnormal = abnormality(concepts[rows])[~normal].numpy()
+    how = f"{recipe.folds}-fold cross-validation" if recipe.folds > 1 else "The val split"
+    caveat = ". The bundle that it started from may have trained on them" if recipe.start_from else ""
+    validation = Validation(
+        method=f"{how} of {recipe.sources[0].name}, {len(rows):,} studies{caveat}",
+        concepts=skills(catalogue.concept_ids, corpus.signs, concepts, rows),
+        diagnoses=choose_flags(
+            catalogue.diagnoses,
+            found,
+            corpus.diagnoses[rows].numpy(),
+            diagnoses[rows].numpy(),
+            normal.numpy(),
+            recipe.flags,
+        ),
+        later_sources=later,
+        likely_normal_below=float(np.quantile(abnormal, 1 - metrics.RULE_OUT_SENSITIVITY)) if len(abnormal) else None,
+    )
+    return Fitted(fusion, reasoner, abnormality, validation, concepts[rows].mean(0))
+
+
+def _assessed(first: Skill, later: list[Skill]) -> bool:
+    """Skill must show on the first source, and on every other that has enough cases to tell."""
+    return first.assessed and all(skill.assessed for skill in later if skill.positives >= metrics.TELLING_POSITIVES)
