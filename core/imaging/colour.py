@@ -10,12 +10,16 @@ _GREY_TOLERANCE = 0.03
 _MAX_TINT = 0.25
 _TINT_TOLERANCE = 0.01
 _SAMPLES_A_SIDE = 200
+_LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def grey_if_colourless(levels: NDArray[np.uint16], white: int) -> NDArray[np.uint16]:
-    if levels.ndim == 3 and (is_grey(levels, white) or _is_tinted(levels, white)):
+    if levels.ndim == 2:
+        return levels
+    if is_grey(levels, white):
         return np.ascontiguousarray(levels[..., 1])
-    return levels
+    # A tint may clip any one channel, and luminance is what JPEG keeps best.
+    return np.rint(levels @ _LUMINANCE).astype(np.uint16) if _is_tinted(levels, white) else levels
 
 
 def is_grey(levels: NDArray[np.generic], white: int) -> bool:
