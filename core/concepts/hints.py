@@ -1,29 +1,18 @@
-"""Free text to concept settings, clause by clause."""
+"""Free text to sign settings. A clause sets a sign only if every word in it is accounted for; else it suggests."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
 from core.concepts.catalogue import Catalogue
-from core.concepts.clauses import Clause, Stance, split_clauses
-from core.concepts.similar_words import phrases, words
+from core.concepts.claims import Basis, Claim, claims_of, joint_side
+from core.concepts.clauses import Caution, read_clauses
+from core.concepts.sign_phrases import SignPhrases
+from core.concepts.wording import Role
 from core.errors import HilumError
 
 MAX_HINT_CHARACTERS = 5000
-_MAX_GAP = 3
-_LIST_WORDS = {"and", "or", "nor"}
-# These words belong to something that the catalogue does not hold.
-_OTHER_MEANINGS = re.compile(
-    r"(?:pericardial|joint|shoulder) effusions?|(?:subcutaneous|surgical|mediastinal) emphysema|mass effect|"
-    r"(?:soft[- ]tissue|cerebral|leg|ankle|peripheral) (?:o?edema|mass(?:es)?|nodules?)|"
-    r"(?:thyroid|breast|skin) (?:nodule|mass)\w*|"
-    r"non[- ]?calcified|cystic fibrosis|"
-    r"(?:inguinal|umbilical|ventral) hernias?|(?:wire|lead|catheter)s? fractur\w+|fractur\w+ (?:\w+ )?(?:wire|lead)s?",
-    re.IGNORECASE,
-)
-# "No large effusion" and "no left effusion" leave a small or a right one open.
-_NARROWING = {"large", "left", "right", "new", "significant", "displaced", "acute", "tension", "other", "additional"}
-_WHY_NOT = {Stance.DOUBTED: "uncertain", Stance.HISTORY: "history, not this film"}
 
 
 @dataclass(frozen=True)
@@ -32,65 +21,92 @@ class Understood:
     concept: str | None = None
     present: bool | None = None  # None sets nothing
     why: str = "no sign recognised"
+    side: str = ""  # "left", "right" or "bilateral"
+    suggested: bool | None = None  # what a click would set
+    unknown: tuple[tuple[int, int], ...] = ()  # the words not accounted for, as (start, end) in `clause`
 
 
 class HintReader:
     def __init__(self, catalogue: Catalogue, similar_words: Mapping[str, str]) -> None:
-        self._phrases = [(concept, phrase) for concept, phrase in phrases(catalogue) if phrase]
+        self._signs = _sign_phrases(catalogue.model_dump_json())
         self._similar_words = similar_words
-        defining = {c.rule.entailed_by: c.id for c in catalogue.concepts if c.rule.entailed_by}
-        self._broader = {c.id: defining[c.rule.grade_of] for c in catalogue.concepts if c.rule.grade_of in defining}
 
     def read(self, hint: str) -> list[Understood]:
         if len(hint) > MAX_HINT_CHARACTERS:
             raise HilumError(f"The hint has {len(hint):,} characters, and the limit is {MAX_HINT_CHARACTERS:,}.")
-        found = [item for clause in split_clauses(hint) for item in self._read_clause(clause)]
-        present, absent = ({item.concept for item in found if item.present is value} for value in (True, False))
-        return [
-            replace(item, present=None, why="both asserted and denied") if item.concept in present & absent else item
-            for item in found
-        ]
-
-    def _read_clause(self, clause: Clause) -> list[Understood]:
-        written = words(_OTHER_MEANINGS.sub("something", clause.text))
-        read = [self._similar_words.get(word, word) for word in written]
-        matches = [(concept, places) for concept, phrase in self._phrases if (places := _find(phrase, read))]
-        found: dict[str, Understood] = {}
-        for concept, places in matches:
-            # A similar word may complete a phrase but never stands for one: pneumonitis lies next to pneumothorax.
-            if any(places < longer for _, longer in matches) or all(read[at] != written[at] for at in places):
-                continue
-            why = "synonym" if all(read[place] == written[place] for place in places) else "similar wording"
-            if clause.stance in _WHY_NOT:
-                found[concept] = Understood(clause.text, concept, None, _WHY_NOT[clause.stance])
-            elif clause.stance is Stance.DENIED and _is_narrowed(written, places):
-                found[concept] = Understood(clause.text, concept, None, "denies only one kind or side")
-            else:
-                found[concept] = Understood(clause.text, concept, clause.stance is Stance.ASSERTED, why)
-                if clause.stance is Stance.ASSERTED and (broader := self._broader.get(concept)):
-                    found[broader] = Understood(clause.text, broader, True, why)
-        return list(found.values()) or [Understood(clause.text)]
+        clauses = read_clauses(hint, self._signs.lexicon.terms(hint, self._similar_words))
+        claims = [claim for clause in clauses for claim in claims_of(self._signs, clause)]
+        found = [_understood(hint, claim) for claim in _reconciled(claims, self._signs.parents)]
+        return list(dict.fromkeys(found)) or ([Understood(hint.strip())] if hint.strip() else [])
 
 
-def _find(phrase: list[str], clause: list[str]) -> set[int] | None:
-    """Where the phrase's words stand in the clause: close together, in any order, within one item of a list."""
-    if not set(phrase) <= set(clause):
-        return None
-    width = len(phrase) + (_MAX_GAP if len(phrase) > 1 else 0)
-    for start in range(len(clause)):
-        window = clause[start : start + width]
-        if window[0] in phrase and set(phrase) <= set(window):
-            places = {start + window.index(word) for word in phrase}
-            if not _LIST_WORDS & (set(clause[start : max(places)]) - set(phrase)):
-                return places
-    return None
-
-
-def _is_narrowed(clause: list[str], places: set[int]) -> bool:
-    nearby = set(range(max(0, min(places) - 3), min(len(clause), max(places) + 4))) - places
-    item = [place for place in nearby if not _LIST_WORDS & set(clause[min(place, *places) : max(place, *places)])]
-    return any(clause[place] in _NARROWING for place in item)
-
-
-def settings_from(understood: list[Understood]) -> dict[str, bool]:
+def settings_from(understood: Sequence[Understood]) -> dict[str, bool]:
     return {item.concept: item.present for item in understood if item.concept and item.present is not None}
+
+
+@lru_cache(maxsize=4)
+def _sign_phrases(catalogue_json: str) -> SignPhrases:
+    """Cached, because a reader may be made at each keystroke."""
+    return SignPhrases(Catalogue.model_validate_json(catalogue_json))
+
+
+def _reconciled(claims: Sequence[Claim], parents: Mapping[str, str]) -> list[Claim]:
+    """Hold back each setting that another clause of the hint speaks against."""
+    named = defaultdict(list)
+    for claim in claims:
+        if (
+            claim.concept
+            and claim.basis in (Basis.NAMED, Basis.CONDITION)
+            and claim.caution not in (Caution.HISTORY, Caution.EARLIER)
+        ):
+            named[claim.concept].append(claim)
+    may_be_there = {concept for concept, said in named.items() if any(claim.value is not False for claim in said)}
+    # "Lungs are clear. Left basal atelectasis." is not to be taken at its word for any sign.
+    overruled = {id(c.clause) for c in claims if c.basis is Basis.NORMAL and c.concept in may_be_there}
+    small = {(id(claim.clause), claim.concept) for claim in claims if claim.basis is Basis.SIZE}
+
+    def is_disputed(claim: Claim) -> bool:
+        concept = claim.concept or ""
+        if claim.basis is Basis.NORMAL:
+            return id(claim.clause) in overruled
+        if claim.basis is Basis.SIZE:
+            return any(c.value is not False and (id(c.clause), concept) not in small for c in named[parents[concept]])
+        if claim.value is False:
+            return any(other.value is not False and other.basis is Basis.NAMED for other in named[concept])
+        against = (c for c in (*named[concept], *named[parents.get(concept, "")]) if c.value is False)
+        return any(not other.partial or other.side == claim.side != "" for other in against)
+
+    settled = []
+    for claim in claims:
+        if claim.basis is Basis.CONDITION and any(c.basis is Basis.NAMED for c in named[claim.concept or ""]):
+            continue
+        if claim.sets is None or not is_disputed(claim):
+            settled.append(claim)
+        elif claim.basis is not Basis.SIZE:
+            settled.append(claim._replace(caution=Caution.CONTRADICTED))
+    sides: dict[str | None, set[str]] = defaultdict(set)
+    for claim in settled:
+        if claim.sets:
+            sides[claim.concept] |= {claim.side} - {""}
+    return [_with_sides(claim, sides) for claim in settled]
+
+
+def _with_sides(claim: Claim, sides_set: Mapping[str | None, set[str]]) -> Claim:
+    """A sign that is set has one side for the whole hint, and is not also offered as absent."""
+    if claim.sets:
+        return claim._replace(side=joint_side(sides_set[claim.concept]))
+    if claim.value is False:
+        return claim._replace(side="", value=None if claim.concept in sides_set else False)
+    return claim
+
+
+def _understood(hint: str, claim: Claim) -> Understood:
+    context = claim.clause.context
+    start, end = min(term.start for term in context), max(term.end for term in context)
+    marked = [term for term in context if term.role is Role.UNKNOWN or term.guessed or term in claim.strays]
+    unknown = tuple(sorted({(term.start - start, term.end - start) for term in marked}))
+    if claim.concept is None:
+        return Understood(hint[start:end], unknown=unknown)
+    suggested = claim.value if claim.sets is None else None
+    why = (claim.caution or claim.basis).value
+    return Understood(hint[start:end], claim.concept, claim.sets, why, claim.side, suggested, unknown)

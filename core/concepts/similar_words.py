@@ -1,14 +1,19 @@
 """Words that the text encoder places next to a catalogue word.
 
 They are found at training time and stored in the bundle, so that a hint needs no text model and no download.
+Some are wrong (pneumonitis lies next to pneumothorax), so a hint uses them only for suggestions.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from core.concepts.catalogue import Catalogue
-from core.concepts.text_encoder import TextEncoder
+from core.concepts.wording import singular
+
+if TYPE_CHECKING:
+    from core.concepts.text_encoder import TextEncoder
 
 SIMILARITY = 0.7  # tau_h
 _VOCABULARY = 20_000
@@ -19,19 +24,11 @@ _SHARED_LETTERS = 4
 
 def words(text: str) -> list[str]:
     """Lower-case content words, in the singular."""
-    found = (word for word in re.findall(r"[^\W_]+", text.lower()) if word not in _STOP_WORDS)
-    return [re.sub(r"(?<=\w{3})(?<![siu])s$|(?<=ss)es$", "", re.sub(r"ies$", "y", word)) for word in found]
+    return [singular(word) for word in re.findall(r"[^\W_]+", text.lower()) if word not in _STOP_WORDS]
 
 
-def phrases(catalogue: Catalogue) -> list[tuple[str, list[str]]]:
-    """(concept id, words) for each name and synonym."""
-    return [
-        (concept.id, words(phrase)) for concept in catalogue.concepts for phrase in (concept.name, *concept.synonyms)
-    ]
-
-
-def find_similar_words(catalogue: Catalogue, reports: Iterable[str], encode: TextEncoder) -> dict[str, str]:
-    known = sorted({word for _, phrase in phrases(catalogue) for word in phrase})
+def find_similar_words(catalogue: Catalogue, reports: Iterable[str], encode: "TextEncoder") -> dict[str, str]:
+    known = sorted({word for c in catalogue.concepts for phrase in (c.name, *c.synonyms) for word in words(phrase)})
     counts = Counter(word for report in reports for word in words(report) if word.isalpha())
     candidates = sorted({word for word, _ in counts.most_common(_VOCABULARY)} - set(known))
     if not candidates:
