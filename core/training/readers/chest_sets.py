@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from core.concepts.clauses import Caution, split_clauses
 from core.errors import HilumError
 from core.imaging.radiograph import Header, View
 from core.training.cases import Box, Case, Picture, age_band
@@ -24,6 +25,7 @@ _NIH_LABELS = {
     },
 }  # fmt: skip
 _NIH_SIZE = 1024
+_MIMIC_FINDINGS = re.compile(r"(?:FINDINGS?|IMPRESSIONS?|CONCLUSIONS?|^ *(?:Findings|Impression)) *:", re.MULTILINE)
 
 
 def _chexpert_diagnoses(row: dict[str, str]) -> dict[str, int]:
@@ -37,9 +39,14 @@ def _mimic_table(folder: Path, name: str) -> Path:
     return plain if plain.exists() else plain.with_suffix(".csv.gz")
 
 
-def _mimic_report(path: Path) -> str:
-    text = " ".join(path.read_text(encoding="utf-8").split()) if path.exists() else ""
-    return re.sub(r"^.*?(?:FINDINGS|IMPRESSION):|IMPRESSION:", "", text).strip()
+def mimic_findings(text: str) -> str:
+    """From the findings on. Without that heading, the last paragraph, as in the publisher's parser."""
+    if heading := _MIMIC_FINDINGS.search(text):
+        return " ".join(text[heading.end() :].split())
+    # A heading stays with its text across a blank line, so that an indication is still known as one.
+    paragraph = re.split(r"(?<![:\s])\s*\n\s*\n", text.split("FINAL REPORT")[-1].strip())[-1]
+    about_this_film = (clause.caution is not Caution.HISTORY for clause in split_clauses(paragraph))
+    return " ".join(paragraph.split()) if any(about_this_film) else ""
 
 
 def read_mimic(folder: Path) -> list[Case]:
@@ -60,9 +67,9 @@ def read_mimic(folder: Path) -> list[Case]:
         place = folder / "files" / f"p{patient[:2]}" / f"p{patient}" / f"s{study}"
         if study not in cases:
             split = "val" if row["split"] == "validate" else row["split"]
-            cases[study] = Case(
-                study, patient, split, [], labels[study], report=_mimic_report(place.with_suffix(".txt"))
-            )
+            text = place.with_suffix(".txt")
+            report = mimic_findings(text.read_text(encoding="utf-8")) if text.exists() else ""
+            cases[study] = Case(study, patient, split, [], labels[study], report=report)
         cases[study].pictures.append(Picture(place / f"{row['dicom_id']}.jpg", view))
         if view is View.FRONTAL:
             cases[study].subgroups["projection"] = projection
