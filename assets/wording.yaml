@@ -51,18 +51,19 @@ words:
     lobectomy, pneumonectomy, foreign body,
     surgery|(postoperative|postsurgical|postop) change|thoracotomy|cholecystectomy|biopsy|thoracentesis|trauma|[chest] (tube|drain|line) removal|removal of [chest] (tube|drain|line)
   vague: >
-    abnormality|pathology, disease|process, finding, change, study|film|exam|examination|radiograph|x ray|xray|cxr
+    abnormality|pathology, disease|process, finding, change, tension|under tension, loculation, displacement,
+    study|film|exam|examination|radiograph|x ray|xray|cxr
   state: >
     enlarged|enlargement, prominent|prominence, widened|wide|widening, globular, calcified|calcification|calcific,
     tortuous|tortuosity|torturous|unfolded|unfolding|ectatic|ectasia, flattened|flat|flattening,
     elevated|elevation|raised, opaque|opacified, patchy, streaky|linear|bandlike|band like|strandy, nodular, rounded|round,
     hazy|ill defined, ground glass|groundglass, reticular|reticulonodular, cavitating|cavitary
   site: >
-    chest|thorax|thoracic|intrathoracic|cardiopulmonary|cardio pulmonary, lung [field|parenchyma]|pulmonary|parenchymal, lobe,
+    chest|thorax|thoracic|intrathoracic|cardiopulmonary|cardio pulmonary, lung [field|parenchyma]|pulmonary|pulm|parenchymal, lobe,
     lung volume, lingula|lingular, hemithorax, hilum|hila|hilar|perihilar|parahilar|suprahilar|infrahilar, retrocardiac|behind heart,
     vessel|vascular [marking]|vasculature|vascularity|venous|bronchovascular, pulmonary artery,
     angle|(costophrenic|cp) [angle|sulcus|sulci|recess|recesses]|cpa|sulcus|sulci, fissure|fissural,
-    pleura|pleural [space|surface], heart [shadow]|cardiac [shadow], mediastinum|mediastinal|paratracheal,
+    pleura|pleural [space|surface]|pl, heart [shadow]|cardiac [shadow], mediastinum|mediastinal|paratracheal,
     trachea|tracheal, node|lymph node, aorta|aortic [arch|knob|knuckle|vascular]|(ascending|descending) [thoracic] aorta,
     diaphragm|hemidiaphragm|diaphragmatic, hiatus|hiatal, bone|(bony|osseous|skeletal) [structure|thorax], rib,
     clavicle|clavicular, humerus|humeral, sternum|sternal, scapula|scapular,
@@ -84,8 +85,9 @@ words:
     peripheral|subpleural|subpulmonic|distal|proximal|first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth,
     frontal|pa|ap|supine
   kind: >
-    airspace|air space|alveolar|consolidative, interstitial|interstitium, lobar, acute, tension|under tension,
-    significant|significantly|substantial|sizable|sizeable|displaced|suspicious|abnormal|confluent|active|other|additional|further
+    airspace|air space|alveolar|consolidative, interstitial|interstitium, lobar, acute,
+    significant|significantly|substantial|sizable|sizeable, displaced, suspicious, abnormal, confluent, active,
+    other|additional|further
   quality: >
     multiple|numerous|several|few|innumerable|two|three|four|five|multilevel, scattered, multifocal, compression,
     chronic|subacute|diffuse|diffusely|extensive|widespread|dense|subtle|faint|vague|early|coarse|irregular|spiculated|
@@ -101,7 +103,7 @@ words:
     new|newly|[interval] development of|developing|developed, increased|increase|increasing|larger|bigger|enlarging|worse|worsening|
     worsened|progression|progressed|greater, decreased|decrease|decreasing|smaller|improved|improving|improvement|reduced
   stable: >
-    stable|unchanged|similar|persistent|persisting|residual|continued|ongoing|redemonstration of|resolving|
+    stable|unchanged|similar|persistent|persisting|residual|continued|ongoing|redemonstration of|resolving|clearing|
     (no|without) [significant|appreciable] [interval] (change|improvement) (in|of)|
     (no|without) (significant|interval|significant interval|appreciable) change|no change|
     not [significantly] (changed|improved)|not [yet|fully|completely|entirely] (resolved|cleared)|unresolved|
@@ -126,11 +128,11 @@ words:
 
   # Cues
   denial: >
-    no, without|w/o|with no|nil|zero|neither|(free|clear) of|(negative|neg|neg.|-ve) for|(absence|lack) of|
+    no, without|w/o|with no|zero|neither|(free|clear) of|(negative|neg|neg.|-ve) for|(absence|lack) of|
     (no|without) [radiographic|definite|convincing|typical] (evidence|sign|finding) (of|for|to suggest|suggestive of|suggesting)|
     nothing to suggest|no e/o|without any|(is|are) not any|[i|we] do not see [any]|[i|we] don't see [any]
   negation: not|no longer
-  absent: absent|none|negative|neg|-ve|resolved|gone|cleared|disappeared|ruled out|excluded|false positive|
+  absent: absent|none|nil|negative|neg|-ve|resolved|gone|cleared|disappeared|ruled out|excluded|false positive|
     [complete] (resolution|clearing) of
   answer_no: n|free|false|0
   answer_yes: y|yes|true|positive [for]|+ve|confirmed
@@ -165,7 +167,7 @@ words:
 
   # Links
   and: and|&|plus|as well as
-  or: or|nor|and/or|to suggest
+  or: or [any]|nor [any]|and/or|to suggest
   with: with|w/|[most] (consistent|compatible|in keeping) with|c/w|representing|represent|(due|secondary|related) to|causing
   but: but|however|although|though|whereas|while
   except: except [for]|(apart|aside) from|other than|besides|save for
@@ -273,7 +275,7 @@ signs:
   line_or_tube: {kinds: catheter|tube, sites: [lung, pleura, trachea, svc]}
   implanted_device: {kinds: pacemaker|prosthetic valve|stent, sites: [lung, heart, aorta, chest wall]}
   surgical_clips: {kinds: clip, sites: [lung, mediastinum, abdomen, chest wall]}
-  cavitation: {names: cavitation, kinds: cavitating (lesion|nodule|mass|consolidation|pneumonia|opacity)}
+  cavitation: {names: cavitation|cavitating lesion, kinds: cavitating (nodule|mass|consolidation|pneumonia|opacity)}
   opaque_hemithorax: {names: white out|opaque hemithorax}
   deep_sulcus: {names: deep sulcus}
   subcutaneous_emphysema: {names: subcutaneous emphysema, sites: [chest wall]}

@@ -1,6 +1,6 @@
 """Hilum's hint reader beside medspaCy's ConText, on Open-i reports.
 
-python -m benchmarks.hints OPENI_FOLDER [SPLIT...]     (default: train val)
+python -m benchmarks.hints OPENI_FOLDER [SPLIT...]     (default: val)
 """
 
 import re
@@ -49,7 +49,7 @@ def context_reader(catalogue: Catalogue) -> Reader:
 
 def main(folder: str, *splits: str) -> None:
     catalogue = Catalogue.read(ASSETS / "catalogue.yaml")
-    cases = [case for case in read_openi_compact(Path(folder)) if case.split in (splits or ("train", "val"))]
+    cases = [case for case in read_openi_compact(Path(folder)) if case.split in (splits or ("val",))]
     hints, context = HintReader(catalogue, {}), context_reader(catalogue)
     readers: dict[str, Reader] = {
         "Hilum": lambda text: settings_from(hints.read(text)),

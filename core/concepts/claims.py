@@ -44,10 +44,13 @@ def claims_of(signs: SignPhrases, clause: Clause) -> list[Claim]:
     findings = [term for term in terms if term.role is Role.FINDING]
     if len({term.meaning for term in findings}) > 1:  # then no modifier has one owner
         terms = [term for term in terms if term.role not in (*SIZES, Role.SIDE, Role.MEASURE)]
-    negation = next((at for at, term in enumerate(terms) if term.role is Role.NEGATION), 0)
-    if negation > head_of(terms) and has(terms[negation + 1 : negation + 2], *MODIFIERS):
+    head = head_of(terms)
+    denial = next((at for at, term in enumerate(terms) if term.role in (Role.NEGATION, Role.DENIAL)), 0)
+    if denial > head and has(terms[denial + 1 : denial + 2], *MODIFIERS, Role.STATE, Role.VAGUE):
         # "The effusion is not large" denies the size, and suggests the effusion.
-        clause, terms = replace(clause, leaning=True), terms[:negation]
+        clause, terms = replace(clause, leaning=True), terms[:denial]
+    elif clause.leaning is False:  # "no nodules bilaterally" denies more than "no bilateral nodules"
+        terms = [term for at, term in enumerate(terms) if at < head or term.meaning != "bilateral"]
     if has(terms, Role.NORMAL) and not has(terms, Role.FINDING, Role.STATE):
         return list(_normal(signs, clause, terms)) or [Claim(clause, None, None, None)]
     phrases = signs.named(terms)
@@ -95,11 +98,10 @@ def _narrowest(terms: Sequence[Term]) -> Sequence[Term]:
 def _denied(signs: SignPhrases, clause: Clause, terms: Sequence[Term], phrase: Phrase) -> Claim:
     limits = [
         term
-        for at, term in enumerate(terms)
+        for term in terms
         if term.role in SUBJECTS | MODIFIERS
         and term.meaning not in phrase.meanings
         and not (term.role is Role.SITE and signs.covers(phrase.concept, term.meaning))
-        and not (term.meaning == "bilateral" and at > head_of(terms))
     ]
     partial = bool(limits) or not phrase.whole or clause.caution is Caution.NARROW
     # "No increase in the effusion" gives no reason to offer it as absent.

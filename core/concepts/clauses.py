@@ -237,6 +237,7 @@ def _reach_back(clauses: Sequence[Clause]) -> None:
         return
     plural = any(term.meaning == "are" for term in last.terms)
     listed = last.statement.joined_by in _ALTERNATIVES or (last.statement.joined_by is Role.AND and plural)
+    broad = listed or plural or has(last.terms[head_of(last.terms) :], Role.COMMA)  # "A, B, both resolved"
     reaches = listed
     for after, clause in pairwise(reversed(clauses)):
         link = after.statement.joined_by
@@ -246,7 +247,7 @@ def _reach_back(clauses: Sequence[Clause]) -> None:
             if not listed:
                 break
             clause.hold(Caution.AMBIGUOUS)  # "neither A nor B can be excluded"
-        elif has(clause.terms, *_PREDICATES) or (link is Role.COMMA and _is_fresh(clause) and not (listed or plural)):
+        elif has(clause.terms, *_PREDICATES) or (link is Role.COMMA and _is_fresh(clause) and not broad):
             break
         elif reaches and link in (Role.COMMA, Role.AND, *_ALTERNATIVES) and not _is_described(clause):
             clause.follow(last)

@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     |(?P<numbering>(?<!\S)\(?[1-9]\d?[.)](?!\S))
     |(?P<count>[2-9](?=\s+[a-z]))
     |(?P<hyphen>(?<=[^\W\d])-(?:(?=[^\W\d])(?!ve\b)|\r?\n(?=(?-i:[a-z]|[A-Z]{{2}}))))
-    |(?P<word>[-+]ve\b|[^\W_]+(?:['\u2019][a-z]+)?)
+    |(?P<word>[-+]ve\b|\d+[.,]\d+|[^\W_]+(?:['\u2019][a-z]+)?)
     |(?P<mark>\S)""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -40,6 +40,7 @@ _MARKS = {
 }
 _ARTICLES = frozenset(["a", "an", "the"])
 _SIZE_OF_DEGREE = {"mildly": "small", "moderately": "moderate", "markedly": "large"}
+_SHORTEST_WRAPPED_LINE = 50
 _SHORTEST_TYPO = 5
 _TYPO_LIKENESS = 0.82
 
@@ -54,6 +55,7 @@ class Term(NamedTuple):
     end: int
     line_breaks: int = 0  # between the term before and this one
     guessed: bool = False  # read as a word that it resembles
+    after_short_line: bool = False  # too short to have been wrapped, unless by hand
 
 
 class _Token(NamedTuple):
@@ -105,8 +107,9 @@ class Lexicon:
             start, end = tokens[at].start, tokens[at + length - 1].end
             breaks = text.count("\n", terms[-1].end, start) if terms else 0
             guessed = any(token.guessed for token in tokens[at : at + length])
+            short = breaks > 0 and terms[-1].end - text.rfind("\n", 0, terms[-1].end) < _SHORTEST_WRAPPED_LINE
             for role, meaning in meanings:
-                terms.append(Term(role, meaning, start, end, breaks, guessed))
+                terms.append(Term(role, meaning, start, end, breaks, guessed, short))
                 breaks = 0
             at += length
         return terms

@@ -4,11 +4,11 @@ A line break is only a space unless the text shows otherwise, because reports ar
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 from core.concepts.lexicon import Term
-from core.concepts.statements import has, names_something
+from core.concepts.statements import LONGEST_SENTENCE, has, names_something
 from core.concepts.wording import CUES, DENIALS, LINKS, MODIFIERS, SUBJECTS, Role
 
 _ANSWERS = DENIALS | {Role.ANSWER_YES, Role.SEEN}
@@ -30,15 +30,15 @@ def split_sentences(text: str, terms: Sequence[Term]) -> Iterator[Sentence]:
     heading: Sequence[Term] = ()
     for at, term in enumerate(terms):
         # Alone, "Negative for" introduces the lines below it.
-        leads_in = bool(current) and not has(current, *SUBJECTS) and current[-1].role in _LEADS_ON
+        leads_in = has(current[-1:], *_LEADS_ON) and not has(current, *SUBJECTS)
         if leads_in and (term.meaning == "item" or (term.line_breaks and _is_capitalised(text, term))):
             heading = list(current)
-        elif term.line_breaks and current and _starts_sentence(text, current, term, terms[at + 1 :]):
+        elif term.line_breaks and 0 < len(current) <= LONGEST_SENTENCE and _starts_sentence(text, current, terms[at:]):
             yield Sentence(current, heading, False)
             current = []
 
-        if term.role in _HEADINGS and _qualifies_heading(current, heading):
-            term = term._replace(role=Role.PLAIN)
+        if term.role is Role.HEADING and _qualifies_heading(current, heading):
+            term = term._replace(role=Role.VAGUE)
         if term.role in (Role.STOP, Role.QUESTION, *_HEADINGS):
             if current:
                 yield Sentence(current, heading, term.role is Role.QUESTION or current[0].role is Role.VERB)
@@ -65,10 +65,10 @@ def _read_marks(text: str, terms: Sequence[Term]) -> Iterator[Term]:
         if term.role is Role.QUESTION:
             if before is None or text[term.start - 1].isspace() or before in (*LINKS, Role.COLON):
                 term = term._replace(role=Role.DOUBT if spaced or after is None else Role.MAYBE)
-            elif answered and (at + 2 == len(terms) or terms[at + 2].role in (Role.STOP, Role.COMMA)):
+            elif answered and all(t.line_breaks or t.role in (Role.STOP, Role.COMMA) for t in terms[at + 2 : at + 3]):
                 term = term._replace(role=Role.COLON)
         elif term.meaning == ";":
-            rest = list(takewhile(lambda later: later.meaning != ".", terms[at:]))
+            rest = list(takewhile(lambda later: later.meaning != ".", terms[at : at + LONGEST_SENTENCE]))
             if any(one.meaning == ";" and other.role is Role.OR for one, other in pairwise(rest)):
                 term = term._replace(role=Role.COMMA)  # "no A; B; or C"
         elif term.role is Role.DASH:
@@ -102,7 +102,8 @@ def _is_capitalised(text: str, term: Term) -> bool:
     return text[term.start].isupper() and text[term.start + 1 : term.start + 2].islower()
 
 
-def _starts_sentence(text: str, current: Sequence[Term], first: Term, rest: Sequence[Term]) -> bool:
+def _starts_sentence(text: str, current: Sequence[Term], coming: Sequence[Term]) -> bool:
+    first, rest = coming[0], islice(coming, 1, None)
     line = [first, *takewhile(lambda term: not term.line_breaks and term.role is not Role.STOP, rest)]
     if first.role in _CONTINUES or not has(line, *SUBJECTS, Role.UNKNOWN):
         return False

@@ -12,8 +12,10 @@ _OPENERS = frozenset([Role.DENIAL, Role.MAYBE, Role.EXISTS])
 _VERBS = frozenset([Role.VERB, Role.COLON])
 _AWAITS_A_PREDICATE = _VERBS | {Role.NEGATION, Role.EXISTS}
 _AWAITS_A_WORD = (LINKS - {Role.COMMA}) | {Role.PREPOSITION}
-_BONDS = {Role.AND: 2, Role.OR: 2, Role.SLASH: 3, Role.WITH: 1}
+_SIZE_AND_SIDE = (Role.SIZE, Role.SIDE, Role.MEASURE)
+_LOCATIONS = (Role.SITE, Role.PLACE)
 _LONGEST_RUN_ON_PIECE = 12
+LONGEST_SENTENCE = 120  # terms; the work grows with the square of it
 
 
 @dataclass
@@ -21,6 +23,7 @@ class Statement:
     link: Term | None  # what joins it to the statement before
     terms: list[Term]
     tangled: bool = False  # a cue or modifier could belong to a neighbour
+    paused: bool = False  # a comma or bracket stands before its link
 
     @property
     def joined_by(self) -> Role | None:
@@ -90,6 +93,8 @@ def _denies_plainly(terms: Sequence[Term]) -> bool:
 
 
 def split_statements(terms: Sequence[Term]) -> list[Statement]:
+    if len(terms) > LONGEST_SENTENCE:
+        return [Statement(None, list(terms), tangled=True)]
     return [piece for whole in _join_fragments(_split_at_links(terms)) for piece in _split_run_on(whole)]
 
 
@@ -105,17 +110,28 @@ def _split_at_links(terms: Sequence[Term]) -> list[Statement]:
                 cue_runs_on = term.role is Role.WITH and has(_said(part.terms)[-1:], *CUES - {Role.NORMAL})
                 parts.append(Statement(term, [], tangled=cue_runs_on))
             elif term.role is not Role.COMMA:
-                part.link = term
+                part.link, part.paused = term, part.link is not None
         elif part.terms and _opens(part.terms, term, terms[at + 1 :]):
             # "Pneumothorax no", then a new line: the answer on a form, or a wrapped denial.
             tangled = term.meaning == "no" and not term.line_breaks and bool(terms[at + 1].line_breaks)
             part.tangled |= tangled
             parts.append(Statement(None, [term], tangled))
         else:
+            if term.line_breaks and len(parts) > 1 and _may_end_its_line(part, term):
+                parts[-2].tangled = part.tangled = True
             part.terms.append(term)
     if not parts[-1].terms and (dangling := parts.pop().link) and parts and dangling.role is not Role.COMMA:
         parts[-1].terms.append(dangling)
     return parts
+
+
+def _may_end_its_line(part: Statement, first_of_next_line: Term) -> bool:
+    """After a comma, "resolved" or "large" at the end of a line may be about that line, or be wrapped."""
+    if part.joined_by is not Role.COMMA or not part.terms or part.terms[0].line_breaks or has(part.terms, *SUBJECTS):
+        return False
+    if has(part.terms, *CUES - {Role.DENIAL, Role.MAYBE, Role.HISTORY, Role.NORMAL}):
+        return True
+    return first_of_next_line.after_short_line and (has(part.terms, *MODIFIERS) or part.terms[-1].meaning == "no")
 
 
 def _next_item(terms: Sequence[Term]) -> Sequence[Term]:
@@ -124,7 +140,7 @@ def _next_item(terms: Sequence[Term]) -> Sequence[Term]:
 
 def _links_findings(before: Sequence[Term], after: Sequence[Term]) -> bool:
     """As in "cavity in the mass"."""
-    item = [term for term in _next_item(after) if term.role not in MODIFIERS | {Role.PLAIN, Role.STATE}]
+    item = [term for term in _next_item(after) if term.role not in MODIFIERS - {Role.SIDE} | {Role.PLAIN, Role.STATE}]
     return has(before, Role.FINDING) and has(item[:1], Role.FINDING)
 
 
@@ -136,6 +152,9 @@ def _opens(before: Sequence[Term], term: Term, after: Sequence[Term]) -> bool:
         awaited = before[-1].role in (Role.COLON, Role.NEGATION, Role.DENIAL, Role.MAYBE, Role.EXISTS)
         awaited |= before[-1].role is Role.VERB and term.role is Role.DENIAL
         return not awaited and after[0].role not in LINKS
+    if term.after_short_line and has(before, Role.FINDING):
+        on_a_side = [earlier.role for earlier in before[-2:]] == [Role.PREPOSITION, Role.SIDE]
+        return on_a_side or before[-1].role is Role.FINDING
     described_site = before[-1].role in (Role.SITE, Role.STATE) and has(before, Role.STATE) and has(before, Role.SITE)
     return described_site and not has(before, Role.FINDING, *CUES) and has(_next_item(after), Role.FINDING)
 
@@ -156,10 +175,13 @@ def _join_fragments(parts: list[Statement]) -> list[Statement]:
             before.terms += [*filter(None, [part.link]), *part.terms]
             before.tangled |= part.tangled
         elif after and not _is_other_site(part, after):
+            adrift = has(part.terms, *_SIZE_AND_SIDE) and not (
+                after.joined_by in (Role.COMMA, None) or _coordinates(part, after)
+            )
             after.terms[:0] = [*part.terms, *filter(None, [after.link])]
             # "No, effusion" may be a reply and not a denial.
-            after.tangled |= part.tangled or has(_said(part.terms)[-1:], *DENIALS)
-            after.link = part.link
+            after.tangled |= part.tangled or adrift or has(_said(part.terms)[-1:], *DENIALS)
+            after.link, after.paused = part.link, part.paused
         else:
             joined.append(part)
     return joined
@@ -182,15 +204,27 @@ def _bond(before: Statement, part: Statement, after: Statement) -> int:
     """Positive if the fragment belongs to the statement before, negative for the one after, and 0 if either."""
     if after.link is None or after.joined_by in (Role.BUT, Role.EXCEPT) or after.terms[0].role in _OPENERS:
         return 1
+    if part.link and part.link.meaning == "(":
+        return 1
     if part.terms[0].role in _VERBS | {Role.PREPOSITION} or not has(part.terms, *MODIFIERS, *CUES, *SUBJECTS):
         return 1
     if has(part.terms, *CUES - {Role.DENIAL, Role.MAYBE}) and not has(part.terms, Role.SITE, Role.STATE):
         return 1 if has(part.terms[-1:], Role.ABSENT, Role.SEEN, Role.ANSWER_YES, Role.NORMAL) else 0
-    left, right = (_BONDS.get(link or Role.COMMA, 0) for link in (part.joined_by, after.joined_by))
-    listed_site = (
-        has(part.terms, Role.SITE) and not has(before.terms, Role.FINDING) and not names_something(after.terms)
-    )
-    return left - right or (-1 if left or listed_site else 0)
+    if after.joined_by is Role.COMMA:
+        if part.joined_by is not Role.COMMA:  # "left and right, ..." but not "and large, left effusion"
+            return int(not has(part.terms, *_SIZE_AND_SIDE) or before.terms[-1].role is part.terms[0].role is Role.SIDE)
+        listed_site = has(part.terms, Role.SITE) and not has(before.terms, Role.FINDING)
+        return -1 if listed_site and not names_something(after.terms) else 0
+    return -1 if _coordinates(part, after) else 1
+
+
+def _coordinates(part: Statement, after: Statement) -> bool:
+    """As in "right and left effusions", but not "(large) and effusion" or "large, with effusion"."""
+    if after.paused or after.joined_by not in (Role.AND, Role.OR, Role.SLASH):
+        return False
+    first = _said(after.terms)[:1]
+    alike = [term.role for term in part.terms] + (list(_LOCATIONS) if has(part.terms, *_LOCATIONS) else [])
+    return has(first, *alike)
 
 
 def _split_run_on(whole: Statement) -> Iterator[Statement]:
@@ -214,7 +248,7 @@ def _split_run_on(whole: Statement) -> Iterator[Statement]:
     lines = (*(at for at, term in enumerate(terms) if at and term.line_breaks), len(terms))
     if len(lines) > 1:
         by_line = all(_stands_alone(terms[start:end], terms[end:]) for start, end in pairwise((0, *lines)))
-        ways = [lines] if by_line else ways if len(ways) == 1 and _keeps_modifiers(terms, ways[0]) else []
+        ways = [lines] if by_line else ways if len(ways) == 1 and _respects_lines(terms, ways[0]) else []
     if len(ways) != 1:
         yield Statement(whole.link, terms, tangled=True)
         return
@@ -222,13 +256,12 @@ def _split_run_on(whole: Statement) -> Iterator[Statement]:
         yield Statement(None if start else whole.link, terms[start:end], whole.tangled)
 
 
-def _keeps_modifiers(terms: Sequence[Term], ends: Sequence[int]) -> bool:
-    """False if a cut hands the end of one line to the next, as it would in "effusion large", "pneumothorax"."""
-    for start, end in pairwise(ends):
-        piece = terms[start:end]
-        if not piece[0].line_breaks and any(term.line_breaks for term in piece[: head_of(piece) + 1]):
-            return False
-    return True
+def _respects_lines(terms: Sequence[Term], ends: Sequence[int]) -> bool:
+    """False if a cut within a line joins part of that line to another, as in "effusion large", "pneumothorax"."""
+    return not any(
+        not terms[cut].line_breaks and any(term.line_breaks for term in terms[start + 1 : end])
+        for start, cut, end in zip((0, *ends), ends, ends[1:], strict=False)
+    )
 
 
 def _stands_alone(piece: Sequence[Term], rest: Sequence[Term]) -> bool:
@@ -237,6 +270,6 @@ def _stands_alone(piece: Sequence[Term], rest: Sequence[Term]) -> bool:
     if has(piece, Role.COLON):
         if rest and not has(_next_item(rest), Role.COLON):
             return False
-    elif piece[-1].role in MODIFIERS | {Role.DENIAL, Role.MAYBE}:
+    elif piece[-1].role in MODIFIERS | {Role.DENIAL, Role.MAYBE, Role.HISTORY}:
         return False
     return names_something(piece) and not has(piece, Role.UNKNOWN) and is_well_formed(piece)

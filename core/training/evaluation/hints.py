@@ -38,18 +38,25 @@ def score_reader(
     for layout, lay_out in LAYOUTS.items():
         mentioned: list[bool | None] = []  # whether each was set rightly
         others: list[bool | None] = []
+        present: list[bool | None] = []  # most mentions are denials, which are easier
         for case in coded:
             settings = read(lay_out(case.report)[:MAX_HINT_CHARACTERS])
             for concept, diagnosis, wording in defining:
                 if diagnosis in case.diagnoses:
                     right = settings[concept] == bool(case.diagnoses[diagnosis]) if concept in settings else None
-                    (mentioned if wording.search(case.report) else others).append(right)
+                    if not wording.search(case.report):
+                        others.append(right)
+                        continue
+                    mentioned.append(right)
+                    present += [right] * case.diagnoses[diagnosis]
         if not mentioned:
             return None
         figures[layout] = {
             "mentions": len(mentioned),
             "understood": 1 - mentioned.count(None) / len(mentioned),
             "set_wrongly": mentioned.count(False) / len(mentioned),
+            "coded_present": len(present),
+            "present_found": present.count(True) / max(1, len(present)),
             "other_settings": len(others) - others.count(None),
             "other_set_wrongly": others.count(False) / max(1, len(others) - others.count(None)),
         }

@@ -86,7 +86,9 @@ def test_hints_that_are_easy_to_misread(hint, expected):
         ("Pneumothorax has not resolved", "+air"),
         ("Effusion -ve", "-fluid"),
         ("Pneumothorax-free", "-air"),
-        ("No effusion bilaterally", "-fluid"),
+        ("No nodules bilaterally", "-nodule"),
+        ("pneumothorax, no tension", "+air"),
+        ("small left effusion, atelectasis, both resolved", "-atelectasis"),
         ("No change in the effusion", "+fluid"),
         ("Effusion, unchanged from prior", "+fluid"),
         ("Non-calcified nodule", "+nodule"),
@@ -139,6 +141,11 @@ def test_hints_that_are_easy_to_misread(hint, expected):
         ("Small left effusion. Large right effusion.", "+fluid +large"),
         ("Small left effusion. Right effusion.", "+fluid"),
         ("bilateral effusions, small on the left", "+fluid"),
+        ("pneumothorax, large, with effusion", "+air +fluid"),
+        ("pneumothorax (large) and effusion", "+air +fluid"),
+        ("effusion, large, and pneumothorax", "+air +fluid +large"),
+        ("Pneumothorax. Large, with effusion.", "+air"),
+        ("cardiomegaly, large right and small left effusions", "+heart +fluid +large"),
         ("Nodule of 1.5 cm", "+nodule -mass"),
         ("30 mm mass", "+nodule -mass"),
         ("2 x 4 cm nodule", "+nodule +mass"),
@@ -198,12 +205,15 @@ SETS_NOTHING = {
         "Pneumothorax: N/A", "Pneumothorax:", "effusion with atelectasis has resolved", "effusion is not absent",
         "pneumothorax resolved effusion", "heart is not normal", "Pneumothorax. It has resolved.",
         "Negative for:\n- effusion\n- pneumothorax", "No evidence of\nEffusion\nPneumothorax",
+        "effusion, now resolved\npneumothorax", "pneumothorax, large\neffusion", "pneumothorax? no\neffusion",
+        "effusion small\nresolved pneumothorax",
+        "cardiomegaly and large, left effusion",
         "Negative findings: effusion", "pneumothorax not due to fracture", "No pneumothorax. Possible pneumothorax.",
     ],
     "unknown words and marks": [
         "effusion without pneumothorax has vanished", "pneumothorax, no way", "denying effusion and pneumothorax",
         "effusion drained", "[ ] effusion", "-effusion", "effusion (-)", "+ effusion\n- pneumothorax", "effusion 0%",
-        "Rejected findings: effusion. Edema.", "kein Pneumothorax", "non-pneumothorax",
+        "Rejected findings: effusion. Edema.", "kein Pneumothorax", "non-pneumothorax", "pneumothorax 0.9",
     ],
 }  # fmt: skip
 
@@ -249,6 +259,7 @@ def test_a_sign_that_is_set_is_not_offered_as_absent():
         ("effusion on the right, pneumothorax on the left", {"fluid": "right", "air": "left"}),
         ("left effusion\nright pneumothorax", {"fluid": "left", "air": "right"}),
         ("RLL opacity and cardiomegaly", {"basal": "right", "heart": ""}),
+        ("effusion on the right\nleft pneumothorax", {"fluid": "right", "air": "left"}),
         ("bibasilar atelectasis", {"atelectasis": "bilateral"}),
         ("effusions, R>L", {"fluid": "bilateral"}),
         ("Large right effusion. Small left effusion.", {"fluid": "bilateral", "large": "right"}),
@@ -286,6 +297,10 @@ def test_a_catalogue_without_parents_or_reader_only_signs(hint, expected):
     concepts = tuple(c.model_copy(update={"parent": None}) for c in CATALOGUE.concepts if not c.reader_only)
     format_1 = Catalogue(diagnoses=CATALOGUE.diagnoses, concepts=concepts, regions=CATALOGUE.regions)
     assert settings(hint, HintReader(format_1, {})) == values(expected)
+
+
+def test_a_sentence_without_end_only_suggests():
+    assert [(item.present, item.suggested) for item in READER.read("effusion, " * 500)] == [(None, True)]
 
 
 def test_a_long_hint_is_refused():

@@ -39,6 +39,7 @@ def test_hint_accuracy_counts_mentions_against_the_codes():
         case("No effusion.", effusion=1),
         case("No effusion.", codes=None, effusion=1),
     ]
-    figures = {"mentions": 4, "understood": 0.75, "set_wrongly": 0.25, "other_settings": 1, "other_set_wrongly": 0}
+    figures = {"mentions": 4, "understood": 0.75, "set_wrongly": 0.25, "coded_present": 3, "present_found": 1 / 3}
+    figures |= {"other_settings": 1, "other_set_wrongly": 0}
     assert hint_accuracy(MODEL, cases) == dict.fromkeys(["as written", "wrapped", "capitals, wrapped"], figures)
     assert hint_accuracy(MODEL, [case("", effusion=1)]) is None
