@@ -6,13 +6,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.common import compare, milliseconds, peak_megabytes
-from core.audit.database import writing
-from core.audit.events import Action, Entry, Filter, canonical, event_hash
-from core.audit.schema import events
-from core.audit.store import AuditLog
+from core.audit.details import Action
+from core.audit.events import Entry, Filter, canonical, event_hash
+from core.audit.log import AuditLog
+from core.store.schema import events
+from tests.support.events import edit_detail
 from tests.support.servers import HILUM
 
-DETAIL = {"concept": "pleural_fluid", "before": 0.12, "after": 1.0, "model": "0" * 64}
+DETAIL = edit_detail(0.12).model_dump(exclude_unset=True)
 
 
 def filled(folder: Path, count: int) -> AuditLog:
@@ -34,7 +35,7 @@ def filled(folder: Path, count: int) -> AuditLog:
             }
             head = event_hash(row | DETAIL)
             rows.append(row | {"detail": canonical(DETAIL), "hash": head})
-        with writing(log.engine) as connection:
+        with log.database.writing() as connection:
             connection.execute(events.insert(), rows)
     return log
 
@@ -44,7 +45,7 @@ def main() -> None:
         logs = [filled(Path(large), 1_000_000), filled(Path(small), 10_000)]
         days = Filter.model_validate({"since": "2020-01-01", "until": "2020-01-02"})
         actions = {
-            "Append": lambda log: log.append(Entry("x", Action.EDIT, "S-1", "R-1", DETAIL)),
+            "Append": lambda log: log.append(Entry("x", Action.EDIT, "S-1", "R-1", edit_detail(0.12))),
             "First page": lambda log: log.page(Filter()),
             "First page of one reader": lambda log: log.page(Filter(reader="reader3")),
             "First page of a date range": lambda log: log.page(days),

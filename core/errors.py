@@ -1,10 +1,42 @@
-"""The one exception that users see."""
+"""The exceptions that users see. Programs tell them apart by `code`, never by their text."""
 
 from pydantic import ValidationError
 
 
 class HilumError(Exception):
     """A problem with the user's input or set-up. Its text is shown as it is, without a traceback."""
+
+    code: str = "invalid"
+
+
+class Stale(HilumError):
+    """The request was made from a state that has since changed."""
+
+    code = "stale"
+
+
+class Gone(HilumError):
+    """The study was removed."""
+
+    code = "gone"
+
+
+class Forbidden(HilumError):
+    """The login lacks the role."""
+
+    code = "forbidden"
+
+
+class Unavailable(HilumError):
+    """The database or the disk failed. Nothing of the attempt was stored, and it may work later."""
+
+    code = "unavailable"
+
+
+class Damaged(HilumError):
+    """Something stored is not as it was written."""
+
+    code = "damaged"
 
 
 def explain_invalid(subject: object, error: ValidationError) -> HilumError:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ from core.errors import HilumError
 _ROOT = Path(__file__).resolve().parent.parent
 ASSETS = _ROOT / "assets"
 SHIPPED_MODEL = ASSETS / "model"
-_OWN_ENTRIES = ("audit.db", "studies", "incoming", "models", "README.md")
+_OWN_ENTRIES = ("audit.db", "films", "folder.json", "studies", "incoming", "models", "README.md")
 
 
 def default_data_folder() -> Path:
@@ -37,12 +38,45 @@ def create_private(path: Path) -> BinaryIO:
 
 
 @contextmanager
+def synced(path: Path) -> Iterator[BinaryIO]:
+    """Write an owner-only file whose bytes are on the disk when the block ends."""
+    with create_private(path) as file:
+        yield file
+        file.flush()
+        _sync(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    """Put a new name in this folder on the disk. Windows cannot open a folder, and journals its renames."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            _sync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    if sys.platform == "darwin":  # there, fsync stops at the drive's cache
+        import fcntl
+
+        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    else:
+        os.fsync(descriptor)
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write an owner-only file that appears whole or not at all."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    """Write an owner-only file that appears whole or not at all. If its name is taken, the result is still kept."""
+    mark = secrets.token_hex(4)
+    partial = path.with_name(f".{mark}.partial")
     try:
-        with create_private(partial) as file:
+        with synced(partial) as file:
             yield file
-        partial.replace(path)
+        try:
+            partial.replace(path)
+        except OSError as error:  # on Windows, a file that is open in Excel
+            kept = partial.replace(path.with_stem(f"{path.stem}-{mark}"))
+            raise HilumError(f"{path} cannot be replaced ({error.strerror}), so the result is in {kept}.") from error
     finally:
         partial.unlink(missing_ok=True)

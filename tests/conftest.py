@@ -1,16 +1,15 @@
 import json
 import os
-import uuid
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
-import sqlalchemy as sa
 from hypothesis import HealthCheck, settings
 
 from app.cli import main
-from core.audit.database import sqlite_url
 from core.folders import SHIPPED_MODEL
-from tests.support.needs import program, unavailable
+from core.store.database import sqlite_url
+from tests.support.databases import new_postgresql
+from tests.support.needs import program
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -29,10 +28,42 @@ def model():
 
 @pytest.fixture
 def room(model, tmp_path):
-    from core.review.room import ReadingRoom
+    from core.reading.room import ReadingRoom
 
     with closing(ReadingRoom(model, tmp_path / "data")) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def toy():
+    from core.model.model import Model
+    from tests.support.rooms import TOY
+
+    return Model(TOY)
+
+
+@pytest.fixture
+def open_room(toy, tmp_path):
+    """Start a room on the toy model. Each call is another server, or a restart, on the same data."""
+    from core.reading.room import ReadingRoom
+
+    with ExitStack() as rooms:
+
+        def start(database=None, model=toy, folder=tmp_path / "data", **options):
+            return rooms.enter_context(closing(ReadingRoom(model, folder, database, **options)))
+
+        yield start
+
+
+@pytest.fixture
+def toy_room(open_room):
+    return open_room()
+
+
+@pytest.fixture
+def location(database):
+    """What `--database` is given: nothing for the data folder's own SQLite file, or a PostgreSQL URL."""
+    return None if database.startswith("sqlite") else database
 
 
 @pytest.fixture
@@ -69,12 +100,8 @@ def database(request, tmp_path):
     if request.param == "sqlite":
         yield sqlite_url(tmp_path / "audit.db").render_as_string()
         return
-    server = os.environ.get("HILUM_TEST_POSTGRES") or unavailable("needs a PostgreSQL URL in HILUM_TEST_POSTGRES")
-    url, name = sa.make_url(server).set(drivername="postgresql+psycopg"), f"hilum_{uuid.uuid4().hex}"
-    with sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool).connect() as admin:
-        admin.exec_driver_sql(f"CREATE DATABASE {name}")
-        yield url.set(database=name).render_as_string(hide_password=False)
-        admin.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    with new_postgresql() as url:
+        yield url
 
 
 @pytest.fixture(scope="module")

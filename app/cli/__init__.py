@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import audit, build, predict, serve, users
+from app.cli import audit, backup, build, predict, serve, users
 from app.cli.options import tell
 from core.errors import HilumError
 
@@ -19,6 +19,8 @@ _COMMANDS = (
     serve.demo,
     predict.predict,
     predict.model,
+    backup.backup,
+    backup.restore,
     build.train,
     build.evaluate,
     build.concepts,

@@ -14,16 +14,29 @@ from core.errors import HilumError
 from core.folders import SHIPPED_MODEL, default_data_folder, replacing
 
 if TYPE_CHECKING:
-    from core.audit.store import AuditLog
+    from core.audit.log import AuditLog
+    from core.studies.archive import Archive
 
 cli = Typer(help="Export, verify, replay and back up the audit log.", no_args_is_help=True)
 Day = Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="A UTC date, included.")]
 
 
 def opened(data_dir: Path | None, database: str | None, create: bool = False) -> "closing[AuditLog]":
-    from core.audit.store import AuditLog
+    from core.audit.log import AuditLog
 
     return closing(AuditLog.open(data_dir or default_data_folder(), database, create))
+
+
+def _inspected(data_dir: Path | None, database: str | None) -> "closing[AuditLog]":
+    from core.audit.log import AuditLog
+
+    return closing(AuditLog.inspect(data_dir or default_data_folder(), database))
+
+
+def opened_archive(data_dir: Path | None, database: str | None) -> "closing[Archive]":
+    from core.reading.opening import open_archive
+
+    return closing(open_archive(data_dir or default_data_folder(), database, create=False))
 
 
 @cli.command()
@@ -44,13 +57,16 @@ def export(
     """Write the log, pseudonymised unless you ask otherwise."""
     from core.audit import export as exports
     from core.audit.accounts import os_user
+    from core.audit.details import Action
     from core.audit.events import Filter
 
     if output and output.name.startswith("audit.db"):
         raise HilumError("--output must not be the audit database.")
-    where = Filter(
-        reader=reader, study=study, action=action, since=since and since.date(), until=until and until.date()
-    )
+    try:
+        days = {"since": since and since.date(), "until": until and until.date()}
+        where = Filter.model_validate({"reader": reader, "study": study, "action": action, **days})
+    except ValueError as error:
+        raise HilumError(f"There is no action '{action}'. The actions are {', '.join(Action)}.") from error
     with opened(data_dir, database) as log, replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         file.writelines(exports.export(log, os_user(), format, where, identified))
 
@@ -58,7 +74,7 @@ def export(
 @cli.command()
 def checkpoint(data_dir: DataDir = None, database: Database = None) -> None:
     """Print the log's id, count and head hash, to keep somewhere else."""
-    with opened(data_dir, database) as log:
+    with _inspected(data_dir, database) as log:
         print(log.checkpoint().model_dump_json())
 
 
@@ -78,7 +94,7 @@ def verify(
     if export:
         count, whole = verify_export(export, kept)
     else:
-        with opened(data_dir, database) as log:
+        with _inspected(data_dir, database) as log:
             count = verify_log(log, kept)
     limit = "The checkpoint holds." if kept else "Only a checkpoint can show that the end was not cut off or rebuilt."
     print(f"{count:,} events verified. {limit if whole else 'The export is filtered, so removals cannot be seen.'}")
@@ -93,11 +109,10 @@ def replay(
 ) -> None:
     """Re-run readings with their model and confirm the logged numbers."""
     from core.model.model import Model
-    from core.review import replay as replays
-    from core.review.shelf import Shelf
+    from core.reading import replay as replays
 
-    with opened(data_dir, database) as log:
-        done = replays.replay(Model(model), log, Shelf(data_dir or default_data_folder()), reading)
+    with opened_archive(data_dir, database) as archive:
+        done = replays.replay(Model(model), archive.log, archive.folder, reading)
     print(f"{done.results:,} logged results confirmed, {done.from_pixels:,} of them from the stored images.")
 
 
@@ -105,12 +120,12 @@ def replay(
 def backup(
     output: Annotated[Path, Argument(help="A new SQLite file.")], data_dir: DataDir = None, database: Database = None
 ) -> None:
-    """Copy the log. Safe while the server runs."""
+    """Copy the database alone. `hilum backup` also copies the films and models."""
     from core.audit.accounts import os_user
-    from core.audit.backup import back_up
+    from core.audit.backup import back_up_database
 
     with opened(data_dir, database) as log:
-        back_up(log, os_user(), output)
+        back_up_database(log, os_user(), output)
     print(f"Wrote {output}.")
 
 
@@ -120,9 +135,8 @@ def manifest(
 ) -> None:
     """Export signed readings and their pictures as training data."""
     from core.audit.accounts import os_user
-    from core.review.corrections import export_manifest
-    from core.review.shelf import Shelf
+    from core.reports.manifest import export_manifest
 
-    with opened(data_dir, database) as log:
-        count = export_manifest(log, Shelf(data_dir or default_data_folder()), os_user(), output)
+    with opened_archive(data_dir, database) as archive:
+        count = export_manifest(archive, os_user(), output)
     print(f"Wrote {count:,} signed studies to {output / 'manifest.csv'}.")

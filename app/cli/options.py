@@ -9,7 +9,7 @@ from typer import Option
 DataDir = Annotated[
     Path | None,
     Option(
-        "--data-dir", help="Folder of audit.db and loaded studies.", show_default="sessions/, or your user data folder"
+        "--data-dir", help="Folder of audit.db, films and models.", show_default="sessions/, or your user data folder"
     ),
 ]
 Database = Annotated[

@@ -1,5 +1,6 @@
 """`hilum serve` and `hilum demo`."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -46,17 +47,18 @@ def serve(
     folder = data_dir or default_data_folder()
     exposure.check(folder, database)
 
-    from app.server.run import load_model, run
-    from app.server.site import Site
-    from core.review.archive import keep_model
-    from core.review.room import ReadingRoom
+    from app.server.run import exit_on_signals, load_model, run
+    from app.server.site import ServedRoom
+    from core.reading.models import keep_model
+    from core.reading.room import ReadingRoom
 
-    site = Site(ReadingRoom(load_model(model), folder, database))
-    keep_model(site.room.model, folder)
-    # File names often hold patient names, and a service's output is its log. Only the page gets them.
-    if refused := site.preload(paths or []):
-        tell(f"{refused} of the files could not be read. The page names them and gives the causes.")
-    run(site, exposure, open_browser=not no_browser)
+    exit_on_signals()
+    with closing(ServedRoom(ReadingRoom(load_model(model), folder, database))) as served:
+        keep_model(served.room.model, folder)
+        # File names often hold patient names, and a service's output is its log. Only the page gets them.
+        if refused := served.preload(paths or []):
+            tell(f"{refused} of the files could not be read. The page names them and gives the causes.")
+        run(served, exposure, open_browser=not no_browser)
 
 
 def demo(
@@ -68,8 +70,10 @@ def demo(
     no_browser: NoBrowser = False,
 ) -> None:
     """Give a demonstration: a throwaway log, no identifiers and a guided tour."""
-    from app.server.demo import DemoSite
+    from app.server.demo import DemoRoom
     from app.server.exposure import Exposure
-    from app.server.run import load_model, run
+    from app.server.run import exit_on_signals, load_model, run
 
-    run(DemoSite(load_model(model), folder), Exposure(port=port), open_browser=not no_browser)
+    exit_on_signals()
+    with closing(DemoRoom(load_model(model), folder)) as served:
+        run(served, Exposure(port=port), open_browser=not no_browser)

@@ -1,13 +1,17 @@
-"""A site for demonstrations: a throwaway data folder that one click replaces."""
+"""A room for demonstrations: a throwaway data folder that one click replaces."""
 
+import threading
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from app.server.site import Site, packaged_chest
+from app.server.site import ServedRoom, packaged_chest
 from core.audit.accounts import os_user
 from core.imaging.files import File
 from core.model.model import Model
-from core.review.room import ReadingRoom
+from core.reading.removal import WorkAtStake, pair_studies
+from core.reading.room import ReadingRoom
+from core.store.schema import logins
+from core.studies.intake import Intake
 from core.training.cases import Case
 from core.training.readers.compact import read_openi_compact
 from core.training.readers.openi import read_openi
@@ -28,25 +32,39 @@ def _demo_cases(folder: Path) -> list[Case]:
     return chosen
 
 
-class DemoSite(Site):
+class DemoRoom(ServedRoom):
     def __init__(self, model: Model, openi: Path | None) -> None:
         self._model, self._cases = model, _demo_cases(openi) if openi else []
-        self._start()
+        self._resetting = threading.Lock()
+        self._scratch, room, first = self._furnish()
+        super().__init__(room)
+        self._open_with(first)
 
-    def _start(self) -> None:
-        self._scratch = TemporaryDirectory(prefix="hilum-demo-")
-        super().__init__(ReadingRoom(self._model, Path(self._scratch.name), demo=True))
-        worklist, reader = self.room.worklist, os_user()
-        self._open_with(worklist.add(reader, [packaged_chest()]))
+    def _furnish(self) -> tuple[TemporaryDirectory[str], ReadingRoom, Intake]:
+        scratch = TemporaryDirectory(prefix="hilum-demo-")
+        room, reader = ReadingRoom(self._model, Path(scratch.name), demo=True), os_user()
+        first = room.take_in(reader, [packaged_chest()])
         for case in self._cases:
-            added = worklist.add(reader, [File(picture.path.name, picture.path) for picture in case.pictures]).studies
+            added = room.take_in(reader, [File(picture.path.name, picture.path) for picture in case.pictures]).studies
             if len(added) == 2:
-                worklist.pair(reader, added[0].id, added[1].id)
+                pair_studies(room.archive, reader, added[0].id, added[1].id, WorkAtStake())
+        return scratch, room, first
 
     def reset(self) -> None:
-        self.close()
-        self._start()
+        """The old room serves until the new one is ready, and the visitor stays logged in."""
+        with self._resetting:
+            old_scratch, old = self._scratch, self.room
+            self._scratch, room, first = self._furnish()
+            with room.database.writing() as connection:
+                for login in old.database.fetch(logins.select()):
+                    connection.execute(logins.insert(), login._asdict())
+            self.room = room
+            self._open_with(first)
+            room.background.start()
+            old.close()
+            old_scratch.cleanup()
 
     def close(self) -> None:
-        super().close()
-        self._scratch.cleanup()
+        with self._resetting:
+            super().close()
+            self._scratch.cleanup()

@@ -8,8 +8,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from core.audit.accounts import list_users
-from core.audit.store import AuditLog
+from core.audit.log import AuditLog
+from core.audit.logins import TOKEN_IDLE_SECONDS
 from core.errors import HilumError
+from core.store.database import Database
 
 DEFAULT_PORT = 7860
 _EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -38,6 +40,11 @@ class Exposure:
         return self.ask_for_login or not self.loopback or bool(self.proxy_url or self.other_names)
 
     @property
+    def login_seconds(self) -> float:
+        """How long a login lasts without use."""
+        return self.idle_seconds if self.accounts else TOKEN_IDLE_SECONDS
+
+    @property
     def https(self) -> bool:
         return bool(self.tls_cert or self.proxy_url)
 
@@ -60,8 +67,9 @@ class Exposure:
             raise HilumError("--proxy-url must be an https:// address with no path.")
         missing = []
         if self.accounts:
-            with closing(AuditLog.open(data_folder, database)) as log:
-                missing += [] if list_users(log) else ["accounts (`hilum user add NAME`)"]
+            with closing(Database.open(data_folder, database)) as stored:
+                if not (stored.revision() and list_users(AuditLog(stored))):
+                    missing.append("accounts (`hilum user add NAME`)")
         if not self.loopback and not self.https:
             missing.append("TLS (--tls-cert and --tls-key) or a declared proxy (--proxy-url)")
         if missing:

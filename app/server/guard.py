@@ -13,8 +13,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.server.logins import Logins, Throttled
-from app.server.site import Site
+from app.server.exposure import Exposure
+from app.server.site import ServedRoom
+from core.audit.logins import Logins, Throttled
 from core.errors import HilumError
 from core.folders import ASSETS
 
@@ -48,10 +49,15 @@ def _login_page(message: str = "", status: int = 200) -> Response:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, site: Site, logins: Logins, port: int) -> None:
-        self.app, self.site, self.logins, self.exposure = app, site, logins, logins.exposure
-        self.names = self.exposure.names
-        self.cookie = f"hilum-{port}"  # browsers share cookies between the ports of a host
+    def __init__(self, app: ASGIApp, served: ServedRoom, exposure: Exposure, token: str) -> None:
+        self.app, self.served, self.exposure, self.token = app, served, exposure, token
+        self.names = exposure.names
+        # Browsers share cookies between the ports of a host, and all servers of one database must read the same one.
+        self.cookie = f"hilum-{served.room.log.pseudonym('C', str(exposure.accounts))}"
+
+    @property
+    def logins(self) -> Logins:
+        return Logins(self.served.room.log, self.token, self.exposure.login_seconds)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -103,30 +109,23 @@ class Guard:
 
     async def _decide(self, request: Request) -> Response | None:
         """The guard's own answer, or None to let the request through."""
-        path, log = request.scope["path"], self.site.room.log
+        path, logins = request.scope["path"], self.logins
         if self._is_foreign(request):
             return PlainTextResponse("This Host or Origin is not allowed.", 403)
         if path == "/login" and request.method == "POST" and self.exposure.accounts:
             return await self._log_in(request)
-        cookie = request.cookies.get(self.cookie, "")
-        login = (
-            await run_in_threadpool(self.logins.find, log, cookie)
-            if self.exposure.accounts
-            else self.logins.find(log, cookie)
-        )
+        login = await run_in_threadpool(logins.find, request.cookies.get(self.cookie, ""))
         if login is None and path == "/" and (token := request.query_params.get("token")):
-            request.state.new_cookie = await run_in_threadpool(
-                self.logins.with_token, log, token, self._address(request)
-            )
-            login = self.logins.find(log, request.state.new_cookie or "")
+            request.state.new_cookie = await run_in_threadpool(logins.with_token, token, self._address(request))
+            login = await run_in_threadpool(logins.find, request.state.new_cookie or "")
         if login is None:
             if self.exposure.accounts:
                 return _login_page(status=401)
             return PlainTextResponse("Open the address that `hilum serve` printed, with its token.", 401)
         if path == "/logout" and request.method == "POST":
-            await run_in_threadpool(self.logins.end, log, cookie, "logout")
+            await run_in_threadpool(logins.end, login.key, "idle" if "idle" in request.query_params else "logout")
             return RedirectResponse("/", 303)
-        request.state.login = login
+        request.state.login, request.state.logins = login, logins
         return None if _ROUTES.fullmatch(path) and ".." not in path else PlainTextResponse("Not found.", 404)
 
     async def _log_in(self, request: Request) -> Response:
@@ -137,9 +136,7 @@ class Guard:
         form = parse_qs(body.decode(errors="replace"))
         name, password = (form.get(field, [""])[0] for field in ("name", "password"))
         try:
-            cookie = await run_in_threadpool(
-                self.logins.with_password, self.site.room.log, name.strip(), password, self._address(request)
-            )
+            cookie = await run_in_threadpool(self.logins.with_password, name.strip(), password, self._address(request))
         except Throttled as error:
             return _login_page(str(error), 429)
         request.state.new_cookie = cookie

@@ -1,31 +1,30 @@
 """The Gradio page. One `gr.HTML` with a server function answers a click ten times sooner than wired components."""
 
-import json
 from importlib.resources import files
 
 import gradio as gr
 from fastapi import FastAPI, Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
+from gradio.context import Context
+from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.staticfiles import StaticFiles
 
-from app.server.commands import Commands
-from app.server.exposure import Exposure
-from app.server.site import Site
+from app.server.commands import answer
+from app.server.commands.registry import Caller, Failure
+from app.server.site import ServedRoom
 from app.server.transfers import transfer_routes
-from app.server.views import Json
 from core.errors import HilumError
 from core.folders import ASSETS
 
 _WEB = ASSETS / "web"
 
 
-def build_app(site: Site, exposure: Exposure) -> FastAPI:
+def build_app(served: ServedRoom) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.include_router(transfer_routes(site))
+    app.include_router(transfer_routes(served))
 
     @app.exception_handler(HilumError)
     def refuse(_request: Request, error: HilumError) -> Response:
-        return PlainTextResponse(str(error), 400)
+        return JSONResponse(Failure.of(error).model_dump(), 400)
 
     @app.get("/hilum/plotly.js")
     def plotly() -> Response:
@@ -33,14 +32,15 @@ def build_app(site: Site, exposure: Exposure) -> FastAPI:
 
     app.mount("/hilum/web", StaticFiles(directory=_WEB))
 
-    def call(message: Json, request: gr.Request) -> str:
-        commands = Commands(site, request.state.login, exposure.idle_seconds if exposure.accounts else None)
-        return json.dumps(commands.run(str(message.get("command")), message.get("arguments", {})))
+    def call(message: object, request: gr.Request) -> str:
+        return answer(Caller.of(served, request.state), message)
 
+    # A tab names the component by its number, which must be the same on every server that it may reach.
+    Context.id = 0
     with gr.Blocks(title="Hilum", analytics_enabled=False, fill_width=True) as blocks:
         gr.HTML(
             (_WEB / "page.html").read_text(encoding="utf-8"),
-            js_on_load="import('/hilum/web/main.js').then((page) => page.start(server));",
+            js_on_load="import('/hilum/web/main.js').then((page) => page.start(element, server));",
             server_functions=[call],
             apply_default_css=False,
             head='<link rel="stylesheet" href="/hilum/web/page.css">',

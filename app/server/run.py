@@ -2,13 +2,14 @@
 
 import gc
 import os
+import secrets
 import signal
 import socket
 import sys
 import threading
 import warnings
 import webbrowser
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,7 @@ import uvicorn
 
 from app.server.exposure import Exposure
 from app.server.guard import Guard
-from app.server.logins import Logins
-from app.server.site import Site
+from app.server.site import ServedRoom
 from core.errors import HilumError
 from core.inference.encoder_thread import leave_cores_to_the_encoder, on_encoder_thread
 from core.model.model import Model
@@ -30,15 +30,15 @@ def load_model(folder: Path) -> Model:
     return model
 
 
-def build_server(site: Site, exposure: Exposure, listener: socket.socket) -> tuple[uvicorn.Server, str]:
+def build_server(served: ServedRoom, exposure: Exposure, listener: socket.socket) -> tuple[uvicorn.Server, str]:
     """The server, and the URL that opens it."""
     # Gradio reads this when it is imported.
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     from app.server.page import build_app
 
-    port, logins = listener.getsockname()[1], Logins(exposure)
+    port, token = listener.getsockname()[1], "" if exposure.accounts else secrets.token_urlsafe(32)
     config = uvicorn.Config(
-        Guard(build_app(site, exposure), site, logins, port),
+        Guard(build_app(served), served, exposure, token),
         log_level="warning",
         access_log=False,
         proxy_headers=bool(exposure.proxy_url),
@@ -51,14 +51,21 @@ def build_server(site: Site, exposure: Exposure, listener: socket.socket) -> tup
         config.load()
     except OSError as error:
         raise HilumError(f"The TLS certificate or key cannot be used: {error}") from error
-    return uvicorn.Server(config), exposure.url(port) + (f"?token={logins.token}" if logins.token else "")
+    return uvicorn.Server(config), exposure.url(port) + (f"?token={token}" if token else "")
 
 
-def run(site: Site, exposure: Exposure, open_browser: bool) -> None:
-    # Uvicorn raises the signal again once it has stopped. As an exception, it lets the demo's folder be deleted.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with closing(site), exposure.listen() as listener, suppress(KeyboardInterrupt):
-        server, url = build_server(site, exposure, listener)
+def exit_on_signals() -> None:
+    """As an exception, a closed terminal or a `kill` lets the demo's folder be deleted. Uvicorn passes them on."""
+    for stop in {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
+        if signal.getsignal(stop) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, lambda *_: sys.exit(0))
+
+
+def run(served: ServedRoom, exposure: Exposure, open_browser: bool) -> None:
+    with exposure.listen() as listener, suppress(KeyboardInterrupt):
+        server, url = build_server(served, exposure, listener)
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, lambda *_: server.handle_exit(signal.SIGTERM, None))
         # A full collection over the libraries' millions of objects would stall a click.
         gc.freeze()
         leave_cores_to_the_encoder()

@@ -5,9 +5,12 @@ from importlib.resources import files
 from pathlib import Path
 
 from core.audit.accounts import os_user
+from core.errors import Damaged
 from core.imaging.files import File, Problem, find_files
-from core.review.room import ReadingRoom
-from core.review.worklist import Intake
+from core.reading.room import ReadingRoom
+from core.studies.intake import Intake
+from core.studies.study import StoredStudy
+from core.studies.triage import assess
 
 
 def packaged_chest() -> File:
@@ -15,20 +18,26 @@ def packaged_chest() -> File:
     return File("RG1_UNCR.dcm", Path(str(files("data_store") / "data" / "RG1_UNCR.dcm")), chosen=True)
 
 
-class Site:
+class ServedRoom:
     def __init__(self, room: ReadingRoom) -> None:
         self.room = room
         self.first_study: str | None = None
         self.start_problems: list[Problem] = []
+        room.background.start()
 
     def preload(self, paths: Sequence[Path]) -> int:
         """Returns how many files were refused."""
-        self._open_with(self.room.worklist.add(os_user(), find_files(paths)))
+        self._open_with(self.room.take_in(os_user(), find_files(paths)))
         return sum(not problem.skipped for problem in self.start_problems)
 
+    def _is_readable(self, study: StoredStudy) -> bool:
+        try:
+            return assess(self.room.archive, self.room.model, study).urgency is not None
+        except Damaged:
+            return False
+
     def _open_with(self, intake: Intake) -> None:
-        readable = (study for study in intake.studies if self.room.worklist.assess(study).urgency is not None)
-        first = next(readable, next(iter(intake.studies), None))
+        first = next(filter(self._is_readable, intake.studies), next(iter(intake.studies), None))
         self.first_study, self.start_problems = first.id if first else None, intake.problems
 
     def close(self) -> None:

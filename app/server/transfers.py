@@ -4,49 +4,43 @@ Gradio's upload route is not used, because it keeps files in the system's temp f
 """
 
 import json
-import shutil
 import struct
-import tempfile
-import time
 from collections.abc import Iterator
 from datetime import date
 from itertools import islice
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from fastapi import APIRouter, Request
+from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response, StreamingResponse
 
-from app.server.commands import choose_from, require
-from app.server.site import Site
-from app.server.views import Json
+from app.server.commands import answer
+from app.server.commands.intake import IntakeReply, load_files
+from app.server.commands.registry import Caller, Id
+from app.server.site import ServedRoom
+from app.server.views.reading import FilmScale
 from core.audit import export
 from core.audit.accounts import Role
 from core.audit.events import Filter
 from core.audit.formats import Format
-from core.errors import HilumError
-from core.folders import create_private, make_private_folder
+from core.errors import HilumError, Unavailable, explain_invalid
+from core.folders import create_private
 from core.imaging import limits
+from core.imaging.display import display_levels
 from core.imaging.files import File, unpack
-from core.review.report import export_report
-from core.review.report_pdf import render_pdf
-from core.review.report_sr import render_sr
+from core.reports.pdf import render_pdf
+from core.reports.report import ReportFormat, export_report
+from core.reports.sr import render_sr
 
-_ABANDONED_SECONDS = 3600
 _MAX_LISTING_BYTES = 4 * 2**20
+_MAX_PARTING_BYTES = 2**17
 _EXPORT_FILES = {
     Format.CSV: ("csv", "text/csv; charset=utf-8"),
     Format.JSONL: ("jsonl", "application/jsonl"),
     Format.FHIR: ("fhir.json", "application/fhir+json"),
 }
-
-
-def _reader(request: Request, role: Role) -> str:
-    require(request.state.login, role)
-    request.state.login.last_active = time.monotonic()
-    return request.state.login.name
 
 
 def _attachment(name: str) -> dict[str, str]:
@@ -81,55 +75,65 @@ def _batched(lines: Iterator[bytes]) -> Iterator[bytes]:
         yield batch
 
 
-def transfer_routes(site: Site) -> APIRouter:
+def transfer_routes(served: ServedRoom) -> APIRouter:
     router = APIRouter(prefix="/hilum")
-    for left_by_a_crash in (site.room.folder / "incoming").glob("*"):
-        if time.time() - left_by_a_crash.stat().st_mtime > _ABANDONED_SECONDS:
-            shutil.rmtree(left_by_a_crash, ignore_errors=True)
+
+    def admitted(request: Request, role: Role, deliberate: bool = True) -> Caller:
+        return Caller.of(served, request.state).admit(request.query_params.get("reader", ""), role, deliberate)
+
+    @router.post("/parting")
+    async def parting(request: Request) -> Response:
+        """A closing tab's last command. It comes as a beacon, which the browser sends after the page is gone."""
+        if int(request.headers.get("content-length", _MAX_PARTING_BYTES)) >= _MAX_PARTING_BYTES:
+            raise HilumError("That is too long.")
+        return Response(await run_in_threadpool(answer, Caller.of(served, request.state), await request.body()))
 
     @router.post("/upload")
-    async def upload(request: Request) -> Json:
-        reader = _reader(request, Role.READER)
-        folder = Path(tempfile.mkdtemp(dir=make_private_folder(site.room.folder / "incoming")))
+    async def upload(request: Request) -> IntakeReply:
+        caller = await run_in_threadpool(admitted, request, Role.READER)
         try:
-            files = await _receive_files(request, folder)
-            found = (entry for file in files for entry in unpack(file))
-            return await run_in_threadpool(lambda: choose_from(site, reader, site.room.worklist.add(reader, found)))
+            with caller.room.archive.scratch.folder() as folder:
+                files = await _receive_files(request, folder)
+                return await run_in_threadpool(load_files, caller, (entry for file in files for entry in unpack(file)))
         except OSError as error:
-            raise HilumError(f"The files could not be stored: {error.strerror}.") from error
-        finally:
-            shutil.rmtree(folder)
+            raise Unavailable(f"The files cannot be stored ({error.strerror}).") from error
 
     @router.get("/film/{study}/{sha256}")
-    def film(request: Request, study: str, sha256: str) -> Response:
+    def film(request: Request, study: Id, sha256: Id) -> Response:
         """Little-endian: rows, columns and curve length as uint32, the curve as float32, the levels as uint16."""
-        with site.room.desk(_reader(request, Role.READER), study) as desk:
-            if not desk.reading.last_seq:
+        caller = admitted(request, Role.READER, deliberate=False)
+        with caller.room.editing(caller.name, study) as editor:
+            if not editor.reading.last_seq:
                 raise HilumError("Open the study first, so that the log records who saw it.")
-        radiograph = site.room.shelf.radiograph(desk.study, sha256)
-        levels = radiograph.levels if radiograph.levels.ndim == 2 else radiograph.levels.mean(-1)
-        header = struct.pack("<3I", *levels.shape, len(radiograph.curve))
+        if sha256 not in editor.study.hashes:
+            raise HilumError("That image is not part of the study.")
+        radiograph = caller.room.archive.radiograph(sha256)
+        levels = display_levels(radiograph)
         parts: list[bytes | memoryview] = [
-            header,
+            struct.pack("<3I", *levels.shape, len(radiograph.curve)),
             np.ascontiguousarray(radiograph.curve, "<f4").data,
             np.ascontiguousarray(levels, "<u2").data,
         ]
-        return Response(b"".join(parts), media_type="application/octet-stream")
+        # From the decoded file, so that it fits these pixels whichever release stored the header.
+        scale = FilmScale(spacing=radiograph.header.spacing_mm, kind=radiograph.header.spacing_kind)
+        headers = {"Hilum-Scale": scale.model_dump_json()}
+        return Response(b"".join(parts), media_type="application/octet-stream", headers=headers)
 
     @router.get("/report/{study}/{reading}/{format}")
-    def report(request: Request, study: str, reading: str, format: Literal["pdf", "sr"]) -> Response:
-        signed = export_report(
-            site.room.log, _reader(request, Role.READER), site.room.shelf.get(study), reading, format
-        )
+    def report(request: Request, study: Id, reading: Id, format: ReportFormat) -> Response:
+        caller = admitted(request, Role.READER)
+        signed = export_report(caller.room.archive, caller.name, study, reading, format)
         if format == "pdf":
             return Response(render_pdf(signed), media_type="application/pdf", headers=_attachment(f"hilum-{study}.pdf"))
         return Response(render_sr(signed), media_type="application/dicom", headers=_attachment(f"hilum-{study}.dcm"))
 
     @router.get("/export/{format}")
     def export_log(request: Request, format: Format, where: str = "{}", identified: bool = False) -> Response:
-        lines = export.export(
-            site.room.log, _reader(request, Role.AUDITOR), format, Filter.model_validate_json(where), identified
-        )
+        caller = admitted(request, Role.AUDITOR)
+        try:
+            lines = export.export(caller.room.log, caller.name, format, Filter.model_validate_json(where), identified)
+        except ValidationError as error:
+            raise explain_invalid("That filter is not valid", error) from error
         suffix, media_type = _EXPORT_FILES[format]
         name = f"hilum-audit-{date.today()}{'-identified' if identified else ''}.{suffix}"
         return StreamingResponse(_batched(lines), media_type=media_type, headers=_attachment(name))

@@ -1,53 +1,110 @@
 // Small DOM helpers. Text only ever enters the page as text nodes, never as markup.
 
-export const byId = (id) => document.getElementById(id);
+/** @typedef {Node | string | number | false | null | undefined} Child */
 
+/**
+ * @template {Element} [Kind=HTMLElement]
+ * @param {ParentNode} root
+ * @param {string} selector
+ * @param {new () => Kind} [kind]
+ * @returns {Kind}
+ */
+export function find(root, selector, kind) {
+  const element = root.querySelector(selector);
+  if (!(element instanceof (kind ?? HTMLElement))) throw new Error(`The page has no ${selector}`);
+  return /** @type {Kind} */ (element);
+}
+
+/** @param {ParentNode} root @param {string} selector */
+export const findAll = (root, selector) => /** @type {HTMLElement[]} */ ([...root.querySelectorAll(selector)]);
+
+/**
+ * A named part of one component.
+ * @template {Element} [Kind=HTMLElement]
+ * @param {ParentNode} root
+ * @param {string} name
+ * @param {new () => Kind} [kind]
+ */
+export const part = (root, name, kind) => find(root, `[data-part=${name}]`, kind);
+
+/**
+ * Add a fresh copy of a component's markup. Only the study being read gets ids, since scripts rely on them being unique.
+ * @param {HTMLElement} parent @param {string} name @param {boolean} [withIds]
+ */
+export function mount(parent, name, withIds = false) {
+  const copy = document.importNode(find(document, `[data-template=${name}]`, HTMLTemplateElement).content, true);
+  for (const element of withIds ? findAll(copy, "[data-part]") : []) element.id = element.dataset.part ?? "";
+  return parent.appendChild(part(copy, name));
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<Omit<HTMLElementTagNameMap[Tag], "dataset">> & { dataset?: Record<string, string> }} [properties]
+ * @param {Child[]} children
+ */
 export function make(tag, properties = {}, ...children) {
   const { dataset, ...rest } = properties;
-  const element = Object.assign(document.createElement(tag), rest);
+  const element = document.createElement(tag);
+  Object.assign(element, rest);
   Object.assign(element.dataset, dataset);
-  element.append(...children.filter((child) => child || child === 0));
+  fill(element, ...children);
   return element;
 }
 
+/** Empty children are left out. @param {Element} element @param {Child[]} children */
+export function fill(element, ...children) {
+  const shown = children.filter((child) => child || child === 0);
+  element.replaceChildren(...shown.map((child) => (child instanceof Node ? child : String(child))));
+}
+
+/** Moves nothing that is in order already, so focus and a click in progress survive. @param {Element} list @param {Element[]} items */
+export function arrange(list, items) {
+  for (const child of [...list.children]) if (!items.includes(child)) child.remove();
+  for (const [place, item] of items.entries()) {
+    if (list.children[place] !== item) list.insertBefore(item, list.children[place] ?? null);
+  }
+}
+
+/** @param {string} label @param {() => unknown} act @param {{ title?: string, dataset?: Record<string, string> }} [properties] */
 export function button(label, act, properties = {}) {
-  const onclick = (event) => {
+  const element = make("button", { type: "button", ...properties }, label);
+  listen(element, "click", (event) => {
     event.stopPropagation();
     act();
+  });
+  return element;
+}
+
+/**
+ * Unlike an `on...` property, this never takes a listener's `false` for preventDefault.
+ * @template {keyof HTMLElementEventMap} Name
+ * @param {HTMLElement} element @param {Name} name @param {(event: HTMLElementEventMap[Name]) => unknown} listener
+ */
+export const listen = (element, name, listener) => element.addEventListener(name, listener);
+
+/** Ignore calls while one is still running, such as the second half of a double click. @param {() => Promise<unknown>} act */
+export function oneAtATime(act) {
+  let running = false;
+  return async () => {
+    if (running) return;
+    running = true;
+    await act().finally(() => {
+      running = false;
+    });
   };
-  return make("button", { type: "button", onclick, ...properties }, label);
 }
 
-export const press = (element, pressed) => element.setAttribute("aria-pressed", pressed);
+/** @param {Element} element @param {boolean} pressed */
+export const press = (element, pressed) => element.setAttribute("aria-pressed", String(pressed));
 
-export function pressOnly(selector, chosen) {
-  for (const element of document.querySelectorAll(selector)) press(element, element === chosen);
-}
+/** @param {EventTarget | null} target */
+export const takesText = (target) =>
+  target instanceof Element &&
+  target.matches("textarea, select, input:not([type=checkbox], [type=range], [type=file])");
 
-// Neither certainty is ever shown for an estimate.
+/** Neither certainty is ever shown for an estimate. @param {number} p */
 export const percent = (p) => (p < 0.005 ? "<1%" : p >= 0.995 ? ">99%" : `${Math.round(100 * p)}%`);
 
-export function notify(text, kind = "error") {
-  const item = make("li", { className: kind }, make("span", {}, text), button("Dismiss", () => item.remove()));
-  byId("messages").append(item);
-  if (kind === "note") setTimeout(() => item.remove(), 10000);
-  return item;
-}
-
-export function confirmed(question, action) {
-  const dialog = byId("confirm");
-  byId("confirm-text").textContent = question;
-  byId("confirm-yes").textContent = action;
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
-}
-
-export async function download(url) {
-  const reply = await fetch(url);
-  if (!reply.ok) return notify(await reply.text());
-  const name = reply.headers.get("Content-Disposition").match(/"(.*)"/)[1];
-  const href = URL.createObjectURL(await reply.blob());
-  make("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60000);
-}
+/** @param {number} milliseconds @returns {Promise<undefined>} */
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

@@ -1,10 +1,15 @@
 // One film on one canvas: window and level, zoom, pan and measurements, all from the file's full bit depth.
+/** @import { Evidence, FilmScale } from "./api.js" */
+/** @import { Tools } from "./viewer.js" */
+
+/** @typedef {number[]} Point */
+/** @typedef {{ width: number, height: number, values: Float32Array }} Picture */
 
 const READER = "#ffc861";
 
+/** @param {Picture} picture @returns {Picture} */
 function halve({ width, height, values }) {
-  const half = { width: width >> 1, height: height >> 1 };
-  half.values = new Float32Array(half.width * half.height);
+  const half = { width: width >> 1, height: height >> 1, values: new Float32Array((width >> 1) * (height >> 1)) };
   for (let y = 0, out = 0; y < half.height; y++) {
     for (let x = 0, at = 2 * y * width; x < half.width; x++, at += 2) {
       half.values[out++] = (values[at] + values[at + 1] + values[at + width] + values[at + width + 1]) / 4;
@@ -13,21 +18,41 @@ function halve({ width, height, values }) {
   return half;
 }
 
-// Halved copies, so that a zoomed-out film is averaged and not aliased.
+/** Halved copies, so that a zoomed-out film is averaged and not aliased. @param {ArrayBuffer} buffer */
 function pyramid(buffer) {
   const [height, width, steps] = new Uint32Array(buffer, 0, 3);
   const curve = new Float32Array(buffer, 12, steps);
   const levels = new Uint16Array(buffer, 12 + 4 * steps, width * height);
   const values = new Float32Array(levels.length);
   for (let index = 0; index < levels.length; index++) values[index] = curve[levels[index]];
+  /** @type {Picture[]} */
   const sizes = [{ width, height, values }];
-  while (Math.min(sizes.at(-1).width, sizes.at(-1).height) > 300) sizes.push(halve(sizes.at(-1)));
-  return sizes;
+  while (Math.min(sizes[0].width, sizes[0].height) > 300) sizes.unshift(halve(sizes[0]));
+  return sizes.reverse();
 }
 
 export class Film {
-  constructor(canvas, buffer, spacing, tools) {
-    Object.assign(this, { canvas, spacing, tools, sizes: pyramid(buffer), evidence: null });
+  level = 0.5;
+  window = 1;
+  zoom = 1;
+  inverted = false;
+  /** @type {Point} */
+  centre = [0, 0];
+  /** @type {Point[][]} */
+  rulers = [];
+  /** @type {Point[][]} */
+  widths = [];
+  /** @type {Evidence | undefined} */
+  evidence;
+  #frame = 0;
+
+  /** @param {HTMLCanvasElement} canvas @param {ArrayBuffer} buffer @param {FilmScale} scale @param {Tools} tools */
+  constructor(canvas, buffer, { spacing, kind }, tools) {
+    this.canvas = canvas;
+    this.spacing = spacing;
+    this.unit = kind === "detector" ? "mm at the detector" : kind === "calibrated" ? "mm, calibrated" : "mm";
+    this.tools = tools;
+    this.sizes = pyramid(buffer);
     this.aspect = spacing ? spacing[0] / spacing[1] : 1;
     this.observer = new ResizeObserver(() => this.redraw());
     this.observer.observe(canvas);
@@ -43,8 +68,27 @@ export class Film {
 
   reset() {
     const { width, height } = this.sizes[0];
-    Object.assign(this, { level: 0.5, window: 1, zoom: 1, inverted: false, centre: [width / 2, height / 2], rulers: [], widths: [] });
+    Object.assign(this, {
+      level: 0.5,
+      window: 1,
+      zoom: 1,
+      inverted: false,
+      centre: [width / 2, height / 2],
+      rulers: [],
+      widths: [],
+    });
     this.redraw();
+  }
+
+  invert() {
+    this.inverted = !this.inverted;
+    this.redraw();
+  }
+
+  /** @param {Evidence} [evidence] */
+  showEvidence(evidence) {
+    if (evidence || this.evidence) this.redraw();
+    this.evidence = evidence;
   }
 
   // Canvas pixels for each film pixel, across and down.
@@ -54,21 +98,28 @@ export class Film {
     return [across, across * this.aspect];
   }
 
+  /** @param {Point} point */
   toCanvas(point) {
-    return point.map((value, axis) => (value - this.centre[axis]) * this.scale[axis] + [this.canvas.width, this.canvas.height][axis] / 2);
+    return point.map(
+      (value, axis) =>
+        (value - this.centre[axis]) * this.scale[axis] + [this.canvas.width, this.canvas.height][axis] / 2,
+    );
   }
 
+  /** @param {MouseEvent} event */
   toFilm(event) {
     const box = this.canvas.getBoundingClientRect();
     const fromMiddle = [event.clientX - box.x - box.width / 2, event.clientY - box.y - box.height / 2];
     return fromMiddle.map((value, axis) => (value * devicePixelRatio) / this.scale[axis] + this.centre[axis]);
   }
 
+  /** @param {Point} point @param {MouseEvent} event */
   keepUnderPointer(point, event) {
     const now = this.toFilm(event);
     this.centre = this.centre.map((value, axis) => value + point[axis] - now[axis]);
   }
 
+  /** @param {WheelEvent} event */
   zoomAt(event) {
     event.preventDefault();
     const point = this.toFilm(event);
@@ -77,13 +128,16 @@ export class Film {
     this.redraw();
   }
 
+  /** @param {PointerEvent} down */
   drag(down) {
     const tool = down.button === 0 ? this.tools.current : down.button === 1 ? "pan" : "window";
     const line = [this.toFilm(down), this.toFilm(down)];
     const { level, window } = this;
     let begun = false;
     this.canvas.setPointerCapture(down.pointerId);
-    this.canvas.onpointerup = this.canvas.onpointercancel = () => (this.canvas.onpointermove = null);
+    this.canvas.onpointerup = this.canvas.onpointercancel = () => {
+      this.canvas.onpointermove = null;
+    };
     this.canvas.onpointermove = (event) => {
       if (!begun && tool === "ruler") this.rulers.push(line);
       if (!begun && tool === "ratio") this.widths = [...(this.widths.length === 1 ? this.widths : []), line];
@@ -98,20 +152,21 @@ export class Film {
   }
 
   redraw() {
-    this.frame ??= requestAnimationFrame(() => {
-      this.frame = null;
+    this.#frame ||= requestAnimationFrame(() => {
+      this.#frame = 0;
       const { canvas } = this;
       canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
       canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
-      if (!canvas.width || !canvas.height) return;
       const context = canvas.getContext("2d");
+      if (!context || !canvas.width || !canvas.height) return;
       this.paintPixels(context);
-      if (this.evidence) this.paintEvidence(context);
+      if (this.evidence) this.paintEvidence(context, this.evidence);
       this.paintMeasurements(context);
       canvas.dataset.painted = "true";
     });
   }
 
+  /** @param {CanvasRenderingContext2D} context */
   paintPixels(context) {
     const { width: across, height: down } = this.canvas;
     const [scaleX, scaleY] = this.scale;
@@ -140,40 +195,47 @@ export class Film {
     context.putImageData(image, 0, 0);
   }
 
-  // Each patch's share of the soft maximum that makes the score. A sign that scores low gets a faint map.
-  paintEvidence(context) {
-    const { scores, strength } = this.evidence;
-    const flat = scores.flat();
-    const highest = Math.max(...flat);
-    const map = new OffscreenCanvas(scores.length, scores.length);
-    const colours = flat.flatMap((score) => [255, 130, 0, 170 * strength * Math.exp(score - highest)]);
-    map.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(colours), scores.length), 0, 0);
+  /** Each patch's share of the sign's score, with a ring at the highest. @param {CanvasRenderingContext2D} context @param {Evidence} evidence */
+  paintEvidence(context, { weights, frame, peak }) {
+    const map = new OffscreenCanvas(weights.length, weights.length);
+    const colours = weights.flat().flatMap((weight) => [255, 130, 0, 150 * weight]);
+    map.getContext("2d")?.putImageData(new ImageData(new Uint8ClampedArray(colours), weights.length), 0, 0);
     const { width, height } = this.sizes[0];
+    const [left, top] = this.toCanvas([frame[0] * width, frame[1] * height]);
+    const [right, bottom] = this.toCanvas([frame[2] * width, frame[3] * height]);
     context.imageSmoothingQuality = "high";
-    context.drawImage(map, ...this.toCanvas([0, 0]), width * this.scale[0], height * this.scale[1]);
-    const peak = flat.indexOf(highest);
-    const centre = [(((peak % scores.length) + 0.5) * width) / scores.length, ((Math.floor(peak / scores.length) + 0.5) * height) / scores.length];
-    context.strokeStyle = `rgba(255, 255, 255, ${strength})`;
+    context.drawImage(map, left, top, right - left, bottom - top);
+    const [x, y] = this.toCanvas([peak[0] * width, peak[1] * height]);
+    context.strokeStyle = "#fff";
     context.beginPath();
-    context.arc(...this.toCanvas(centre), (0.8 * width * this.scale[0]) / scores.length, 0, 2 * Math.PI);
+    context.arc(x, y, (0.8 * (right - left)) / weights.length, 0, 2 * Math.PI);
     context.stroke();
   }
 
+  /** @param {Point[]} line */
   length([[x1, y1], [x2, y2]]) {
     const [betweenRows, betweenColumns] = this.spacing ?? [1, 1];
     return Math.hypot((x2 - x1) * betweenColumns, (y2 - y1) * betweenRows);
   }
 
+  /** @param {CanvasRenderingContext2D} context */
   paintMeasurements(context) {
     const size = 13 * devicePixelRatio;
+    /** @param {string} text @param {number} x @param {number} y */
     const label = (text, x, y) => {
-      Object.assign(context, { font: `${size}px system-ui, sans-serif`, fillStyle: READER, strokeStyle: "#000", lineWidth: 3, lineJoin: "round" });
+      Object.assign(context, {
+        font: `${size}px system-ui, sans-serif`,
+        fillStyle: READER,
+        strokeStyle: "#000",
+        lineWidth: 3,
+        lineJoin: "round",
+      });
       context.strokeText(text, x, y);
       context.fillText(text, x, y);
     };
     const texts = [...this.rulers, ...this.widths].map((line) => {
       const [from, to] = line.map((point) => this.toCanvas(point));
-      const text = this.spacing ? `${this.length(line).toFixed(1)} mm` : `${this.length(line).toFixed(0)} px`;
+      const text = this.spacing ? `${this.length(line).toFixed(1)} ${this.unit}` : `${this.length(line).toFixed(0)} px`;
       Object.assign(context, { strokeStyle: READER, lineWidth: 1.5 * devicePixelRatio });
       context.stroke(new Path2D(`M${from} L${to}`));
       label(text, (from[0] + to[0]) / 2 - 2 * size, (from[1] + to[1]) / 2 - size / 2);
@@ -182,10 +244,11 @@ export class Film {
     if (this.widths.length === 2) {
       const lengths = this.widths.map((line) => this.length(line));
       texts.push(`CTR ${(Math.min(...lengths) / Math.max(...lengths)).toFixed(2)}`);
-      label(texts.at(-1), size / 2, 1.4 * size);
+      label(texts[texts.length - 1], size / 2, 1.4 * size);
     }
     const display = `W ${Math.round(100 * this.window)}%  L ${Math.round(100 * this.level)}%  ×${this.zoom.toFixed(1)}${this.inverted ? "  inverted" : ""}`;
-    if (this.window !== 1 || this.level !== 0.5 || this.zoom !== 1 || this.inverted) label(display, size / 2, this.canvas.height - size / 2);
+    if (this.window !== 1 || this.level !== 0.5 || this.zoom !== 1 || this.inverted)
+      label(display, size / 2, this.canvas.height - size / 2);
     this.canvas.setAttribute("aria-label", [display, ...texts].join(", "));
   }
 }

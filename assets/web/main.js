@@ -1,75 +1,82 @@
 // Start the page.
-import { showAudit, startAudit } from "./audit.js";
-import { startConcepts } from "./concepts.js";
-import { startDiagnoses } from "./diagnoses.js";
-import { byId, pressOnly } from "./dom.js";
-import { startGraph } from "./graph.js";
+/** @import { Session } from "./api.js" */
+import { Audit } from "./audit.js";
+import { find, findAll, listen, oneAtATime, press } from "./dom.js";
+import { Intake, showProblems } from "./intake.js";
 import { startKeys } from "./keys.js";
-import { startReport } from "./report.js";
-import { call, connect, openStudy, state } from "./state.js";
+import { Lock } from "./lock.js";
+import { call, connection } from "./server.js";
+import { Catalogue } from "./study.js";
 import { offerTour } from "./tour.js";
-import { startViewer } from "./viewer.js";
-import { refreshWorklist, showProblems, startWorklist } from "./worklist.js";
+import { Worklist } from "./worklist.js";
+import { Workspace } from "./workspace.js";
 
-function showTab(name) {
-  byId("hilum").dataset.tab = name;
-  pressOnly("#top nav button", byId(`tab-${name}`));
-  if (name === "audit") showAudit();
-}
-
-// The server ends an idle login by itself. This takes the patient off the screen at the same time.
-function lockWhenIdle(seconds) {
-  let [lastActive, lastTold] = [Date.now(), Date.now()];
-  const active = () => {
-    lastActive = Date.now();
-    if (lastActive - lastTold < 100 * seconds) return;
-    lastTold = lastActive;
-    call("stay", {}, { quiet: true });
+/** @param {HTMLElement} page @param {Session} session */
+function startTabs(page, { roles, actions }) {
+  const audit = new Audit(find(page, "#audit"), actions);
+  /** @param {string} name */
+  const showTab = (name) => {
+    page.dataset.tab = name;
+    for (const tab of findAll(page, "#top nav button")) press(tab, tab.id === `tab-${name}`);
+    if (name === "audit") audit.show();
   };
-  for (const kind of ["pointerdown", "keydown", "wheel"]) addEventListener(kind, active, { passive: true });
-  const watch = setInterval(async () => {
-    if (Date.now() - lastActive < 1000 * seconds) return;
-    clearInterval(watch);
-    byId("hilum").replaceChildren("Locked after inactivity. Reload the page to go on.");
-    // Another tab may still be at work under the same login, so it is left to the server to end it.
-    setTimeout(async () => (await fetch("/config")).status === 401 && location.reload(), 500);
-  }, 500);
-  byId("logout").hidden = false;
+  for (const [name, role] of /** @type {const} */ ([
+    ["reading", "reader"],
+    ["audit", "auditor"],
+  ])) {
+    const tab = find(page, `#tab-${name}`);
+    tab.hidden = !roles.includes(role);
+    listen(tab, "click", () => showTab(name));
+  }
+  if (!roles.includes("reader")) showTab("audit");
 }
 
-async function resetDemo() {
-  await call("reset_demo");
-  history.replaceState(null, "", "/");
-  location.reload();
+/** @param {HTMLElement} page @param {Session} session */
+function startReading(page, session) {
+  const worklist = new Worklist(find(page, "#worklist"), new Workspace(find(page, "#workspace")), session.settings);
+  new Intake(page, worklist);
+  startKeys(page, worklist);
+  showProblems(session.problems);
+  if (session.demo) {
+    const reset = find(page, "#reset-demo");
+    reset.hidden = false;
+    const startAgain = async () => {
+      worklist.stop();
+      await call("reset_demo", {});
+      location.replace("/");
+    };
+    listen(reset, "click", oneAtATime(startAgain));
+    offerTour(page);
+  }
+  return worklist;
 }
 
-export async function start(server) {
-  const place = new URLSearchParams(location.hash.slice(1));
+/** @param {HTMLElement} element @param {GradioServer} server */
+export async function start(element, server) {
+  const page = find(element, "#hilum");
+  const study = new URLSearchParams(location.hash.slice(1)).get("study")?.match(/^[\w-]{1,64}$/)?.[0];
   history.replaceState(null, "", `/${location.hash}`); // drops the token
-  connect(server);
-  const session = await call("start");
-  if (session.error) return;
-  const { model } = session;
-  const indexed = (items) => new Map(items.map((item) => [item.id, item]));
-  Object.assign(state, { model, concepts: indexed(model.concepts), diagnoses: indexed(model.diagnoses), ranked: [] });
-  byId("reader").textContent = session.reader;
-  byId("about").textContent =
+  Object.assign(connection, { server, onLocked: () => location.replace("/") });
+  const { result: session } = await call("start", { study });
+  if (!session) return;
+  const { model } = new Catalogue(session.model);
+  connection.reader = find(page, "#reader").textContent = session.reader;
+  find(page, "#about").textContent =
     `${model.name} (${model.hash.slice(0, 12)}). Validation: ${model.validation}. Hover over a diagnosis for its figures. ` +
     "Diagnosis bars use a square-root scale. The signs and their links are model-labelled: no clinician has reviewed them.";
-  byId("show-help").onclick = () => byId("help").showModal();
-  if (session.idle_seconds) lockWhenIdle(session.idle_seconds);
-  for (const [tab, role] of [["reading", "reader"], ["audit", "auditor"]]) {
-    Object.assign(byId(`tab-${tab}`), { hidden: !session.roles.includes(role), onclick: () => showTab(tab) });
+  listen(find(page, "#show-help"), "click", () => find(page, "#help", HTMLDialogElement).showModal());
+  startTabs(page, session);
+  const worklist = session.roles.includes("reader") ? startReading(page, session) : null;
+  const lock = new Lock(page, () => {
+    worklist?.stop();
+    worklist?.workspace.open(null);
+  });
+  if (session.idle_seconds) {
+    lock.whenIdle(session.idle_seconds);
+    find(page, "#logout").hidden = false;
+    listen(find(page, "#logout button"), "click", () => lock.lock());
   }
-  startAudit(session.actions);
-  if (session.roles.includes("reader")) {
-    byId("read-first").checked = place.has("first");
-    [startWorklist, startViewer, startDiagnoses, startConcepts, startGraph, startReport, startKeys].forEach((begin) => begin());
-    Object.assign(byId("reset-demo"), { hidden: !session.demo, onclick: resetDemo });
-    if (session.demo) offerTour();
-    showProblems(session.problems);
-    const listed = (await refreshWorklist()).map((study) => study.id);
-    if (!state.study) await openStudy([place.get("study"), session.study].find((study) => listed.includes(study)) ?? null);
-  } else showTab("audit");
-  byId("hilum").dataset.ready = "true";
+  await worklist?.workspace.open(session.study);
+  await worklist?.refresh();
+  page.dataset.ready = "true";
 }

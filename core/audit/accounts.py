@@ -11,11 +11,12 @@ import sqlalchemy as sa
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from core.audit import database
-from core.audit.events import Action, Entry
-from core.audit.schema import users
-from core.audit.store import AuditLog
+from core.audit import details
+from core.audit.details import Action
+from core.audit.events import Entry
+from core.audit.log import AuditLog
 from core.errors import HilumError
+from core.store.schema import users
 
 MIN_PASSWORD_LENGTH = 10
 _NAME = re.compile(r"\w[\w.@-]{0,63}")
@@ -49,25 +50,26 @@ def add_user(log: AuditLog, name: str, role: Role, password: str) -> None:
     if len(password) < MIN_PASSWORD_LENGTH:
         raise HilumError(f"A password needs at least {MIN_PASSWORD_LENGTH} characters.")
     row = {"name": name.casefold(), "role": role, "password_hash": _HASHER.hash(password)}
-    with database.writing(log.engine) as connection:
+    with log.database.writing() as connection:
         if connection.scalar(sa.select(users.c.name).where(users.c.name == row["name"])):
             raise HilumError(
                 f"The user {name} exists. To change the password or role, remove the user and add it again."
             )
         connection.execute(users.insert(), row)
-        log.append_in(connection, Entry(os_user(), Action.ADD_USER, detail={"user": row["name"], "role": role}))
+        detail = details.Account(user=row["name"], role=role)
+        log.append_in(connection, Entry(os_user(), Action.ADD_USER, detail=detail))
 
 
 def remove_user(log: AuditLog, name: str) -> None:
-    with database.writing(log.engine) as connection:
+    with log.database.writing() as connection:
         if not connection.execute(users.delete().where(users.c.name == name.casefold())).rowcount:
             raise HilumError(f"There is no user {name}.")
-        log.append_in(connection, Entry(os_user(), Action.REMOVE_USER, detail={"user": name.casefold()}))
+        log.append_in(connection, Entry(os_user(), Action.REMOVE_USER, detail=details.Account(user=name.casefold())))
 
 
 def list_users(log: AuditLog, name: str | None = None) -> list[Account]:
     query = sa.select(users).order_by(users.c.name)
-    with database.reading(log.engine) as connection:
+    with log.database.reading() as connection:
         rows = connection.execute(query if name is None else query.where(users.c.name == name.casefold()))
         return [Account(row.name, Role(row.role), row.password_hash) for row in rows]
 

@@ -3,45 +3,20 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
-from enum import StrEnum
-from typing import Any
+from typing import Any, Generic, Literal, TypeVar
 
+from pydantic import ValidationError
+
+from core.audit.details import DETAILS, Action, Detail
 from core.documents import Document
+from core.errors import Damaged
 
-Event = dict[str, Any]
-
-
-class Action(StrEnum):
-    IMPORT = "import"
-    REFUSE = "refuse"
-    PAIR = "pair"
-    REMOVE = "remove"
-    OPEN = "open"
-    FIRST_READ = "first_read"
-    PREDICT = "predict"
-    CORRECT_VIEW = "correct_view"
-    EDIT = "edit"
-    HINT = "hint"
-    UNDO = "undo"
-    REDO = "redo"
-    RESET = "reset"
-    ACCEPT = "accept"
-    OVERRULE = "overrule"
-    DECIDE = "decide"
-    SIGN = "sign"
-    ADDENDUM = "addendum"
-    EXPORT_REPORT = "export_report"
-    EXPORT_MANIFEST = "export_manifest"
-    LOGIN = "login"
-    LOGIN_FAILED = "login_failed"
-    LOGOUT = "logout"
-    ADD_USER = "add_user"
-    REMOVE_USER = "remove_user"
-    VIEW_LOG = "view_log"
-    EXPORT_LOG = "export_log"
-    BACKUP = "backup"
+# An event as it is stored, hashed and exported. Typing never touches it, so its hash cannot change.
+Record = dict[str, Any]
+Kind = TypeVar("Kind", bound=Detail, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -52,24 +27,51 @@ class Entry:
     action: Action
     study: str = ""
     reading: str = ""
-    detail: Mapping[str, Any] = field(default_factory=dict)
-    private: Mapping[str, Any] = field(default_factory=dict)  # free text and identifiers
+    detail: Detail = field(default_factory=Detail)
+    private: Mapping[str, str] = field(default_factory=dict)  # free text and identifiers
     overruled: str = ""  # the concept, when an edit contradicts the model
 
+    def __post_init__(self) -> None:
+        if type(self.detail) not in DETAILS[self.action]:
+            raise TypeError(f"{self.action} cannot record a {type(self.detail).__name__}")
 
-class Checkpoint(Document):
-    log: str
-    count: int
-    head: str
+
+@dataclass(frozen=True)
+class Event(Generic[Kind]):
+    seq: int
+    time: str
+    reader: str
+    action: Action
+    study: str
+    reading: str
+    detail: Kind
+    text: Mapping[str, str]
+
+    @property
+    def minute(self) -> str:
+        return f"{self.time[:16].replace('T', ' ')} UTC"
+
+
+def parse(record: Record) -> Event[Detail]:
+    for kind in DETAILS.get(record["action"], ()):
+        with suppress(ValidationError):
+            seq, time, reader, study, reading = (record[name] for name in ("seq", "time", "reader", "study", "reading"))
+            action, detail = Action(record["action"]), kind.model_validate(record)
+            return Event(seq, time, reader, action, study, reading, detail, record.get("text", {}))
+    raise Damaged(f"Event {record['seq']} of the log cannot be read. `hilum audit verify` says if it was changed.")
 
 
 class Filter(Document):
     reader: str = ""
     study: str = ""
     reading: str = ""
-    action: str = ""
+    action: Action | Literal[""] = ""
     since: date | None = None
     until: date | None = None
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        return self.model_dump(mode="json", exclude_defaults=True)
 
 
 def canonical(value: object) -> str:
@@ -80,6 +82,6 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def event_hash(event: Event) -> str:
+def event_hash(record: Record) -> str:
     """`text` is left out because the event's `private` field is its digest."""
-    return digest(canonical({name: value for name, value in event.items() if name not in ("hash", "text")}))
+    return digest(canonical({name: value for name, value in record.items() if name not in ("hash", "text")}))

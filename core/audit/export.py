@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, takewhile
 from typing import Any
 
-from core.audit.events import Action, Entry, Event, Filter, canonical
+from core.audit.details import Action, LogExport
+from core.audit.events import Entry, Filter, Record, canonical
 from core.audit.formats import Format
-from core.audit.store import AuditLog
+from core.audit.log import AuditLog
 from core.spreadsheet import BYTE_ORDER_MARK, csv_line
 
 _CSV_COLUMNS = (
@@ -31,9 +32,11 @@ _PATIENT_RECORD = ("110110", "Patient Record", "U")
 _FHIR_TYPES = {
     **dict.fromkeys([Action.LOGIN, Action.LOGIN_FAILED, Action.LOGOUT], ("110114", "User Authentication", "E")),
     **dict.fromkeys([Action.ADD_USER, Action.REMOVE_USER], ("110113", "Security Alert", "E")),
-    **dict.fromkeys([Action.VIEW_LOG, Action.EXPORT_LOG, Action.BACKUP], ("110101", "Audit Log Used", "R")),
+    **dict.fromkeys(
+        [Action.VIEW_LOG, Action.EXPORT_LOG, Action.BACKUP, Action.RESTORE], ("110101", "Audit Log Used", "R")
+    ),
     **dict.fromkeys([Action.EXPORT_REPORT, Action.EXPORT_MANIFEST], ("110106", "Export", "R")),
-    **dict.fromkeys([Action.IMPORT, Action.REFUSE], ("110107", "Import", "C")),
+    **dict.fromkeys([Action.IMPORT, Action.REPAIR, Action.REFUSE], ("110107", "Import", "C")),
     Action.PREDICT: ("110100", "Application Activity", "E"),
     Action.OPEN: ("110103", "DICOM Instances Accessed", "R"),
     Action.REMOVE: ("110105", "DICOM Study Deleted", "D"),
@@ -42,12 +45,11 @@ _FHIR_TYPES = {
 
 def export(log: AuditLog, reader: str, format: Format, where: Filter, identified: bool = False) -> Iterator[bytes]:
     """The export is logged by this call, before any of it is read."""
-    filters = where.model_dump(mode="json", exclude_defaults=True)
-    detail = {"format": format, "identified": identified, "filtered": sorted(filters)}
-    own = log.append(Entry(reader, Action.EXPORT_LOG, detail=detail, private=filters))
+    detail = LogExport(format=format, identified=identified, filtered=sorted(where.chosen))
+    own = log.append(Entry(reader, Action.EXPORT_LOG, detail=detail, private=where.chosen))
     if not identified:
         own.pop("text", None)
-    events = chain(takewhile(lambda event: event["seq"] < own["seq"], log.stream(where, with_text=identified)), [own])
+    events = chain(takewhile(lambda event: event["seq"] < own["seq"], log.records(where, with_text=identified)), [own])
     lines = (
         {Format.CSV: _csv, Format.JSONL: _json_lines}[format](events)
         if format is not Format.FHIR
@@ -56,11 +58,11 @@ def export(log: AuditLog, reader: str, format: Format, where: Filter, identified
     return (line.encode() for line in lines)
 
 
-def _json_lines(events: Iterable[Event]) -> Iterator[str]:
+def _json_lines(events: Iterable[Record]) -> Iterator[str]:
     return (json.dumps(event, separators=(",", ":")) + "\n" for event in events)
 
 
-def _csv(events: Iterable[Event]) -> Iterator[str]:
+def _csv(events: Iterable[Record]) -> Iterator[str]:
     yield BYTE_ORDER_MARK + csv_line([*_CSV_COLUMNS, "detail", "text", *_CHAIN_COLUMNS])
     for event in events:
         leading, hashes = ([event.pop(name, "") for name in names] for names in (_CSV_COLUMNS, _CHAIN_COLUMNS))
@@ -69,7 +71,7 @@ def _csv(events: Iterable[Event]) -> Iterator[str]:
         yield csv_line([*leading, detail, text.encode(errors="replace").decode(), *hashes])
 
 
-def _audit_event(event: Event, log_id: str) -> dict[str, Any]:
+def _audit_event(event: Record, log_id: str) -> dict[str, Any]:
     code, display, letter = _FHIR_TYPES.get(event["action"], _PATIENT_RECORD)
     details = [
         {"type": name, "valueString": value if isinstance(value, str) else canonical(value)}
@@ -90,7 +92,7 @@ def _audit_event(event: Event, log_id: str) -> dict[str, Any]:
     }
 
 
-def _fhir(events: Iterable[Event], log_id: str) -> Iterator[str]:
+def _fhir(events: Iterable[Record], log_id: str) -> Iterator[str]:
     """An R4 collection Bundle, written one entry at a time."""
     yield '{"resourceType":"Bundle","type":"collection","entry":[\n'
     for number, event in enumerate(events):

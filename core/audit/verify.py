@@ -7,16 +7,17 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from core.audit.events import Action, Checkpoint, Event, canonical, digest, event_hash
-from core.audit.store import AuditLog
-from core.errors import HilumError
+from core.audit.details import Action, Checkpoint
+from core.audit.events import Record, canonical, digest, event_hash
+from core.audit.log import AuditLog
+from core.errors import Damaged, HilumError
 
 
-class Tampered(HilumError):
+class Tampered(Damaged):
     """The record is not as it was written."""
 
 
-def _check_chain(events: Iterable[Event], log_id: str, checkpoint: Checkpoint | None, texts: bool, whole: bool) -> int:
+def _check_chain(events: Iterable[Record], log_id: str, checkpoint: Checkpoint | None, texts: bool, whole: bool) -> int:
     """Raises at the first fault, or counts the events. A filtered export is not `whole`: it may have gaps."""
     if checkpoint and checkpoint.log != log_id:
         raise Tampered(f"The checkpoint is for log {checkpoint.log}, but this is log {log_id}.")
@@ -42,12 +43,15 @@ def _check_chain(events: Iterable[Event], log_id: str, checkpoint: Checkpoint | 
 
 
 def verify_log(log: AuditLog, checkpoint: Checkpoint | None = None) -> int:
-    return _check_chain(log.stream(with_text=True), log.id, checkpoint, texts=True, whole=True)
+    log.database.check_integrity()
+    return _check_chain(log.records(with_text=True), log.id, checkpoint, texts=True, whole=True)
 
 
-def _read_export(path: Path) -> Iterator[Event]:
+def _read_export(path: Path) -> Iterator[Record]:
     try:
-        with path.open("rb") as file:
+        with path.open("rb") as start:
+            encoding = json.detect_encoding(start.read(4))  # PowerShell's `>` writes UTF-16
+        with path.open(encoding=encoding, errors="replace") as file:
             for number, line in enumerate(file, 1):
                 if not line.strip():
                     continue
@@ -62,7 +66,7 @@ def _read_export(path: Path) -> Iterator[Event]:
         raise HilumError(f"{path}: {error.strerror}") from error
 
 
-def _closing_event(path: Path) -> tuple[Event, Checkpoint]:
+def _closing_event(path: Path) -> tuple[Record, Checkpoint]:
     last = next(iter(deque(_read_export(path), maxlen=1)), {})
     try:
         if last.get("action") == Action.EXPORT_LOG:

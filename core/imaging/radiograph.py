@@ -50,6 +50,8 @@ class RefusalCode(StrEnum):
 class Refusal(HilumError):
     """A file that cannot be read. The text gives the cause; callers add the file's name."""
 
+    code: RefusalCode
+
     def __init__(self, code: RefusalCode, cause: str) -> None:
         super().__init__(code, cause)
         self.code, self.cause = code, cause

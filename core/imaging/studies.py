@@ -1,6 +1,5 @@
 """Group files into studies, and decode one study at a time."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,15 +26,6 @@ class Film:
 class Study:
     films: list[Film] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-
-
-def patient_of(header: Header) -> Header:
-    """What `differ` compares."""
-    return header
-
-
-def differ(patients: Sequence[Header]) -> bool:
-    return bool(identity_conflict(patients))
 
 
 def group_files(found: Iterable[File | Problem]) -> tuple[list[list[File]], list[Problem]]:
@@ -105,7 +95,3 @@ def same_picture(first: Radiograph, second: Radiograph) -> bool:
     # A copy that adds a side marker must not be dropped.
     same_marks = np.array_equal(np.asarray(first.overlay), np.asarray(second.overlay))
     return same_meaning and same_marks and np.array_equal(first.levels, second.levels)
-
-
-def study_digest(hashes: Iterable[str]) -> str:
-    return hashlib.sha256("".join(sorted(hashes)).encode()).hexdigest()

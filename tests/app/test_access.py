@@ -5,15 +5,15 @@ import time
 
 import pytest
 
-from app.server.site import Site
+from app.server.site import ServedRoom
 from core.audit import accounts
 from core.audit.accounts import Role, os_user
 from core.audit.events import Filter
-from tests.support.films import write
+from core.store.schema import drafts, logins
 from tests.support.needs import program
-from tests.support.servers import Client, serving
+from tests.support.rooms import toy_film
+from tests.support.servers import PASSWORD, Client, serving
 
-PASSWORD = "correct horse battery"
 ROUTES = [
     "/",
     "/config",
@@ -25,30 +25,34 @@ ROUTES = [
     "/gradio_api/component_server/",
     "/gradio_api/queue/join",
     "/hilum/upload",
+    "/hilum/parting",
     "/hilum/export/csv",
     "/hilum/web/main.js",
 ]
 
 
 def logged(room, action):
-    return [event["reader"] for event in room.log.stream(Filter(action=action))]
+    return [event["reader"] for event in room.log.records(Filter(action=action))]
 
 
 def log_in(url, name, password=PASSWORD, **options):
-    client = Client(url, **options)
-    client.status = client.post("/login", data={"name": name, "password": password}).status_code
-    return client
+    return Client(url, **options).log_in(name, password)
+
+
+@pytest.fixture
+def room(toy_room):
+    return toy_room
 
 
 @pytest.fixture
 def staffed(room):
     accounts.add_user(room.log, "ann", Role.READER, PASSWORD)
     accounts.add_user(room.log, "aud", Role.AUDITOR, PASSWORD)
-    return Site(room)
+    return ServedRoom(room)
 
 
 def test_every_route_needs_the_token(room):
-    with serving(Site(room)) as url:
+    with serving(ServedRoom(room)) as url:
         assert url.startswith("http://127.0.0.1:")
         stranger = Client(url + "wrong")
         assert {stranger.request(method, route).status_code for route in ROUTES for method in ("GET", "POST")} == {401}
@@ -57,7 +61,7 @@ def test_every_route_needs_the_token(room):
 
 
 def test_foreign_hosts_and_origins_are_refused_even_with_the_token(room):
-    with serving(Site(room)) as url:
+    with serving(ServedRoom(room)) as url:
         client = Client(url)
         foreign = [
             {"Host": "foreign.invalid"},
@@ -70,11 +74,11 @@ def test_foreign_hosts_and_origins_are_refused_even_with_the_token(room):
 
 
 def test_gradios_file_routes_are_closed(room):
-    with serving(Site(room)) as url:
+    with serving(ServedRoom(room)) as url:
         client = Client(url)
         assert client.post("/gradio_api/upload", files={"files": ("a.dcm", b"x")}).status_code == 404
         assert client.get(f"/gradio_api/file={room.folder / 'audit.db'}").status_code == 404
-        assert client.get("/hilum/film/S-1/audit.db").status_code == 400
+        assert client.get("/hilum/film/S-1/audit.db").status_code == 422
         config = client.get("/config").json()
         assert (config["analytics_enabled"], config["run_history"]) == (False, False)
 
@@ -84,12 +88,12 @@ def test_roles_and_the_logged_reader(staffed, room, tmp_path):
         assert "token" not in url
         assert {Client(url).get(route).status_code for route in ROUTES} == {401}
         reader, auditor = log_in(url, "Ann"), log_in(url, "aud")
-        study = reader.upload(write(tmp_path / "a.dcm")).json()["open"]
-        assert "error" in reader.command("open", study=study, reader="someone else")
+        study = reader.upload(toy_film(tmp_path / "a.dcm")).json()["open"]
+        assert reader.refusal("open", study=study, reader="someone else")["code"] == "invalid"
         film = reader.command("open", study=study)["reading"]["films"][0]["sha256"]
         assert logged(room, "open") == ["ann"]
-        assert reader.command("events", where={}) == {"error": "This needs the auditor role."}
-        assert auditor.command("worklist") == {"error": "This needs the reader role."}
+        assert reader.refusal("events", where={}) == {"code": "forbidden", "message": "This needs the auditor role."}
+        assert auditor.refusal("worklist") == {"code": "forbidden", "message": "This needs the reader role."}
         for route, statuses in ((f"/hilum/film/{study}/{film}", [200, 400]), ("/hilum/export/csv", [400, 200])):
             assert [client.get(route).status_code for client in (reader, auditor)] == statuses
         accounts.remove_user(room.log, "ann")
@@ -109,6 +113,55 @@ def test_an_idle_login_ends(staffed, room):
         client = log_in(url, "ann")
         time.sleep(0.3)
         assert (client.status, client.get("/config").status_code, logged(room, "logout")) == (303, 401, ["ann"])
+
+
+def test_polling_does_not_hold_off_the_idle_lock(staffed, room):
+    with serving(staffed, ask_for_login=True) as url:
+        client = log_in(url, "ann")
+        with room.database.writing() as connection:
+            connection.execute(logins.update(), {"last_active": (earlier := time.time() - 600)})
+        for command, held_off in (("worklist", False), ("ping", False), ("stay", True)):
+            client.command(command)
+            assert (room.database.fetch(logins.select())[0].last_active > earlier) == held_off
+
+
+def test_a_tab_acts_only_for_the_login_that_it_shows(staffed, room, tmp_path):
+    accounts.add_user(room.log, "bob", Role.READER, PASSWORD)
+    with serving(staffed, ask_for_login=True) as url:
+        browser = log_in(url, "ann")
+        study = browser.upload(toy_film(tmp_path / "a.dcm")).json()["open"]
+        reading = browser.command("open", study=study)["reading"]
+        browser.post("/logout")
+        browser.log_in("bob").reader = "ann"
+        count = room.log.checkpoint().count
+        draft = {"study": study, "text": "Ann's", "revision": 0, "tab": "a", "turn": 1}
+        parting = {"command": "save_draft", "reader": "ann", "arguments": draft}
+        refusals = [
+            browser.refusal("save_draft", **draft),
+            browser.refusal("open", study=study),
+            browser.post("/hilum/parting", json=parting).json()["error"],
+            browser.upload(toy_film(tmp_path / "b.dcm")).json(),
+            browser.get(f"/hilum/film/{study}/{reading['films'][0]['sha256']}").json(),
+            browser.get(f"/hilum/report/{study}/{reading['reading']}/pdf").json(),
+        ]
+        assert [refusal["code"] for refusal in refusals] == ["locked"] * 6
+        assert (room.log.checkpoint().count, room.database.fetch(drafts.select())) == (count, [])
+
+
+def test_servers_share_logins_and_throttling(open_room, location):
+    first, second, with_token = (ServedRoom(open_room(location)) for _ in range(3))
+    for name in ("ann", "bob"):
+        accounts.add_user(first.room.log, name, Role.READER, PASSWORD)
+    with serving(first, ask_for_login=True) as one, serving(second, ask_for_login=True) as two:
+        there = log_in(one, "ann")
+        here = Client(two, cookies=there.cookies)
+        assert here.command("start")["reader"] == "ann"
+        here.post("/logout")
+        assert there.get("/config").status_code == 401
+        assert [log_in(url, "bob", "wrong").status for url in (one, two) * 3] == [401] * 5 + [429]
+        with serving(with_token) as local:
+            (value,) = Client(local).cookies.values()
+        assert Client(one, cookies=dict.fromkeys(there.cookies, value)).get("/config").status_code == 401
 
 
 def test_tls(staffed, tmp_path):

@@ -1,15 +1,25 @@
 import csv
 import json
+import os
 import re
+import signal
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
-from core.audit.events import Action, Entry
-from core.audit.store import AuditLog
+from core.audit.details import Action
+from core.audit.events import Entry
+from core.audit.log import AuditLog
+from core.errors import HilumError
+from core.folders import replacing
+from core.store.database import Database
 from tests.support.films import write
 from tests.support.needs import ROOT
+from tests.support.rooms import TOY
+from tests.support.servers import HILUM, Client
 
 
 def test_help_imports_nothing_heavy():
@@ -66,6 +76,8 @@ def test_model_json(hilum):
         (["predict", "."], "No image was found"),
         (["prdict"], "not a file, a folder or a command"),
         (["audit", "verify", "--data-dir", "."], "no audit log"),
+        (["audit", "export", "--action", "edits"], "no action 'edits'"),
+        (["backup", "copy", "--data-dir", "."], "no audit log"),
         (["train", "nothing.yaml", "--output", "out"], "No such file"),
         (["--host", "0.0.0.0", "--data-dir", "d"], "needs accounts (`hilum user add NAME`), and TLS"),
     ],
@@ -79,7 +91,7 @@ def test_mistakes_get_one_plain_message(arguments, message, hilum, tmp_path, mon
 
 def test_audit_commands(tmp_path, hilum):
     log, here = AuditLog.open(tmp_path), ("--data-dir", tmp_path)
-    log.append(Entry("ann", Action.OPEN))
+    log.append(Entry("ann", Action.LOGIN))
     log.close()
     # As Windows PowerShell saves redirected output.
     (tmp_path / "kept").write_text(hilum("audit", "checkpoint", *here)[1], encoding="utf-16")
@@ -92,3 +104,33 @@ def test_audit_commands(tmp_path, hilum):
     assert hilum("audit", "backup", tmp_path / "audit.db", *here)[0] == 1
     (tmp_path / "kept").write_text(json.dumps({"log": log.id, "count": 9, "head": ""}))
     assert hilum("audit", "verify", "--checkpoint", tmp_path / "kept", *here)[0] == 1
+
+
+@pytest.mark.parametrize("command", ["verify", "checkpoint", "export"])
+def test_an_empty_database_is_refused_and_left_empty(command, hilum, database):
+    with closing(Database(database)) as empty:
+        code, _, errors = hilum("audit", command, "--database", database)
+        assert (code, "There is no audit log" in errors) == (1, True)
+        assert sa.inspect(empty.engine).get_table_names() == []
+
+
+def test_a_table_that_cannot_replace_its_file_is_kept(tmp_path):
+    (tmp_path / "out.csv" / "in the way").mkdir(parents=True)
+    with pytest.raises(HilumError, match="so the result is in") as told, replacing(tmp_path / "out.csv") as file:
+        file.write(b"an hour's work")
+    (kept,) = tmp_path.glob("out-*.csv")
+    assert (kept.read_bytes(), str(kept) in str(told.value)) == (b"an hour's work", True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGHUP")
+def test_a_closed_terminal_deletes_the_demos_folder(tmp_path):
+    command = [*HILUM, "demo", "--model", TOY, "--port", "0", "--no-browser"]
+    options = {
+        "env": os.environ | {"TMPDIR": str(tmp_path)},
+        "preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    }
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as demo:
+        assert Client(demo.stdout.readline().strip()).command("start")["demo"]
+        assert list(tmp_path.glob("hilum-demo-*/films/*/*"))
+        demo.send_signal(signal.SIGHUP)
+    assert (demo.returncode, list(tmp_path.glob("hilum-demo-*"))) == (0, [])

@@ -34,7 +34,9 @@ def test_an_installed_copy_runs_the_main_job(source, tmp_path):
         after = client.command(
             "edit", study=before["study"], revision=before["revision"], concept="pleural_line", setting="present"
         )
-        assert after["reading"]["diagnoses"]["pneumothorax"] > before["diagnoses"]["pneumothorax"] + 0.25
+        assert after["reading"]["result"]["outcome"]["diagnoses"]["pneumothorax"] > (
+            before["result"]["model_diagnoses"]["pneumothorax"] + 0.25
+        )
     assert (tmp_path / "home" / "hilum" / "audit.db").exists()
     exported = run(
         hilum, "audit", "export", "--format", "jsonl", "--action", "edit", cwd=tmp_path, env=os.environ | environment

@@ -4,21 +4,53 @@ import json
 
 from playwright.sync_api import expect
 
+from tests.support.servers import PASSWORD
+
 PATIENCE = 60_000
 expect.set_options(timeout=30_000)
 
 
+def _command(request):
+    return request.post_data_json["data"]["command"] if "component_server" in request.url else request.url
+
+
 class Page:
     def __init__(self, tab, url, wait=True):
-        self.tab, self.requests = tab, []
+        self.tab, self.requests, self._sent = tab, [], []
         tab.set_default_timeout(PATIENCE)
         tab.on("request", lambda request: self.requests.append(request.url))
+        tab.on("request", lambda request: self._sent.append(_command(request)))
         tab.goto(url)
         if wait:
             self.ready()
 
     def __call__(self, selector):
         return self.tab.locator(selector)
+
+    def asked(self):
+        """Every request but the worklist's steady poll."""
+        return [command for command in self._sent if command != "worklist"]
+
+    def hold(self, command):
+        """Keep this command from reaching the server. Gives the list in which its requests wait."""
+        held = []
+        self.tab.route(
+            "**/component_server/",
+            lambda route: held.append(route) if _command(route.request) == command else route.fallback(),
+        )
+        return held
+
+    def log_in(self, name):
+        self("[name=name]").fill(name)
+        self("[name=password]").fill(PASSWORD)
+        self("button").click()
+        self.ready()
+        return self
+
+    def type_draft(self, text):
+        """Returns once the server has it."""
+        with self.tab.expect_response(lambda reply: _command(reply.request) == "save_draft"):
+            self("#impression").fill(text)
 
     def ready(self):
         self("#hilum[data-ready]").wait_for()
@@ -28,7 +60,7 @@ class Page:
         self("#figure .point").first.wait_for()
 
     def upload(self, *paths):
-        with self.tab.expect_response("**/hilum/upload"):
+        with self.tab.expect_response("**/hilum/upload?*"):
             self("#files").set_input_files(paths)
 
     def demo_study(self):

@@ -12,16 +12,18 @@ import httpx
 
 from app.server.exposure import Exposure
 from app.server.run import build_server
+from core.audit.accounts import os_user
 from tests.support.needs import ROOT
 
 HILUM = [sys.executable, str(ROOT / "launch.py")]
+PASSWORD = "correct horse battery"
 
 
 @contextmanager
-def serving(site, **exposure):
+def serving(served, **exposure):
     settings = Exposure(**{"port": 0, **exposure})
-    with closing(site), settings.listen() as listener:
-        server, url = build_server(site, settings, listener)
+    with closing(served), settings.listen() as listener:
+        server, url = build_server(served, settings, listener)
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         while not server.started and thread.is_alive():
@@ -53,15 +55,37 @@ class Client(httpx.Client):
         super().__init__(base_url=url.split("?")[0], timeout=120, trust_env=False, **options)
         if "token=" in url:
             self.get(url)
+        self.reader = os_user()
+
+    @property
+    def reader(self):
+        return self.params["reader"]
+
+    @reader.setter
+    def reader(self, name):
+        self.params = {"reader": name}
+
+    def log_in(self, name, password=PASSWORD):
+        self.reader = name.casefold()
+        self.status = self.post("/login", data={"name": name, "password": password}).status_code
+        return self
 
     def command(self, name, **arguments):
+        answer = self.ask(name, **arguments)
+        assert "error" not in answer, answer
+        return answer["result"]
+
+    def refusal(self, name, **arguments):
+        return self.ask(name, **arguments)["error"]
+
+    def ask(self, name, **arguments):
         if not hasattr(self, "component"):
             self.component = self.get("/config").json()["components"][0]["id"]
         body = {
             "session_hash": "test",
             "component_id": self.component,
             "fn_name": "call",
-            "data": {"command": name, "arguments": arguments},
+            "data": {"command": name, "reader": self.reader, "arguments": arguments},
         }
         return json.loads(self.post("/gradio_api/component_server/", json=body).raise_for_status().json())
 

@@ -2,9 +2,9 @@ import csv
 
 from playwright.sync_api import expect
 
-from app.server.site import Site
+from app.server.site import ServedRoom
 from core.model.model import Model
-from core.review.room import ReadingRoom
+from core.reading.room import ReadingRoom
 from tests.support.films import write_pair
 from tests.support.llm_server import llm_server
 from tests.support.servers import launched, serving
@@ -44,9 +44,9 @@ def test_the_demo_study_from_launch_to_export_and_restart(visit, tmp_path):
 
 
 def open_with_own_model(bundle, tmp_path):
-    site = Site(ReadingRoom(Model(bundle), tmp_path / "data"))
-    site.preload([toy_picture(tmp_path / "new.png", 0, 1, seed=999)])
-    return serving(site)
+    served = ServedRoom(ReadingRoom(Model(bundle), tmp_path / "data"))
+    served.preload([toy_picture(tmp_path / "new.png", 0, 1, seed=999)])
+    return serving(served)
 
 
 def test_from_reports_to_pool_to_bundle_to_a_toggle(visit, hilum, tmp_path):

@@ -1,9 +1,11 @@
 import json
 import stat
 import sys
+from contextlib import closing
 
 from playwright.sync_api import expect
 
+from core.audit.log import AuditLog
 from tests.support.films import write
 from tests.support.needs import ROOT
 from tests.support.servers import launched
@@ -67,7 +69,8 @@ def test_a_whole_reading_leaks_nothing_and_markup_stays_text(visit, tmp_path):
         assert not any(secret in storage for secret in (SURNAME, "pleural_line", "token"))
         assert not any(secret in exported for secret in (SURNAME, "4711", "ACC-99", "1.2.826", ".dcm", "onerror"))
         assert [path for path in temp.rglob("*") if path.is_file()] == []
-        assert not any(SURNAME.encode() in path.read_bytes() for path in data.glob("audit.db*"))
+        with closing(AuditLog.inspect(data)) as audit:
+            assert SURNAME not in json.dumps(list(audit.records(with_text=True)))
         assert len(list(data.glob("models/*/encoder/*.safetensors"))) == 1
         assert not any(SURNAME in path.name for path in data.rglob("*"))
         assert {stat.S_IMODE(path.stat().st_mode) for path in [data, *data.rglob("*")]} == {0o700, 0o600}

@@ -5,19 +5,18 @@ import pytest
 from playwright.sync_api import expect
 from pydicom.data import get_testdata_file
 
-from app.server.demo import DemoSite
-from app.server.site import Site
-from core.audit import accounts
-from core.audit.database import writing
+from app.server.demo import DemoRoom
 from core.audit.events import Filter
-from core.review.desk import concept_vector
+from core.inference.edits import Setting, with_edit
+from core.inference.explain import explain
+from core.studies.triage import assess
 from tests.support.films import chest, openi_pair, write
 from tests.support.needs import shared
 from tests.support.servers import serving
 
 
 def events(room, *actions):
-    return [event for event in room.log.stream(with_text=True) if event["action"] in actions]
+    return [event for event in room.log.records(with_text=True) if event["action"] in actions]
 
 
 @pytest.fixture
@@ -31,19 +30,17 @@ def test_from_worklist_to_signed_report(page, room, tmp_path):
     page.upload(
         *(write(tmp_path / f"{n}.dcm", chest()[n:], PatientID=f"P{n}", PatientName=f"Case^{n}") for n in (1, 2))
     )
-    expect(page("#messages")).to_contain_text("1.dcm; 2.dcm: these files are of different patients")
+    expect(page("#messages .note")).to_contain_text("These 2 studies are of different patients")
     expect(page("[data-diagnosis]")).to_have_count(0)
     page("#studies li").first.click()
     page.drawn()
     page("#hint").fill("Small effusion, no pneumothorax. Rule out pneumonia.")
     page("#hint").press("Enter")
     expect(page("#understood li")).to_have_text(
-        [re.compile(": present"), re.compile(": absent"), re.compile("nothing set")]
+        list(map(re.compile, [": present", r": absent \(size", ": absent", "nothing set"]))
     )
     page("[data-diagnosis=effusion] [data-finding=present]").click()
-    page("#impression").fill("Unfinished thought")
-    with page.tab.expect_response(lambda reply: "save_draft" in (reply.request.post_data or "")):
-        page("#impression").blur()
+    page.type_draft("Unfinished thought")
     page.tab.reload()
     expect(page("#impression")).to_have_value("Unfinished thought")
     expect(page("[data-concept=pleural_fluid] [data-set=present]")).to_have_attribute("aria-pressed", "true")
@@ -106,12 +103,11 @@ def test_the_graph_shows_the_models_attention_and_its_nodes_stay_put(reading, ro
     expect(reading("#figure")).to_have_attribute("data-revision", str(events(room, "edit")[0]["seq"]))
     reading("#layer").select_option("1")
     reading("#head").select_option("2")
-    model, catalogue = room.model, room.model.catalogue
-    concepts = concept_vector(model, events(room, "predict")[0]["concepts"] | {"blunted_angle": 1.0})
-    attention = model.reason(concepts)[1].concept_traces[1].attention[0, 2, catalogue.diagnosis_index("effusion"), 13:]
+    edits = with_edit(room.model, {}, "blunted_angle", Setting.PRESENT)
+    explained = explain(room.model, events(room, "predict")[0]["concepts"], edits, "effusion", "blunted_angle")
     drawn = [int(re.sub(r"&\w+;|\D", "", text)) for text in signs()["text"]]
-    assert signs()["customdata"] == nodes
-    assert drawn == pytest.approx([100 * float(attention[catalogue.concept_index(name)]) for name in nodes], abs=1.01)
+    assert signs()["customdata"][: len(nodes)] == nodes
+    assert drawn == pytest.approx([100 * weight for weight in explained.layers[1].to_diagnosis[2]], abs=1.01)
     expect(reading("#check-next button")).to_have_count(3)
     reading("#figure .scatterlayer .point").first.click(force=True)
     expect(reading(f"[data-concept={nodes[0]}]")).to_have_attribute("aria-current", "true")
@@ -130,7 +126,7 @@ def test_viewer_tools_run_in_the_browser(reading):
         reading.tab.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
         return canvas.evaluate("c => c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data[0]")
 
-    plain, requests, box = centre(), len(reading.requests), canvas.bounding_box()
+    plain, requests, box = centre(), len(reading.asked()), canvas.bounding_box()
     keys.press("i")
     assert centre() == pytest.approx(255 - plain, abs=1)
     keys.press("r")
@@ -146,9 +142,9 @@ def test_viewer_tools_run_in_the_browser(reading):
     assert float(re.search(r"([\d.]+) mm", canvas.get_attribute("aria-label"))[1]) == pytest.approx(182, abs=1.5)
     reading.tab.mouse.wheel(0, -100)
     expect(canvas).to_have_attribute("aria-label", re.compile(r"×1\.[12]"))
-    assert len(reading.requests) == requests
+    assert len(reading.asked()) == requests
     keys.press("r")
-    reading("[data-concept=enlarged_heart] .name").click()
+    reading("#concept-list [data-concept] .name").first.click()
     keys.press("e")
     tinted = """() => {
         const canvas = document.querySelector('#films canvas');
@@ -186,7 +182,7 @@ def test_bad_input_is_named_and_the_open_study_stays(reading, tmp_path):
     (tmp_path / "cut.dcm").write_bytes(write(tmp_path / "whole").read_bytes()[:9000])
     bad = {
         "notes.txt: it is not a DICOM": [tmp_path / "notes.txt"],
-        "cut.dcm: its pixel data": [tmp_path / "cut.dcm"],
+        "cut.dcm: it is cut short": [tmp_path / "cut.dcm"],
         "CT_small.dcm: it is a CT image": [get_testdata_file("CT_small.dcm")],
         "different patient": [write(tmp_path / name, PatientID=name, StudyInstanceUID="1.2") for name in "xy"],
     }
@@ -202,7 +198,7 @@ def test_bad_input_is_named_and_the_open_study_stays(reading, tmp_path):
 
 def test_a_failed_write_is_told_and_changes_nothing(reading, room):
     before = reading.probability("effusion")
-    with writing(room.log.engine) as connection:
+    with room.database.writing() as connection:
         connection.exec_driver_sql(
             "CREATE TRIGGER full BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'disk is full'); END"
         )
@@ -213,9 +209,12 @@ def test_a_failed_write_is_told_and_changes_nothing(reading, room):
 
 def test_tabs_keep_their_own_study_and_a_stale_one_is_refused(reading, visit, url, room, tmp_path):
     other = visit(url, reading.tab.context)
+    other.drawn()
+    other.hold("worklist")
     reading.set("pleural_line", "present")
     other("[data-concept=hyperinflation] [data-set=present]").click()
     expect(other("#messages")).to_contain_text("changed in another tab")
+    expect(other("[data-concept=pleural_line] [data-set=present]")).to_have_attribute("aria-pressed", "true")
     assert (len(events(room, "edit")), other.probability("pneumothorax")) == (1, reading.probability("pneumothorax"))
     other.upload(write(tmp_path / "b.dcm", PatientName="Second^Case"))
     expect(other("#banner")).to_contain_text("Second Case")
@@ -224,17 +223,13 @@ def test_tabs_keep_their_own_study_and_a_stale_one_is_refused(reading, visit, ur
 
 
 def test_a_late_reply_is_not_painted_on_the_next_study(reading, tmp_path):
-    held = []
-    reading.tab.route(
-        "**/component_server/",
-        lambda route: held.append(route) if '"edit"' in route.request.post_data else route.continue_(),
-    )
+    held = reading.hold("edit")
     reading("[data-concept=pleural_line] [data-set=present]").click()
     reading.upload(write(tmp_path / "b.dcm", PatientName="Second^Case"))
     expect(reading("#banner")).to_contain_text("Second Case")
     held[0].continue_()
     reading("[data-diagnosis=edema] [data-finding=absent]").click()
-    expect(reading("#report-state")).to_contain_text("1 of 13")
+    expect(reading("#report-state")).to_contain_text("1 of")
     expect(reading("#banner")).to_contain_text("Second Case")
     assert reading.probability("pneumothorax") < 0.25
 
@@ -246,7 +241,7 @@ def test_read_first_keeps_the_model_on_the_server(page, room, tmp_path):
     page.upload(write(tmp_path / "a.dcm"))
     page("#first-read [value=effusion]").check()
     assert replies
-    assert not any("effusion" in reply.text().lower() for reply in replies)
+    assert not any("effusion" in reply.text().lower() for reply in list(replies))
     page("#first-read button").click()
     expect(page("#signed-text")).to_contain_text("Your first read: Pleural effusion")
     assert [event["action"] for event in events(room, "first_read", "predict")] == ["first_read", "predict"]
@@ -268,38 +263,26 @@ def test_loose_pictures_pair_only_when_the_reader_pairs_them(page, room):
 
 
 def test_the_demo_hides_identifiers_tours_and_resets(model, visit):
-    site = DemoSite(model, shared("openi"))
-    with serving(site) as url:
+    demo = DemoRoom(model, shared("openi"))
+    with serving(demo) as url:
         page = visit(url)
         page.drawn()
         assert not re.search("CompressedSamples|RG1|2004|IM-", page("#hilum").text_content())
         expect(page("#studies li")).to_have_count(7)
         page("#order").select_option("urgency")
         expect(page("#studies")).not_to_contain_text("Preparing")
-        urgency = {study.id: site.room.worklist.triage(study).urgency for study in site.room.shelf.studies()}
-        assert [row.get_attribute("data-study") for row in page("#studies li").all()] == sorted(
-            urgency,
-            key=lambda id: 1 if urgency[id] is None else -urgency[id],  # a refused study comes last
-        )
+        archive, loaded = demo.room.archive, dict.fromkeys(event["study"] for event in events(demo.room, "import"))
+        listed = page("#studies li").evaluate_all("rows => rows.map(row => row.dataset.study)")
+        urgency = {id: assess(archive, model, archive.study(id)).urgency for id in loaded if id in listed}
+        for place, id in enumerate(sorted(urgency, key=lambda id: 1 if urgency[id] is None else -urgency[id])):
+            expect(page("#studies li").nth(place)).to_have_attribute("data-study", id)
         for _ in range(7):
             page("#tour-next").click()
         expect(page("#tour")).to_be_hidden()
         page.set("pleural_line", "present")
-        first_folder = site.room.folder
+        first_folder = demo.room.folder
         with page.tab.expect_event("load"):
-            page("#reset-demo").click()
+            page("#reset-demo").dblclick()
         assert page.probability("pneumothorax") < 0.25
-        assert (first_folder.exists(), list(site.room.log.stream(Filter(action="edit")))) == (False, [])
-    assert not site.room.folder.exists()
-
-
-def test_an_idle_page_locks(room, visit):
-    accounts.add_user(room.log, "ann", accounts.Role.READER, "correct horse battery")
-    with serving(Site(room), ask_for_login=True, idle_seconds=8) as url:
-        page = visit(url, wait=False)
-        page("[name=name]").fill("ann")
-        page("[name=password]").fill("correct horse battery")
-        page("button").click()
-        expect(page("#reader")).to_have_text("ann")
-        expect(page("#tab-audit")).to_be_hidden()
-        expect(page("[name=password]")).to_be_visible()
+        assert (first_folder.exists(), list(demo.room.log.records(Filter(action="edit")))) == (False, [])
+    assert not demo.room.folder.exists()

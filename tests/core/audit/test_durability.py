@@ -5,26 +5,29 @@ from contextlib import closing
 import pytest
 
 from core.audit.events import Filter
-from core.audit.store import AuditLog
+from core.audit.log import AuditLog
 from core.audit.verify import verify_log
+from core.store.database import Database
 from tests.support.needs import ROOT
 
 WRITER = """
 import os, random, signal, sys, time
-from core.audit.events import Action, Entry
-from core.audit.store import AuditLog
+from core.audit.details import Action, Logout
+from core.audit.events import Entry
+from core.store.database import Database
+from core.audit.log import AuditLog
 
 def write(count, progress):
-    log = AuditLog(sys.argv[1])
+    log = AuditLog(Database(sys.argv[1]).migrate())
     for _ in range(count):
-        event = log.append(Entry(sys.argv[2], Action.EDIT, detail={"pad": "x" * 5000}, private={"reason": "r"}))
+        event = log.append(Entry(sys.argv[2], Action.LOGOUT, detail=Logout(why="x" * 5000), private={"reason": "r"}))
         os.write(1, f"{event['seq']} {event['hash']}\\n".encode())
         os.write(progress, b".")
 """
 # Forking saves importing SQLAlchemy fifty times. Each child is killed while it appends as fast as it can.
 KILLER = """
 random.seed(0)
-AuditLog(sys.argv[1]).close()
+AuditLog(Database(sys.argv[1]).migrate()).close()
 for _ in range(50):
     started, progress = os.pipe()
     if not (child := os.fork()):
@@ -47,14 +50,14 @@ def test_every_acknowledged_event_survives_50_kills(database):
     killer = start(KILLER, database, "victim")
     acknowledged = killer.communicate()[0].splitlines()
     assert killer.returncode == 0
-    with closing(AuditLog(database)) as log:
+    with closing(AuditLog(Database(database))) as log:
         assert verify_log(log) >= len(acknowledged) >= 50
-        assert set(acknowledged) <= {f"{event['seq']} {event['hash']}" for event in log.stream()}
+        assert set(acknowledged) <= {f"{event['seq']} {event['hash']}" for event in log.records()}
 
 
 def test_8_processes_that_start_on_an_empty_database_leave_one_chain(database):
     writers = [start("write(40, os.pipe()[1])", database, f"writer{number}") for number in range(8)]
     assert [len(writer.communicate()[0].splitlines()) for writer in writers] == [40] * 8
-    with closing(AuditLog(database)) as log:
+    with closing(AuditLog(Database(database))) as log:
         assert verify_log(log) == 320
-        assert len(list(log.stream(Filter(reader="writer3")))) == 40
+        assert len(list(log.records(Filter(reader="writer3")))) == 40

@@ -8,7 +8,8 @@ from fhir.resources.R4B.bundle import Bundle
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.audit.events import Action, Entry, Filter
+from core.audit.details import DETAILS, Action
+from core.audit.events import Entry, Filter
 from core.audit.export import export
 from core.audit.formats import Format
 from core.audit.verify import Tampered, verify_export
@@ -23,7 +24,7 @@ def exported(log, format, identified=False, **where):
 def test_free_text_needs_an_explicit_logged_choice(log, format):
     assert b"HYPERLINK" not in exported(log, format)
     assert b"HYPERLINK" in exported(log, format, identified=True)
-    assert [event["identified"] for event in log.stream(Filter(action="export_log"))] == [False, True]
+    assert [event["identified"] for event in log.records(Filter(action="export_log"))] == [False, True]
 
 
 @pytest.mark.parametrize("format", Format)
@@ -51,7 +52,7 @@ def test_no_cell_is_a_formula_whichever_separator_excel_uses(cells, separator):
 
 def test_fhir_validates(log):
     for action in Action:
-        log.append(Entry("x", action))
+        log.append(Entry("x", action, detail=DETAILS[action][0].model_construct()))
     bundle = Bundle.model_validate_json(exported(log, Format.FHIR))
     assert len(bundle.entry) == 7 + len(Action)
     first = bundle.entry[0].resource
@@ -80,6 +81,11 @@ def test_json_lines_verify_on_their_own(log, tmp_path, identified):
         path.write_text("\n".join(faulty))
         with pytest.raises(Tampered, match=message):
             verify_export(path)
+
+
+def test_an_export_that_powershell_redirected_verifies(log, tmp_path):
+    (tmp_path / "log.jsonl").write_text(exported(log, Format.JSONL, True).decode(), encoding="utf-16")
+    assert verify_export(tmp_path / "log.jsonl") == (7, True)
 
 
 def test_a_filtered_export_verifies_but_says_that_it_has_gaps(log, tmp_path):

@@ -1,0 +1,591 @@
+// Generated from app/server by `npm run types`.
+
+export type View = "frontal" | "lateral";
+export type Origin = "model" | "reader" | "inferred";
+export type Flag = "likely" | "possible";
+export type Setting = "present" | "absent" | "graded" | "cannot_assess" | "model";
+export type Order = "added" | "urgency";
+export type Action =
+  | "import"
+  | "repair"
+  | "refuse"
+  | "pair"
+  | "remove"
+  | "open"
+  | "first_read"
+  | "predict"
+  | "correct_view"
+  | "edit"
+  | "hint"
+  | "undo"
+  | "redo"
+  | "reset"
+  | "accept"
+  | "overrule"
+  | "decide"
+  | "sign"
+  | "addendum"
+  | "export_report"
+  | "export_manifest"
+  | "login"
+  | "login_failed"
+  | "logout"
+  | "add_user"
+  | "remove_user"
+  | "view_log"
+  | "export_log"
+  | "backup"
+  | "restore";
+export type Scope = "current" | "unsigned" | "signed";
+export type Role = "reader" | "auditor";
+export type Status = "new" | "opened" | "signed" | "refused";
+/**
+ * Where a millimetre of `Header.spacing_mm` lies.
+ */
+export type SpacingKind = "detector" | "calibrated" | "unknown";
+
+export interface Api {
+  commands: {
+    add_example: {
+      request: Nothing;
+      reply: IntakeReply;
+    };
+    addendum: {
+      request: Addendum;
+      reply: StepReply;
+    };
+    choose: {
+      request: ReaderSettings;
+      reply: ReaderSettings1;
+    };
+    correct_view: {
+      request: CorrectView;
+      reply: StepReply;
+    };
+    decide: {
+      request: Decide;
+      reply: StepReply;
+    };
+    edit: {
+      request: EditSign;
+      reply: StepReply;
+    };
+    events: {
+      request: EventPage;
+      reply: EventsReply;
+    };
+    evidence: {
+      request: FindEvidence;
+      reply: EvidenceReply;
+    };
+    explain: {
+      request: Explain;
+      reply: ExplainReply;
+    };
+    first_read: {
+      request: FirstRead;
+      reply: StepReply;
+    };
+    hint: {
+      request: Hint;
+      reply: StepReply;
+    };
+    model: {
+      request: WhichModel;
+      reply: ModelView;
+    };
+    neighbour: {
+      request: Move;
+      reply: MaybeStudy;
+    };
+    open: {
+      request: OneStudy;
+      reply: StepReply;
+    };
+    overruled: {
+      request: Filtered;
+      reply: OverruledReply;
+    };
+    pair: {
+      request: Pair;
+      reply: Nothing;
+    };
+    ping: {
+      request: Nothing;
+      reply: Nothing;
+    };
+    redo: {
+      request: Step;
+      reply: StepReply;
+    };
+    remove: {
+      request: Remove;
+      reply: Removed;
+    };
+    reset: {
+      request: Step;
+      reply: StepReply;
+    };
+    reset_demo: {
+      request: Nothing;
+      reply: Nothing;
+    };
+    save_draft: {
+      request: SaveDraft;
+      reply: Draft;
+    };
+    sign: {
+      request: Sign;
+      reply: StepReply;
+    };
+    stakes: {
+      request: OneStudy;
+      reply: Stakes;
+    };
+    start: {
+      request: Start;
+      reply: Session;
+    };
+    stay: {
+      request: Nothing;
+      reply: Nothing;
+    };
+    sync: {
+      request: OneStudy;
+      reply: StepReply;
+    };
+    undo: {
+      request: Step;
+      reply: StepReply;
+    };
+    verify: {
+      request: Nothing;
+      reply: Verified;
+    };
+    worklist: {
+      request: ListPage;
+      reply: WorklistReply;
+    };
+  };
+  failure: Failure;
+  scale: FilmScale;
+}
+export type Nothing = Record<string, never>;
+export interface IntakeReply {
+  added: string[];
+  open: string | null;
+  mixed: boolean;
+  problems: ProblemView[];
+}
+export interface ProblemView {
+  text: string;
+  kind: "error" | "note";
+  code: string;
+}
+export interface Addendum {
+  study: string;
+  revision: number;
+  text: string;
+  draft_revision?: number;
+}
+export interface StepReply {
+  reading: ReadingView;
+  understood: HintLine[];
+}
+export interface ReadingView {
+  study: string;
+  reading: string;
+  revision: number;
+  stamp: string;
+  model: string | null;
+  label: string;
+  facts: Fact[];
+  pairable: boolean;
+  removed: boolean;
+  films: FilmView[];
+  hidden: boolean;
+  result: ResultView | null;
+  problems: string[];
+  edits: {
+    [k: string]: Edit;
+  };
+  can_undo: boolean;
+  can_redo: boolean;
+  findings: {
+    [k: string]: boolean;
+  };
+  report: Fact[];
+  signed: SignedView | null;
+  draft: Draft;
+}
+export interface Fact {
+  name: string;
+  value: string;
+}
+export interface FilmView {
+  sha256: string;
+  name: string;
+  view: View | null;
+  refusal: string;
+  notes: string[];
+}
+export interface ResultView {
+  outcome: Outcome;
+  model_signs: {
+    [k: string]: number;
+  };
+  model_diagnoses: {
+    [k: string]: number;
+  };
+  ranked: string[];
+  found_signs: string[];
+  withheld_signs: string[];
+  withheld_diagnoses: string[];
+  withheld_originals: string[];
+  warnings: {
+    [k: string]: string;
+  };
+  conflicts: string[];
+}
+export interface Outcome {
+  signs: {
+    [k: string]: number;
+  };
+  origins: {
+    [k: string]: Origin;
+  };
+  diagnoses: {
+    [k: string]: number;
+  };
+  flags: {
+    [k: string]: Flag;
+  };
+  abnormal: number;
+  conflicts: string[];
+  patterns: string[];
+}
+export interface Edit {
+  setting: Setting;
+  value: number;
+  side: "" | "left" | "right" | "bilateral";
+}
+export interface SignedView {
+  by: string;
+  when: string;
+  has_sr: boolean;
+  earlier: string[];
+}
+export interface Draft {
+  revision: number;
+  text: string;
+}
+export interface HintLine {
+  text: string;
+  applied: boolean;
+}
+export interface ReaderSettings {
+  read_first?: boolean;
+  order?: Order;
+  [k: string]: unknown;
+}
+export interface ReaderSettings1 {
+  read_first: boolean;
+  order: Order;
+  [k: string]: unknown;
+}
+export interface CorrectView {
+  study: string;
+  revision: number;
+  film: string;
+  view: View;
+}
+export interface Decide {
+  study: string;
+  revision: number;
+  diagnosis: string;
+  present: boolean | null;
+}
+export interface EditSign {
+  study: string;
+  revision: number;
+  concept: string;
+  setting: Setting;
+  value?: number | null;
+  side?: "" | "left" | "right" | "bilateral";
+  reason?: string;
+}
+export interface EventPage {
+  where: Filter;
+  before?: number | null;
+}
+export interface Filter {
+  reader?: string;
+  study?: string;
+  reading?: string;
+  action?: Action | "";
+  since?: string | null;
+  until?: string | null;
+}
+export interface EventsReply {
+  events: EventRow[];
+  more: boolean;
+}
+export interface EventRow {
+  seq: number;
+  time: string;
+  reader: string;
+  action: string;
+  study: string;
+  reading: string;
+  summary: string;
+}
+export interface FindEvidence {
+  study: string;
+  concept: string;
+}
+export interface EvidenceReply {
+  maps: {
+    [k: string]: Evidence;
+  };
+  note: string;
+}
+export interface Evidence {
+  /**
+   * @minItems 4
+   * @maxItems 4
+   */
+  frame: [number, number, number, number];
+  weights: number[][];
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  peak: [number, number];
+  side: "" | "left" | "right" | "bilateral";
+}
+export interface Explain {
+  study: string;
+  diagnosis: string;
+  concept?: string | null;
+}
+export interface ExplainReply {
+  revision: number;
+  explanation: Explanation;
+}
+export interface Explanation {
+  diagnosis: string;
+  nodes: string[];
+  layers: LayerAttention[];
+  effects: {
+    /**
+     * @minItems 2
+     * @maxItems 2
+     */
+    [k: string]: [number, number];
+  };
+  paths: CorrectionPath[];
+  check_next: string[];
+  routing: number[][];
+  question: number[][][];
+}
+export interface LayerAttention {
+  to_diagnosis: number[][];
+  between: number[][][] | null;
+}
+/**
+ * What one edit does, measured by taking it away and leaving the others.
+ */
+export interface CorrectionPath {
+  sign: string;
+  followed: {
+    [k: string]: number;
+  };
+  effect: number;
+}
+export interface FirstRead {
+  study: string;
+  revision: number;
+  findings: string[];
+}
+export interface Hint {
+  study: string;
+  revision: number;
+  text: string;
+}
+export interface WhichModel {
+  hash: string;
+}
+export interface ModelView {
+  name: string;
+  hash: string;
+  validation: string;
+  question: string[];
+  not_looked_for: string[];
+  signs: SignInfo[];
+  diagnoses: DiagnosisInfo[];
+}
+export interface SignInfo {
+  id: string;
+  name: string;
+  group: string;
+  definition: string;
+  synonyms: string[];
+  links: {
+    [k: string]: number;
+  };
+  skill: Skill;
+}
+/**
+ * How well a concept or diagnosis was predicted on validation studies.
+ */
+export interface Skill {
+  positives: number;
+  negatives: number;
+  assessed: boolean;
+  auroc: number | null;
+  interval: [number, number] | null;
+  threshold: number | null;
+  sensitivity: number | null;
+  specificity: number | null;
+  likely_threshold: number | null;
+  records: {
+    [k: string]: FlagRecord;
+  };
+}
+/**
+ * How often a flag of one tier was right in validation.
+ */
+export interface FlagRecord {
+  right: number;
+  flagged: number;
+}
+export interface DiagnosisInfo {
+  id: string;
+  name: string;
+  skill: Skill;
+}
+export interface Move {
+  scope?: Scope;
+  search?: string;
+  study?: string | null;
+  forwards: boolean;
+}
+export interface MaybeStudy {
+  study: string | null;
+}
+export interface OneStudy {
+  study: string;
+}
+export interface Filtered {
+  where: Filter;
+}
+export interface OverruledReply {
+  names: string[];
+  counts: number[];
+}
+export interface Pair {
+  study: string;
+  warned?: WorkAtStake;
+  other: string;
+}
+/**
+ * The readers who have worked on a study.
+ */
+export interface WorkAtStake {
+  signed?: string[];
+  unsigned?: string[];
+}
+export interface Step {
+  study: string;
+  revision: number;
+}
+export interface Remove {
+  study: string;
+  warned?: WorkAtStake;
+}
+export interface Removed {
+  note: string;
+}
+export interface SaveDraft {
+  study: string;
+  text: string;
+  revision: number;
+  tab: string;
+  turn: number;
+}
+export interface Sign {
+  study: string;
+  revision: number;
+  text: string;
+  draft_revision?: number;
+  films: string[];
+}
+export interface Stakes {
+  work: WorkAtStake1;
+  if_removed: string;
+  if_paired: string;
+}
+/**
+ * The readers who have worked on a study.
+ */
+export interface WorkAtStake1 {
+  signed: string[];
+  unsigned: string[];
+}
+export interface Start {
+  study?: string | null;
+}
+export interface Session {
+  reader: string;
+  roles: Role[];
+  demo: boolean;
+  idle_seconds: number | null;
+  model: ModelView;
+  settings: ReaderSettings1;
+  actions: Action[];
+  study: string | null;
+  problems: ProblemView[];
+}
+export interface Verified {
+  count: number;
+  checkpoint: Checkpoint;
+}
+export interface Checkpoint {
+  log: string;
+  count: number;
+  head: string;
+}
+export interface ListPage {
+  scope?: Scope;
+  search?: string;
+  study?: string | null;
+  after?: string | null;
+  before?: string | null;
+}
+export interface WorklistReply {
+  rows: WorklistRow[];
+  open: WorklistRow | null;
+  has_earlier: boolean;
+  has_later: boolean;
+  settings: ReaderSettings1;
+}
+export interface WorklistRow {
+  id: string;
+  label: string;
+  date: string;
+  images: number;
+  pairable: boolean;
+  status: Status;
+  pending: boolean;
+  leading: string;
+  remark: string;
+  stamp: string;
+}
+export interface Failure {
+  code: string;
+  message: string;
+}
+export interface FilmScale {
+  spacing: [number, number] | null;
+  kind: SpacingKind;
+}

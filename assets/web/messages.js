@@ -1,0 +1,27 @@
+// Messages and questions, which the whole page shares.
+import { button, find, findAll, make } from "./dom.js";
+
+const NOTE_MILLISECONDS = 10000;
+
+/** A note goes by itself, and an error stays until it is dismissed. @param {Node | string} text @param {"error" | "note"} [kind] */
+export function notify(text, kind = "error") {
+  const list = document.getElementById("messages"); // a locked page has none
+  const dismiss = button("Dismiss", () => item.remove());
+  const item = make("li", { className: kind }, make("span", {}, text), dismiss);
+  for (const shown of list ? findAll(list, "li") : []) if (shown.textContent === item.textContent) shown.remove();
+  list?.append(item);
+  if (kind === "note") setTimeout(() => item.remove(), NOTE_MILLISECONDS);
+  return item;
+}
+
+/** @param {string} question @param {string} action @returns {Promise<boolean>} */
+export async function confirmed(question, action) {
+  const dialog = find(document, "#confirm", HTMLDialogElement);
+  if (dialog.open) return false;
+  find(dialog, "#confirm-text").textContent = question;
+  find(dialog, "#confirm-yes").textContent = action;
+  dialog.returnValue = "";
+  dialog.showModal();
+  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
+  return dialog.returnValue === "yes";
+}

@@ -1,0 +1,122 @@
+// Changing signs: the selected sign's grade, side and reason, hints, and undo.
+/** @import { EditSign, Setting } from "./api.js" */
+/** @import { OpenStudy } from "./study.js" */
+import { fill, listen, make, part, press } from "./dom.js";
+
+const SLIDER_REST = 600;
+
+export class SignEditor {
+  /** A graded value that is not sent yet. @type {{ value: number, sign: string, timer?: number } | null} */
+  #grading = null;
+
+  /** @param {HTMLElement} root @param {OpenStudy} study */
+  constructor(root, study) {
+    this.root = root;
+    this.study = study;
+    this.reason = part(root, "reason", HTMLInputElement);
+    this.grade = part(root, "grade", HTMLInputElement);
+    this.side = part(root, "side", HTMLSelectElement);
+    for (const command of /** @type {const} */ (["undo", "redo", "reset"])) {
+      listen(part(root, command), "click", () => {
+        fill(part(root, "understood"));
+        study.step(command, {});
+      });
+    }
+    listen(part(root, "hint-form"), "submit", (event) => {
+      event.preventDefault();
+      if (document.activeElement !== part(root, "search")) this.#applyHint();
+    });
+    listen(part(root, "cannot-assess"), "click", () => this.set("cannot_assess"));
+    listen(this.side, "change", () => {
+      const edit = study.reading.edits[study.sign];
+      const side = /** @type {EditSign["side"]} */ (this.side.value);
+      this.set(edit?.setting === "graded" ? "graded" : "present", { side, value: edit?.value });
+    });
+    this.#watchSlider();
+    study.follow(["reading", "sign"], () => this.#draw());
+  }
+
+  /** @param {Setting} setting @param {Pick<EditSign, "side" | "value">} [extra] */
+  async set(setting, extra = {}, concept = this.study.sign) {
+    const { study } = this;
+    if (!concept || !study.result) return;
+    const reason = this.reason.value.toWellFormed();
+    this.reason.value = "";
+    const answer = study.step("edit", { concept, setting, reason, side: study.reading.edits[concept]?.side, ...extra });
+    study.selectSign(concept, { reveal: false });
+    if ((await answer).error) {
+      this.reason.value ||= reason;
+      this.#draw();
+    }
+  }
+
+  // Arrow keys fire a change for every notch. The edit is sent once the slider is at rest, so that it is one event.
+  #watchSlider() {
+    const send = () => {
+      if (!this.#grading) return;
+      const { value, sign, timer } = this.#grading;
+      clearTimeout(timer);
+      this.#grading = null;
+      this.set("graded", { value }, sign);
+    };
+    listen(this.grade, "input", () => {
+      clearTimeout(this.#grading?.timer);
+      this.#grading = { value: this.grade.valueAsNumber / 100, sign: this.study.sign };
+      part(this.root, "grade-value").textContent = `${this.grade.value}%`;
+    });
+    listen(this.grade, "change", () => {
+      if (this.#grading) this.#grading.timer = setTimeout(send, SLIDER_REST);
+    });
+    listen(this.grade, "pointerup", send);
+    listen(this.grade, "blur", send);
+    this.study.on(["closing"], send);
+  }
+
+  async #applyHint() {
+    const box = part(this.root, "hint", HTMLInputElement);
+    const text = box.value.toWellFormed();
+    if (!text.trim()) return;
+    box.value = "";
+    const { result } = await this.study.step("hint", { text });
+    if (!result) box.value ||= text;
+    const lines = result?.understood.map((line) => make("li", { className: line.applied ? "" : "dim" }, line.text));
+    fill(part(this.root, "understood"), ...(lines ?? []));
+  }
+
+  #draw() {
+    const { root, study } = this;
+    const { result } = study;
+    if (!result) return;
+    const { can_undo, can_redo, edits, signed } = study.reading;
+    const [sign, edit] = [result.signs[study.sign], edits[study.sign]];
+    const links = Object.entries(sign?.links ?? {}).map(
+      ([id, way]) => `${way > 0 ? "raises" : "lowers"} ${result.diagnoses[id].name.toLowerCase()}`,
+    );
+    const skill = sign?.skill.assessed
+      ? `Validation AUROC ${sign.skill.auroc?.toFixed(2)}.`
+      : "Not assessed by the model.";
+    part(root, "detail-name").textContent = sign ? `${sign.name}.` : "";
+    part(root, "detail-text").textContent = sign
+      ? `${sign.definition} ${links.length ? `It ${links.join("; ")}.` : ""} ${skill}`
+      : "Select a sign to see its definition, grade it or give it a side.";
+    const usable = {
+      undo: can_undo,
+      redo: can_redo,
+      reset: Object.keys(edits).length,
+      hint: true,
+      reason: true,
+      grade: sign,
+      "cannot-assess": sign,
+      side: sign && edit?.setting !== "absent",
+    };
+    for (const [name, can] of Object.entries(usable))
+      part(root, name).toggleAttribute("disabled", !can || Boolean(signed));
+    if (!this.#grading) {
+      const known = sign && (edit || !result.withheld_signs.includes(sign.id));
+      this.grade.valueAsNumber = known ? 100 * result.outcome.signs[sign.id] : 50;
+      fill(part(root, "grade-value"), known && `${Math.round(100 * result.outcome.signs[sign.id])}%`);
+    }
+    this.side.value = edit?.side ?? "";
+    press(part(root, "cannot-assess"), edit?.setting === "cannot_assess");
+  }
+}

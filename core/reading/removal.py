@@ -1,0 +1,78 @@
+"""Take a study off the worklist, by removing it or by pairing it into another. Both touch every reader's work."""
+
+import sqlalchemy as sa
+
+from core.audit.details import Action, Images, Pairing
+from core.audit.events import Entry
+from core.documents import Document
+from core.errors import HilumError, Stale
+from core.imaging.identity import identity_conflict
+from core.imaging.limits import MAX_STUDY_IMAGES
+from core.reading.drafts import add_to_draft
+from core.store.schema import drafts, readings
+from core.studies.archive import Archive
+from core.studies.study import StoredStudy, delete_study, get_study, save_study
+
+
+class WorkAtStake(Document):
+    """The readers who have worked on a study."""
+
+    signed: list[str] = []
+    unsigned: list[str] = []  # with edits, findings or a draft
+
+
+def _drafts(connection: sa.Connection, study_id: str) -> dict[str, str]:
+    rows = connection.execute(sa.select(drafts.c.reader, drafts.c.text).where(drafts.c.study == study_id))
+    return {row.reader: row.text for row in rows if row.text.strip()}
+
+
+def work_at_stake(connection: sa.Connection, study_id: str) -> WorkAtStake:
+    rows = connection.execute(sa.select(readings).where(readings.c.study == study_id, readings.c.current)).all()
+    unsigned = {row.reader for row in rows if row.has_work and not row.signed} | _drafts(connection, study_id).keys()
+    return WorkAtStake(signed=sorted(row.reader for row in rows if row.signed), unsigned=sorted(unsigned))
+
+
+def _require_warned(connection: sa.Connection, reader: str, study_id: str, warned: WorkAtStake) -> None:
+    now = work_at_stake(connection, study_id)
+    if others := (set(now.signed) - set(warned.signed) | set(now.unsigned) - set(warned.unsigned)) - {reader}:
+        raise Stale(f"Nothing was changed, because you were not warned of the work of {', '.join(sorted(others))}.")
+
+
+def remove_study(archive: Archive, reader: str, study_id: str, warned: WorkAtStake) -> str:
+    """Delete the images. Unless someone has signed, the patient's details and all drafts go too.
+
+    Returns what keeps the files from being deleted at once, if anything does. The study is removed either way.
+    """
+    with archive.database.writing() as connection:
+        study = get_study(connection, study_id)
+        if study.removed:
+            return ""
+        _require_warned(connection, reader, study_id, warned)
+        archive.log.append_in(connection, Entry(reader, Action.REMOVE, study_id, detail=Images(images=study.hashes)))
+        if study.signed:
+            released = (film.model_copy(update={"held": False}) for film in study.films)
+            save_study(connection, archive.log, study.with_films(released))
+        else:
+            delete_study(connection, study_id)
+        archive.discard(connection, study.hashes)
+    return archive.purge()
+
+
+def pair_studies(archive: Archive, reader: str, study_id: str, other_id: str, warned: WorkAtStake) -> StoredStudy:
+    """Join two loose pictures, which only a reader can know to be of one chest. Drafts move with the pictures."""
+    with archive.database.writing() as connection:
+        study, other = get_study(connection, study_id), get_study(connection, other_id)
+        joined = study.with_films(other.films)
+        if study_id == other_id or not joined.loose or identity_conflict(film.header for film in joined.films):
+            raise HilumError("Only loose pictures can be paired, never files of different studies or patients.")
+        if len(joined.films) > MAX_STUDY_IMAGES:
+            raise HilumError(f"A study can have {MAX_STUDY_IMAGES} images at most.")
+        if study.signed or other.signed:
+            raise HilumError("One of these has a signed reading, so it can no longer be paired.")
+        _require_warned(connection, reader, other_id, warned)
+        for author, text in _drafts(connection, other_id).items():
+            add_to_draft(connection, study_id, author, text)
+        detail = Pairing(absorbed=other_id, images=other.hashes)
+        archive.log.append_in(connection, Entry(reader, Action.PAIR, study_id, detail=detail))
+        delete_study(connection, other_id)
+        return save_study(connection, archive.log, joined)

@@ -1,0 +1,1 @@
+"""Signed readings as PDF, DICOM SR and training data."""

@@ -1,1 +1,0 @@
-"""One reader's work on one study."""

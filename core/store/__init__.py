@@ -1,0 +1,1 @@
+"""The database, its migrations, the film files and their backup."""

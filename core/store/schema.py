@@ -1,0 +1,176 @@
+"""The tables, as the newest migration leaves them."""
+
+import json
+from typing import Any
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, MetaData, Table, Text, TypeDecorator
+
+REVISION = "0002"
+metadata = MetaData()
+
+
+class Json(TypeDecorator[Any]):
+    """ASCII JSON in a text column. Any text fits, NUL included, whatever the database's encoding."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: object) -> str:
+        return json.dumps(value)
+
+    def process_result_value(self, value: str | None, dialect: object) -> Any:
+        return None if value is None else json.loads(value)
+
+
+def _of_study(**options: Any) -> Column[str]:
+    return Column("study", Text, ForeignKey("studies.id", ondelete="CASCADE"), nullable=False, **options)
+
+
+log = Table(
+    "log",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("pseudonym_key", Text, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("seq", BigInteger, primary_key=True, autoincrement=False),
+    *(
+        Column(name, Text, nullable=False)
+        for name in (
+            "time",
+            "reader",
+            "action",
+            "study",
+            "reading",
+            "overruled",
+            "detail",
+            "private",
+            "previous",
+            "hash",
+        )
+    ),
+    *(
+        Index(f"events_by_{name}", name, "seq")
+        for name in ("time", "reader", "action", "study", "reading", "overruled")
+    ),
+)
+
+# Free text and identifiers stay out of the events, which hold only a salted digest of them.
+private_texts = Table(
+    "private_texts",
+    metadata,
+    Column("seq", BigInteger, primary_key=True, autoincrement=False),
+    Column("body", Text, nullable=False),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("password_hash", Text, nullable=False),
+)
+
+logins = Table(
+    "logins",
+    metadata,
+    Column("cookie", Text, primary_key=True),  # its SHA-256, so that the database opens no session
+    Column("name", Text, nullable=False),
+    Column("account", Text, nullable=False),  # a digest of the password hash; empty for the launch token
+    Column("last_active", Double, nullable=False),
+)
+
+login_attempts = Table(
+    "login_attempts",
+    metadata,
+    Column("attempt", Text, primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("time", Double, nullable=False),
+)
+
+settings = Table(
+    "settings",
+    metadata,
+    Column("reader", Text, primary_key=True),
+    Column("chosen", Json, nullable=False),
+)
+
+patients = Table(
+    "patients",
+    metadata,
+    Column("id", Text, primary_key=True),
+    *(Column(name, Json, nullable=False) for name in ("name", "identifier", "issuer", "birth_date")),
+)
+
+studies = Table(
+    "studies",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("number", BigInteger, nullable=False),  # the order of loading
+    Column("source", Text, nullable=False),  # a pseudonym of the StudyInstanceUID; empty without one
+    Column("patient", Text, ForeignKey("patients.id"), nullable=False),
+    Column("added", Text, nullable=False),
+    Column("version", BigInteger, nullable=False),  # rises whenever its films change
+    Column("removed", Boolean, nullable=False),  # only a signed study outlives its images
+    Column("signed", Boolean, nullable=False),  # by anyone
+    Column("search", Text, nullable=False),
+    Column("triage_model", Text, nullable=False),  # empty until the model has seen these films
+    Column("triage", Json, nullable=False),
+    Column("rank", Double, nullable=False),  # lowest first
+    Index("studies_by_number", "number", unique=True),
+    Index("studies_as_loaded", "removed", "number"),
+    Index("studies_by_rank", "removed", "signed", "rank", "number"),
+    Index("studies_by_source", "source"),
+    Index("studies_by_patient", "patient"),
+    Index("studies_by_triage", "triage_model", "removed", "number"),
+)
+
+films = Table(
+    "films",
+    metadata,
+    _of_study(primary_key=True),
+    Column("sha256", Text, primary_key=True),
+    Column("position", BigInteger, nullable=False),
+    Column("held", Boolean, nullable=False),  # false once the file is removed
+    *(Column(name, Json, nullable=False) for name in ("name", "header", "notes")),
+    Index("films_by_hash", "sha256"),
+)
+
+# Files that a committed removal has yet to delete, so that any server can finish it.
+discarded_films = Table("discarded_films", metadata, Column("sha256", Text, primary_key=True))
+
+# What the worklist needs of each reading. The events remain the record.
+readings = Table(
+    "readings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _of_study(),
+    Column("reader", Text, nullable=False),
+    Column("current", Boolean, nullable=False),  # format 1 began another reading for each model
+    Column("revision", BigInteger, nullable=False),
+    *(Column(name, Boolean, nullable=False) for name in ("has_result", "has_work", "signed")),
+    Column("found", Json, nullable=False),  # the names of the signed findings
+    Index("readings_by_study", "study", "reader"),
+)
+
+drafts = Table(
+    "drafts",
+    metadata,
+    _of_study(primary_key=True),
+    Column("reader", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("text", Json, nullable=False),
+    Column("tab", Text, nullable=False),  # the last writer, and its count of saves
+    Column("turn", BigInteger, nullable=False),
+)
+
+# The worklist has shown this reader the model's triage of this study, so a first read of it is not blind.
+previews = Table("previews", metadata, _of_study(primary_key=True), Column("reader", Text, primary_key=True))
+
+# Format 1 `studies/` folders that are now in these tables, and only remain to be deleted.
+adopted_folders = Table("adopted_folders", metadata, Column("token", Text, primary_key=True))
+
+WITH_NAMES = (patients, studies, films, drafts)

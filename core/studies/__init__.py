@@ -1,0 +1,1 @@
+"""Intake, patients, triage and the worklist."""

@@ -1,0 +1,40 @@
+"""What a model makes of a study's films. The encoder runs once for each film and model."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from core.inference.encoder_thread import on_encoder_thread
+from core.inference.films import FilmAnalysis, analyse_films, share_patient_refusals
+from core.model.model import Model
+from core.studies.archive import Archive
+
+
+def _cached(archive: Archive, model_hash: str, sha256: str) -> FilmAnalysis | None:
+    with suppress(ValueError):
+        if content := archive.files.read_derived(sha256, model_hash[:16]):
+            return FilmAnalysis.from_bytes(content)
+    return None
+
+
+def _analyse(archive: Archive, model: Model, sha256: str) -> FilmAnalysis:
+    if analysis := _cached(archive, model.hash, sha256):  # whoever was ahead in the queue wanted it too
+        return analysis
+    (analysis,) = analyse_films(model, [archive.radiograph(sha256)])
+    archive.files.write_derived(sha256, model.hash[:16], analysis.to_bytes())
+    return analysis
+
+
+def film_caution(archive: Archive, model_hash: str, sha256: str) -> str:
+    """From the cache alone, because it is asked for on every click."""
+    analysis = _cached(archive, model_hash, sha256)
+    return analysis.caution if analysis else ""
+
+
+def film_analyses(archive: Archive, model: Model, hashes: Sequence[str]) -> list[FilmAnalysis]:
+    return share_patient_refusals(
+        [
+            _cached(archive, model.hash, each) or on_encoder_thread(partial(_analyse, archive, model, each))
+            for each in hashes
+        ]
+    )

@@ -1,0 +1,34 @@
+"""Which studies are one patient's."""
+
+import sqlalchemy as sa
+
+from core.audit.log import AuditLog
+from core.imaging.identity import has_real_id
+from core.imaging.radiograph import Header
+from core.store.schema import patients, studies
+
+
+def readable_name(header: Header) -> str:
+    return " ".join(header.patient_name.replace("^", " ").split())
+
+
+def enrol_patient(connection: sa.Connection, log: AuditLog, header: Header, study_id: str) -> str:
+    """Studies share a patient only if id, issuer, name and birth date all agree, and the id is a real one."""
+    identity = (header.patient_id, header.patient_id_issuer, readable_name(header).casefold(), header.birth_date)
+    patient = log.pseudonym("P", *(identity if has_real_id(header.patient_id) else [study_id]))
+    row = {
+        "name": header.patient_name,
+        "identifier": header.patient_id,
+        "issuer": header.patient_id_issuer,
+        "birth_date": header.birth_date,
+    }
+    if not connection.execute(patients.update().where(patients.c.id == patient), row).rowcount:
+        connection.execute(patients.insert(), row | {"id": patient})
+    return patient
+
+
+def forget_patient(connection: sa.Connection, patient: str) -> None:
+    """Unless a study is still theirs."""
+    connection.execute(
+        patients.delete().where(patients.c.id == patient, ~sa.exists().where(studies.c.patient == patient))
+    )

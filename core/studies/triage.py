@@ -1,0 +1,96 @@
+"""Have the model read each study before a reader does, and store the result for the worklist."""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from core.errors import Gone, HilumError
+from core.inference.edits import named
+from core.inference.films import LATERAL_ALONE, study_concepts
+from core.inference.outcome import infer
+from core.inference.triage import triage
+from core.model.model import Model
+from core.store.schema import studies
+from core.studies.analyses import film_analyses
+from core.studies.archive import Archive
+from core.studies.study import UNRANKED, StoredStudy
+
+RETRY_SECONDS = 5
+
+
+class TriageResult(BaseModel):
+    urgency: float | None = None  # None for a study that the model refused
+    leading: str = ""
+    flags: dict[str, str] = {}
+    refusals: dict[str, str] = {}  # by film hash
+
+
+class TriageFailure(NamedTuple):
+    cause: str
+    retry_at: float
+
+
+def assess(archive: Archive, model: Model, study: StoredStudy) -> TriageResult:
+    """Only the model's own verdict is stored. An error may pass, so it leaves the study waiting."""
+    analyses = film_analyses(archive, model, study.hashes)
+    concepts = study_concepts(model, analyses, [analysis.view for analysis in analyses])
+    refusals = {
+        sha256: analysis.refusal or LATERAL_ALONE
+        for sha256, analysis in zip(study.hashes, analyses, strict=True)
+        if analysis.refusal or concepts is None
+    }
+    result = TriageResult(refusals=refusals)
+    if concepts is not None:
+        outcome = infer(model, named(model.catalogue.concept_ids, concepts), {})
+        ranked = triage(model, outcome)
+        result = TriageResult(
+            urgency=ranked.urgency, leading=ranked.leading, flags={**outcome.flags}, refusals=refusals
+        )
+    rank = UNRANKED if result.urgency is None else -result.urgency
+    with archive.database.writing() as connection:
+        connection.execute(
+            studies.update().where(studies.c.id == study.id, studies.c.version == study.version),
+            {"triage": result.model_dump(mode="json"), "triage_model": model.hash, "rank": rank},
+        )
+    return result
+
+
+class TriageQueue:
+    """The studies that await triage, from whichever server loaded them. It is harmless if two do the same."""
+
+    def __init__(self, archive: Archive, model: Model) -> None:
+        self.archive, self.model = archive, model
+        self.failures: dict[str, TriageFailure] = {}
+        self._of_other_models = self._unsigned_of_other_models()
+
+    def _unsigned_of_other_models(self) -> Iterator[str]:
+        """Once after each start, so that servers with different models do not undo each other's work for ever."""
+        other = studies.c.triage_model.not_in(["", self.model.hash])
+        query = sa.select(studies.c.id).where(other, ~studies.c.removed, ~studies.c.signed)
+        yield from (row.id for row in self.archive.database.fetch(query.order_by(studies.c.number.desc())))
+
+    def _next(self) -> str | None:
+        now = time.monotonic()
+        resting = {study for study, failure in self.failures.items() if failure.retry_at > now}
+        waiting = sa.select(studies.c.id).where(studies.c.triage_model == "", studies.c.removed == sa.false())
+        rows = self.archive.database.fetch(waiting.order_by(studies.c.number).limit(len(resting) + 1))
+        return next((row.id for row in rows if row.id not in resting), None) or next(self._of_other_models, None)
+
+    def work(self) -> bool:
+        """Triage one study. False if none was waiting."""
+        if (study_id := self._next()) is None:
+            return False
+        try:
+            assess(self.archive, self.model, self.archive.study(study_id))
+        except Gone:
+            pass
+        except Exception as error:
+            # An unexpected error's text may quote a tag.
+            cause = str(error) if isinstance(error, HilumError) else f"It could not be read ({type(error).__name__})."
+            self.failures[study_id] = TriageFailure(cause, time.monotonic() + RETRY_SECONDS * (1 + len(self.failures)))
+            return True
+        self.failures.pop(study_id, None)
+        return True

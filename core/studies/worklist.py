@@ -1,0 +1,157 @@
+"""The worklist as a paged query. Each order is an index's, so a page costs the same however many studies there are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, NamedTuple
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from core.documents import Document
+from core.store.database import Query
+from core.store.schema import drafts, previews, readings, studies
+from core.studies.study import StoredStudy, load_studies, searchable
+from core.studies.triage import TriageResult
+
+PAGE_SIZE = 50
+Search = Annotated[str, Field(max_length=200)]
+
+
+class Order(StrEnum):
+    ADDED = "added"
+    URGENCY = "urgency"
+
+
+class Scope(StrEnum):
+    CURRENT = "current"
+    UNSIGNED = "unsigned"
+    SIGNED = "signed"
+
+
+class Status(StrEnum):
+    NEW = "new"
+    OPENED = "opened"
+    SIGNED = "signed"
+    REFUSED = "refused"
+
+
+class Selection(Document):
+    order: Order = Order.ADDED
+    scope: Scope = Scope.CURRENT
+    search: Search = ""
+
+
+@dataclass(frozen=True)
+class WorklistEntry:
+    study: StoredStudy
+    status: Status
+    triage: TriageResult | None
+    revision: int  # of this reader's reading
+    draft_revision: int
+    found: Sequence[str]  # what this reader signed as present
+    previewed: bool
+
+
+class WorklistPage(NamedTuple):
+    entries: list[WorklistEntry]
+    has_earlier: bool
+    has_later: bool
+
+
+@dataclass(frozen=True)
+class Worklist:
+    """One reader's view of the shared studies."""
+
+    connection: sa.Connection
+    reader: str
+    selection: Selection
+
+    @property
+    def _own(self) -> sa.ColumnElement[bool]:
+        return (readings.c.study == studies.c.id) & (readings.c.reader == self.reader)
+
+    @property
+    def _key(self) -> list[sa.Column[object]]:
+        by_urgency = self.selection.order is Order.URGENCY
+        return [studies.c.signed, studies.c.rank, studies.c.number] if by_urgency else [studies.c.number]
+
+    def _selected(self) -> Query:
+        scope, words = self.selection.scope, self.selection.search.replace("^", " ").replace(",", " ").split()
+        signed, present = sa.exists().where(self._own, readings.c.signed), studies.c.removed == sa.false()
+        # A search also finds the reader's reports whose images are gone.
+        scopes = {
+            Scope.CURRENT: present | signed if words else present,
+            Scope.UNSIGNED: present & ~signed,
+            Scope.SIGNED: signed,
+        }
+        matches = (studies.c.search.contains(searchable(word), autoescape=True) for word in words)
+        return sa.select(studies.c.id).where(scopes[scope], *matches)
+
+    def _beyond(self, study_id: str | None, forwards: bool, count: int) -> list[str]:
+        """The nearest studies on one side of this one, or from that end of the list."""
+        key, query = self._key, self._selected()
+        if place := self.connection.execute(sa.select(*key).where(studies.c.id == study_id)).first():
+            edge = sa.tuple_(*(sa.literal(value, column.type) for column, value in zip(key, place, strict=True)))
+            query = query.where(sa.tuple_(*key) > edge if forwards else sa.tuple_(*key) < edge)
+        ordered = query.order_by(*(column if forwards else column.desc() for column in key))
+        return list(self.connection.scalars(ordered.limit(count)))
+
+    def page(self, after: str | None = None, before: str | None = None) -> WorklistPage:
+        """Without a neighbouring study, the page of the most urgent or of the newest."""
+        if not self.connection.scalar(sa.select(sa.exists().where(studies.c.id == (after or before or "")))):
+            after = before = None
+        forwards = bool(after) or (not before and self.selection.order is Order.URGENCY)
+        found = self._beyond(after or before, forwards, PAGE_SIZE + 1)
+        if not found and (after or before):
+            return self.page()
+        ids, more, anchored = found[:PAGE_SIZE], len(found) > PAGE_SIZE, bool(after or before)
+        behind = anchored and bool(self._beyond(ids[0], not forwards, 1))
+        return (
+            WorklistPage(self.entries(ids), behind, more)
+            if forwards
+            else WorklistPage(self.entries(ids[::-1]), more, behind)
+        )
+
+    def neighbour(self, study_id: str | None, forwards: bool) -> str | None:
+        signed = sa.select(studies.c.signed).where(
+            studies.c.id == study_id, sa.exists().where(self._own, readings.c.signed)
+        )
+        if forwards and self.selection.order is Order.URGENCY and self.connection.scalar(signed):
+            # A study sinks once it is signed, so the next one is the most urgent that is left.
+            left = Worklist(self.connection, self.reader, self.selection.model_copy(update={"scope": Scope.UNSIGNED}))
+            if self.selection.scope is not Scope.SIGNED and (first := left.neighbour(None, forwards)):
+                return first
+        return next(iter(self._beyond(study_id, forwards, 1)), None)
+
+    def entries(self, ids: Sequence[str]) -> list[WorklistEntry]:
+        """Those that the reader can open, in the given order."""
+        previewed = sa.exists().where(previews.c.study == studies.c.id, previews.c.reader == self.reader)
+        own_draft = (drafts.c.study == studies.c.id) & (drafts.c.reader == self.reader)
+        drafted = sa.select(drafts.c.revision).where(own_draft).scalar_subquery()
+        own = [readings.c[name] for name in ("revision", "has_result", "signed", "found")]
+        query = sa.select(studies.c.id, studies.c.triage, previewed.label("previewed"), drafted.label("draft"), *own)
+        query = query.outerjoin(readings, self._own & readings.c.current).where(studies.c.id.in_(ids))
+        loaded, entries = load_studies(self.connection, ids), {}
+        for row in self.connection.execute(query):
+            if (study := loaded.get(row.id)) and (row.signed or not study.removed):
+                triage = row.triage and TriageResult.model_validate(row.triage)
+                status = Status.NEW if row.revision is None else Status.SIGNED if row.signed else Status.OPENED
+                if triage and triage.urgency is None and not row.has_result and not row.signed:
+                    status = Status.REFUSED
+                entries[row.id] = WorklistEntry(
+                    study, status, triage, row.revision or 0, row.draft or 0, row.found or (), row.previewed
+                )
+        return [entries[study_id] for study_id in ids if study_id in entries]
+
+
+def was_previewed(connection: sa.Connection, reader: str, study_id: str) -> bool:
+    return bool(
+        connection.scalar(sa.select(sa.exists().where(previews.c.study == study_id, previews.c.reader == reader)))
+    )
+
+
+def note_previews(connection: sa.Connection, reader: str, ids: Sequence[str]) -> None:
+    noted = sa.exists().where(previews.c.study == studies.c.id, previews.c.reader == reader)
+    fresh = sa.select(studies.c.id, sa.literal(reader)).where(studies.c.id.in_(ids), ~noted)
+    connection.execute(previews.insert().from_select(["study", "reader"], fresh))
