@@ -53,7 +53,8 @@ def delete_adopted_folder(archive: Archive) -> None:
     with suppress(OSError):
         for folder in old.glob("S-*"):
             shutil.rmtree(folder)
-        (old / _TOKEN).unlink(missing_ok=True)
+        for path in (*old.glob(".*.partial"), old / _TOKEN):
+            path.unlink(missing_ok=True)
         old.rmdir()
 
 
