@@ -1,5 +1,6 @@
 // Generated from app/server by `npm run types`.
 
+export type Nothing = Record<string, never>;
 export type View = "frontal" | "lateral";
 export type Origin = "model" | "reader" | "inferred";
 export type Flag = "likely" | "possible";
@@ -170,7 +171,6 @@ export interface Api {
   failure: Failure;
   scale: FilmScale;
 }
-export type Nothing = Record<string, never>;
 export interface IntakeReply {
   added: string[];
   open: string | null;
