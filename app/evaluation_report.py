@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from rich.table import Table
 
 Json = dict[str, Any]
 Rows = list[list[Any]]
+_OUTSIDE = "Outside films"
 
 
 def _cell(value: Any) -> str:
@@ -84,10 +85,19 @@ def _tables(measured: Json) -> Iterator[tuple[str, Rows]]:
     if curves := measured.get("interventions"):
         rows = ([name, values[0], values[min(3, len(values) - 1)], values[-1]] for name, (_, values) in curves.items())
         yield "Macro AUROC with signs corrected", [["Signs", "None", "Three", "All"], *rows]
-    for key, title in (("graph", "What the graph adds"), ("gate", "Refusals and views"), ("hints", "Reports as hints")):
+    for key, title in (
+        ("corrected", "One coded sign set present, and the diagnoses that it raises"),
+        ("attention", "Attention against measured effects"),
+        ("flags", "Flags"),
+        ("abnormal", "The abnormal score"),
+        ("gate", "Refusals and views"),
+        ("sides", "Suggested sides against the codes"),
+    ):
         if key in measured:
             yield title, _pairs(measured[key])
     for key, title, heading in (
+        ("graph", "What the graphs add", "Model"),
+        ("hints", "Reports as hints", "Form"),
         ("robustness", "Points moved by a changed film", "Change"),
         ("pointing", "Pointing game", "Sign"),
     ):
@@ -95,9 +105,20 @@ def _tables(measured: Json) -> Iterator[tuple[str, Rows]]:
             yield title, _keyed(heading, measured[key])
 
 
+def _outside_tables(results: Json) -> list[tuple[str, Rows]]:
+    return [("Refusals", _keyed("Source", results["outside"]))] if results.get("outside") else []
+
+
+def _html_tables(tables: Iterable[tuple[str, Rows]]) -> Iterator[str]:
+    for title, rows in tables:
+        body = "".join("<tr>" + "".join(f"<td>{escape(_cell(cell))}" for cell in row) for row in rows)
+        yield f"<h3>{title}</h3><table>{body}</table>"
+
+
 def print_summary(results: Json, console: Console) -> None:
-    for source, measured in results["sources"].items():
-        for title, (header, *rows) in _tables(measured):
+    sections = [(source, list(_tables(measured))) for source, measured in results["sources"].items()]
+    for source, tables in [*sections, (_OUTSIDE, _outside_tables(results))]:
+        for title, (header, *rows) in tables:
             table = Table(*header, title=f"{source}: {title}", box=None, title_justify="left", min_width=70)
             for row in rows:
                 table.add_row(*map(_cell, row))
@@ -134,9 +155,7 @@ def _sections(source: str, measured: Json) -> Iterator[str]:
     )
     if "interventions" in measured:
         yield _plot("Corrections", ("Signs checked", "Macro AUROC"), measured["interventions"], diagonal=False)
-    for title, rows in _tables(measured):
-        body = "".join("<tr>" + "".join(f"<td>{escape(_cell(cell))}" for cell in row) for row in rows)
-        yield f"<h3>{title}</h3><table>{body}</table>"
+    yield from _html_tables(_tables(measured))
 
 
 def _without_nan(value: Any) -> Any:
@@ -153,5 +172,6 @@ def write_report(results: Json, folder: Path) -> None:
         f"<style>{style}</style><script>{get_plotlyjs()}</script>",
         f"<h1>{escape(results['model'])} {results['hash'][:12]}</h1><p>Research software, not a medical device.</p>",
         *(section for source, measured in results["sources"].items() for section in _sections(source, measured)),
+        *(f"<h2>{_OUTSIDE}</h2>{table}" for table in _html_tables(_outside_tables(results))),
     ]
     (folder / "report.html").write_text("\n".join(page), encoding="utf-8")

@@ -5,19 +5,29 @@ question: Which diagnoses do the signs on this chest radiograph support?
 not_looked_for: [tube and line position, free air under the diaphragm, tuberculosis, aortic dissection, pulmonary
     embolism, bone lesions, anything outside the chest]
 diagnoses:
-- {id: atelectasis, name: Atelectasis, urgency: 0.3}
-- {id: cardiomegaly, name: Cardiomegaly, urgency: 0.2}
-- {id: consolidation, name: Consolidation or airspace disease, urgency: 0.7}
-- {id: edema, name: Pulmonary edema, urgency: 0.8}
-- {id: effusion, name: Pleural effusion, urgency: 0.6}
+- {id: atelectasis, name: Atelectasis, urgency: 0.3,
+  code: {scheme: SCT, value: '46621007', meaning: Atelectasis}}
+- {id: cardiomegaly, name: Cardiomegaly, urgency: 0.2,
+  code: {scheme: SCT, value: '8186001', meaning: Cardiomegaly}}
+- {id: consolidation, name: Consolidation or airspace disease, urgency: 0.7,
+  code: {scheme: SCT, value: '95436008', meaning: Lung consolidation}}
+- {id: edema, name: Pulmonary edema, urgency: 0.8,
+  code: {scheme: SCT, value: '19242006', meaning: Pulmonary edema}}
+- {id: effusion, name: Pleural effusion, urgency: 0.6,
+  code: {scheme: SCT, value: '60046008', meaning: Pleural effusion}}
 - {id: emphysema, name: Emphysema or COPD, urgency: 0.1}
-- {id: fibrosis, name: Scarring or fibrosis, urgency: 0.1}
-- {id: fracture, name: 'Fracture, acute or healed', urgency: 0.4}
-- {id: hernia, name: Hiatal or diaphragmatic hernia, urgency: 0.1}
+- {id: fibrosis, name: Scarring or fibrosis, urgency: 0.1,
+  code: {scheme: SCT, value: '112674009', meaning: Fibrosis}}
+- {id: fracture, name: 'Fracture, acute or healed', urgency: 0.4,
+  code: {scheme: SCT, value: '125605004', meaning: Fracture of bone}}
+- {id: hernia, name: Hiatal or diaphragmatic hernia, urgency: 0.1,
+  code: {scheme: SCT, value: '39839004', meaning: Diaphragmatic hernia}}
 - {id: lung_lesion, name: Lung nodule or mass, urgency: 0.6}
 - {id: pleural_thickening, name: Pleural thickening, urgency: 0.1}
-- {id: pneumonia, name: Pneumonia, urgency: 0.8}
-- {id: pneumothorax, name: Pneumothorax, urgency: 1.0}
+- {id: pneumonia, name: Pneumonia, urgency: 0.8,
+  code: {scheme: SCT, value: '233604007', meaning: Pneumonia}}
+- {id: pneumothorax, name: Pneumothorax, urgency: 1.0,
+  code: {scheme: SCT, value: '36118008', meaning: Pneumothorax}}
 regions: # left, top, right and bottom on a frontal film
   chest: [0.02, 0.02, 0.98, 0.95]
   lungs: [0.07, 0.06, 0.93, 0.88]
@@ -234,6 +244,7 @@ concepts:
   position: [0.32, 0.35]
   region: lungs
   parent: nodule_or_mass
+  code: {scheme: SCT, value: '4147007', meaning: Mass}
   links: {lung_lesion: 1}
   rule:
     codes: [Mass]
@@ -610,6 +621,7 @@ concepts:
   position: [0.52, 0.33]
   reader_only: true
   urgency: 0.9
+  code: {scheme: SCT, value: '16838000', meaning: Pneumomediastinum}
   links: {pneumothorax: 1}
 
 - id: herniated_viscus
@@ -736,6 +748,7 @@ concepts:
   synonyms: [dextroscoliosis, levoscoliosis, dextrocurvature, levocurvature]
   position: [0.5, 0.46]
   region: spine
+  code: {scheme: SCT, value: '298382003', meaning: Scoliosis deformity of spine}
   links: {}
   rule:
     codes: [Scoliosis]
@@ -758,6 +771,7 @@ concepts:
   synonyms: [osteopenic, demineralization, demineralized, osteoporosis]
   position: [0.5, 0.52]
   region: chest
+  code: {scheme: SCT, value: '312894000', meaning: Osteopenia}
   links: {}
   rule:
     codes: ['Bone Diseases, Metabolic']

@@ -43,7 +43,10 @@ concepts:
   healthy_weight: 0.45
   small: {size: 126, batch: 24, every: 4}
   synthetic_nodules: {nodule_or_mass: 0.1}
+gate_pictures: 1300
 graph:
   steps: 400
-  link_shrinkage: 0.03
+  batch: 48
+  corrected_batch: 40
+  link_shrinkage: 0.01
   graph_shrinkage: 0.01

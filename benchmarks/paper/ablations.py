@@ -8,10 +8,12 @@ from torch import Tensor, nn
 
 from benchmarks.paper.baselines import Predictor, probe
 from benchmarks.paper.features import Data
+from core.model.corrections import Corrections
 from core.model.graphs import strength
-from core.model.reasoner import Constants, Reasoner, Reasoning
+from core.model.reasoner import Constants, GraphPass, Reasoner
 from core.model.sgt import Architecture, LayerTrace
-from core.training.graph_stage import StudyLogits, fit_fusion, fit_reasoner
+from core.training.fitting import StudyLogits, fit_fusion
+from core.training.graph_stage import fit_reasoner
 from core.training.pipeline import graph_text
 
 _FOLDS = 4
@@ -27,21 +29,18 @@ class GCNLayer(nn.Module):
     def forward(self, nodes: Tensor, prior: Tensor) -> tuple[Tensor, LayerTrace]:
         adjacency = prior.softmax(-1).expand(len(nodes), -1, -1, -1)
         updated = nodes[:, : prior.shape[-2]] + self.mix(adjacency.mean(1) @ nodes)
-        return updated, LayerTrace(adjacency, torch.ones(1, 1, 1))
+        return updated, LayerTrace(adjacency, torch.ones(1, 1, 1), nodes)
 
 
 class ConceptsAlone(Reasoner):
-    """The monotone links, and a linear layer in place of the graphs."""
+    """The monotone links and pushes, and a linear layer in place of the graphs."""
 
     def __init__(self, *arguments: object) -> None:
         super().__init__(*arguments)
         self.classifier = nn.Parameter(torch.zeros(len(self.signs), 2 * self.signs.shape[1]))
 
-    def forward(self, concepts: Tensor, constants: Constants) -> Reasoning:
-        strengths = strength(concepts).flatten(1)
-        return Reasoning(
-            strengths @ constants.link_weights.flatten(1).T + self.bias, 0.1 * strengths @ self.classifier.T, [], []
-        )
+    def run_graphs(self, values: Tensor, marks: Tensor, constants: Constants) -> GraphPass:
+        return GraphPass(values, 0.1 * strength(values).flatten(1) @ self.classifier.T, torch.zeros_like(marks), [], [])
 
 
 VARIANTS: dict[str, tuple[Callable[..., Reasoner], int]] = {
@@ -59,14 +58,17 @@ def variants(data: Data) -> dict[str, Predictor]:
     fold, logits = torch.arange(len(train)) % _FOLDS, torch.empty_like(data.signs)
     for held in range(_FOLDS):
         logits[fold == held] = probe(data.features, data.signs, train & (fold != held))(data.features[fold == held])
-    studies = StudyLogits(logits, torch.full_like(logits, torch.nan), data.signs, data.diagnoses).take(train)
-    head, fusion, text = probe(data.features, data.signs, train), fit_fusion(studies), graph_text(workshop)
+    source = torch.zeros(len(logits), dtype=torch.long)
+    studies = StudyLogits(logits, torch.full_like(logits, torch.nan), data.signs, data.diagnoses, source).take(train)
+    fusion = fit_fusion(studies, torch.tensor([concept.reader_only for concept in workshop.corpus.catalogue.concepts]))
+    head, text = probe(data.features, data.signs, train), graph_text(workshop)
 
     def predict(reasoner: Reasoner, features: Tensor, corrections: Tensor) -> Tensor:
         concepts = fusion(head(features), torch.tensor(torch.nan)).sigmoid()
-        return reasoner(torch.where(corrections.isnan(), concepts, corrections), reasoner.constants()).logits
+        said = Corrections.of(corrections)
+        return reasoner.probabilities(reasoner(concepts, said, reasoner.constants()).logits, said)
 
-    settings = workshop.recipe.graph.model_copy(update={"steps": 200, "batch": 48, "search_rounds": 5})
+    settings = workshop.recipe.graph.model_copy(update={"steps": 200, "batch": 48})
     reasoners = {
         name: build(workshop.corpus.catalogue, text, Architecture(experts=experts))
         for name, (build, experts) in VARIANTS.items()

@@ -14,7 +14,7 @@ from core.training import metrics
 from core.training.concept_stage import fit_fold
 from core.training.corpus import Corpus
 from core.training.readers import read_source
-from core.training.recipe import ConceptStage, load_recipe
+from core.training.recipe import ConceptStage, EncoderSettings, load_recipe
 from core.training.workshop import Workshop
 
 
@@ -46,7 +46,7 @@ def _box_data(workshop: Workshop) -> tuple[Tensor, Tensor]:
     if not path.exists():
         workshop.corpus = Corpus(nih.catalogue, cases)
         torch.save(
-            torch.cat([part.summary for part in workshop.encode(workshop.encoder, range(len(cases)), "NIH")]), path
+            torch.cat([part.summary for part, _ in workshop.encode(workshop.encoder, range(len(cases)), "NIH")]), path
         )
     return torch.load(path), torch.tensor(
         [[any(box.label == name for box in case.pictures[0].boxes) for name in names] for case in cases]
@@ -55,8 +55,14 @@ def _box_data(workshop: Workshop) -> tuple[Tensor, Tensor]:
 
 def load(data: Path, work: Path) -> Data:
     recipe = load_recipe(ASSETS / "recipes" / "default.yaml", data)
-    frozen = recipe.encoder.model_copy(update={"trained_blocks": 0, "size": 224})
-    workshop = Workshop(recipe.model_copy(update={"encoder": frozen, "folds": 1}), work)
+    changes = {
+        "start_from": None,
+        "encoder": EncoderSettings(size=224, grey_scale="equalise", blocks=8),
+        "sources": tuple(source.model_copy(update={"more": (), "small": ()}) for source in recipe.sources),
+        "concepts": ConceptStage(),
+        "folds": 1,
+    }
+    workshop = Workshop(recipe.model_copy(update=changes), work)
     lay_out_for_inference(workshop.encoder)
     box_features, box_labels = _box_data(workshop)
     # The test studies are encoded here too. With one fold, only the train split is ever drawn for fitting.

@@ -108,6 +108,10 @@ class Catalogue(Document):
         for concept in self.concepts:
             if concept.parent and (concept.parent not in by_id or by_id[concept.parent].parent):
                 raise ValueError(f"the parent of {concept.id} must be a concept that has no parent itself")
+            family = [c for c in self.concepts if concept.parent in (c.id, c.parent)] if concept.parent else []
+            for diagnosis, sign in concept.links.items():
+                if any(other.links.get(diagnosis) == -sign for other in family):
+                    raise ValueError(f"{concept.id} and its kin are linked to {diagnosis} in opposite directions")
             if concept.defines and (defined[concept.defines] > 1 or concept.links.get(concept.defines) != 1):
                 raise ValueError(f"{concept.id} must be linked to {concept.defines}, and its only defining sign")
             if concept.defines and (concept.parent or concept.reader_only):

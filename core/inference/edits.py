@@ -41,7 +41,7 @@ def with_edit(
     """`value` is read for a graded sign only. A sign that is absent, or was not assessed, has no side."""
     model.catalogue.concept_index(concept)
     others = {name: edit for name, edit in edits.items() if name != concept}
-    if setting is Setting.MODEL:
+    if setting == Setting.MODEL:
         return others
     fixed = {Setting.PRESENT: 1.0, Setting.ABSENT: 0.0, Setting.CANNOT_ASSESS: model.description.base_rates[concept]}
     value = fixed.get(setting, value)

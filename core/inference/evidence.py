@@ -55,7 +55,8 @@ def locate(model: Model, perception: Perception, concept: str, view: View) -> Ev
 
 def sees(model: Model, concept: str, value: float) -> bool:
     """Whether the model's own value for a sign is high enough for its map to mean something."""
-    return value >= _SEEN and model.description.validation.concepts[concept].raised(value)
+    looked_for = not model.catalogue.concepts[model.catalogue.concept_index(concept)].reader_only
+    return looked_for and value >= _SEEN and model.description.validation.concepts[concept].raised(value)
 
 
 def evidence(model: Model, perception: Perception, concept: str, view: View, value: float) -> Evidence | None:

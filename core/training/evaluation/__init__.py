@@ -4,7 +4,7 @@ from typing import Any
 
 from core.errors import HilumError
 from core.model.model import Model
-from core.training.evaluation import accuracy, behaviour, inputs
+from core.training.evaluation import accuracy, behaviour, evidence, flags, graphs, inputs
 from core.training.evaluation.predictions import predict_cases
 from core.training.readers import read_source
 from core.training.recipe import Recipe
@@ -25,13 +25,19 @@ def evaluate(model: Model, recipe: Recipe) -> dict[str, Any]:
             and accuracy.against_peer(model, predicted, recipe.data / source.peer_predictions),
             "toggles": behaviour.toggles(model, predicted),
             "interventions": behaviour.intervention_curves(model, predicted),
-            "graph": behaviour.graph_contribution(model, predicted),
+            "corrected": graphs.corrected_calibration(model, predicted),
+            "graph": graphs.ablations(model, predicted),
+            "attention": graphs.attention(model, predicted),
+            "flags": flags.flags(model, predicted),
+            "abnormal": flags.abnormality(model, predicted),
             "gate": inputs.gate_errors(predicted),
             "robustness": inputs.robustness(model, predicted),
-            "pointing": inputs.pointing_game(model, predicted, all_cases),
-            "hints": inputs.hint_safety(model, cases),
+            "pointing": evidence.pointing_game(model, predicted, all_cases),
+            "sides": evidence.side_agreement(model, predicted),
         }
         results["sources"][source.name] = {name: value for name, value in measured.items() if value}
     if not results["sources"]:
         raise HilumError("The recipe's data has no test study.")
+    if recipe.outside:
+        results["outside"] = inputs.outside_refusals(model, recipe.data / recipe.outside)
     return results

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_curve
 
 from core.errors import HilumError
 from core.model.model import Model
+from core.notices import WORTH_SHOWING
 from core.training import metrics
 from core.training.evaluation.predictions import Predicted
 from core.training.metrics import Array
@@ -40,7 +41,8 @@ def measure(model: Model, predicted: Predicted) -> Json:
     diagnoses = {}
     for column, name in enumerate(catalogue.diagnosis_ids):
         known, chosen = ~np.isnan(labels[:, column]), validation.diagnoses[name]
-        skill = metrics.measure_skill(labels[:, column], scores[:, column], weights, chosen.threshold or 0.5)
+        threshold = (chosen.threshold or 0.5) if chosen.assessed else WORTH_SHOWING
+        skill = metrics.measure_skill(labels[:, column], scores[:, column], weights, threshold)
         if skill.auroc is not None:
             false_rate, true_rate, _ = roc_curve(labels[known, column], scores[known, column])
             diagnoses[name] = skill.model_dump() | {

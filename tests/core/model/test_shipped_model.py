@@ -3,16 +3,15 @@ import shutil
 
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from core.concepts.catalogue import Catalogue
 from core.errors import HilumError
 from core.folders import ASSETS, SHIPPED_MODEL
 from core.imaging.radiograph import View
+from core.inference.explain import shown_traces
+from core.model.corrections import Corrections
 from core.model.model import Model
 from core.model.preprocess import squash
-from core.training.evaluation.behaviour import with_random_edits
 from tests.support.films import chest
 
 FILM = (chest() / 4095).astype("float32")
@@ -35,34 +34,49 @@ def test_the_bundle_is_small_has_no_pickle_and_holds_the_current_catalogue(model
     assert 40 <= len(model.catalogue.concepts) <= 80
 
 
-@settings(max_examples=30)
-@given(seed=st.integers(0, 2**31), most=st.integers(1, 20), from_film=st.booleans())
-def test_no_toggle_moves_a_linked_diagnosis_the_wrong_way(model, concepts, seed, most, from_film):
-    start = concepts if from_film else torch.tensor(list(model.description.base_rates.values()))
-    (state,) = with_random_edits(start[None], most, seed)
-    changes = model.effects(state) - model.diagnose(state)
-    for concept, diagnosis, sign in model.catalogue.links:
-        assert sign * changes[concept, 0, diagnosis] > -0.001
-        assert sign * changes[concept, 1, diagnosis] < 0.001
-
-
-def test_each_diagnosis_has_a_sign_that_raises_it_by_25_points(model):
+def test_each_diagnosis_has_a_sign_that_raises_it_to_95_percent(model):
     typical = torch.tensor(list(model.description.base_rates.values()))
-    assert (model.effects(typical)[:, 0] - model.diagnose(typical)).amax(0).min() > 0.25
+    assert model.effects(typical)[:, 0].amax(0).min() >= 0.95
 
 
-def test_attention_is_a_distribution_that_follows_the_concepts(model, concepts):
-    edited = concepts.index_fill(0, torch.tensor(model.catalogue.concept_index("pleural_line")), 1)
-    before, after = (model.reason(vector)[1].concept_traces[-1].attention for vector in (concepts, edited))
+def marked(model, concepts, *signs):
+    said = torch.full((1, len(concepts)), torch.nan)
+    said[0, [model.catalogue.concept_index(sign) for sign in signs]] = 1
+    return model.reason(concepts[None], Corrections.of(said))
+
+
+def test_attention_is_a_distribution_that_follows_a_correction(model, concepts):
+    before, after = (
+        shown_traces(marked(model, concepts, *signs)[1])[-1].attention for signs in ([], ["blunted_angle"])
+    )
     assert torch.allclose(before.sum(-1), torch.tensor(1.0), atol=1e-5)
     assert (after - before).abs().max() > 0.05
 
 
 @pytest.mark.parametrize(
+    ("parts", "signs"), [(["classifier"], []), (["concept_gain.weight", "answer_gain.weight"], ["basal_opacity"])]
+)
+def test_the_graphs_shape_both_the_models_result_and_a_correction(model, concepts, parts, signs):
+    silenced = Model(SHIPPED_MODEL)
+    for part in parts:
+        silenced.network.reasoner.get_parameter(part).zero_()
+    whole, without = (marked(each, concepts, *signs)[1].logits for each in (model, silenced))
+    assert (whole - without).abs().max() > 0.1
+
+
+def largest_move(model, concepts, film):
+    return (model.diagnose(concepts_of(model, film)) - model.diagnose(concepts)).abs().max()
+
+
+@pytest.mark.parametrize(
     "change", [lambda f: f**0.6, lambda f: f**1.6, lambda f: 0.2 + 0.5 * f, lambda f: squash(f, 1500)[0]]
 )
-def test_gamma_window_and_resolution_hardly_matter(model, concepts, change):
-    assert (model.diagnose(concepts_of(model, change(FILM))) - model.diagnose(concepts)).abs().median() < 0.01
+def test_gamma_window_and_resolution_move_no_diagnosis_by_3_points(model, concepts, change):
+    assert largest_move(model, concepts, change(FILM)) < 0.03
+
+
+def test_that_measure_does_tell_an_upside_down_film_apart(model, concepts):
+    assert largest_move(model, concepts, FILM[::-1, ::-1].copy()) > 0.03
 
 
 def test_a_later_or_damaged_bundle_gets_a_clear_error(tmp_path):

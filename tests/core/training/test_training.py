@@ -30,8 +30,9 @@ def train(hilum, recipe, name="bundle"):
 def check_learned(hilum, bundle):
     pictures = [toy_picture(bundle.parent / f"new{state}.png", state, 0, seed=999) for state in (0, 1)]
     without, with_effusion = map(json.loads, hilum("predict", *pictures, "--json", "--model", bundle)[1].splitlines())
-    high, low = (record["diagnoses"]["effusion"] for record in (with_effusion, without))
-    assert high / (1 - high) > 1.5 * low / (1 - low)
+    assert with_effusion["diagnoses"]["effusion"] > 0.5 > without["diagnoses"]["effusion"]
+    assert with_effusion["diagnoses"]["effusion"] - without["diagnoses"]["effusion"] > 0.4
+    assert max(record["diagnoses"]["cardiomegaly"] for record in (with_effusion, without)) < 0.5
 
 
 @pytest.mark.parametrize("supervision", ["ground_truth", "mixed", "label_free"])

@@ -1,0 +1,71 @@
+"""Whether evidence maps point at the finding, and name the right side."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from core.imaging.radiograph import View
+from core.inference.evidence import evidence, locate
+from core.model.model import Model
+from core.training.cases import Box, Case
+from core.training.evaluation.predictions import Predicted
+from core.training.labels import matches
+
+Json = dict[str, Any]
+_SIDES = ("left", "right", "bilateral")
+
+
+def _inside(point: Sequence[float], boxes: Sequence[Box]) -> bool:
+    x, y = point
+    return any(box.x <= x <= box.x + box.width and box.y <= y <= box.y + box.height for box in boxes)
+
+
+def _best_fixed_point(boxes: Sequence[Box]) -> tuple[float, float]:
+    """The point that most training boxes cover. The mean centre falls between the lungs, and is too easy to beat."""
+    axis = np.linspace(0.025, 0.975, 39)
+    return max(((x, y) for x in axis for y in axis), key=lambda point: sum(_inside(point, [box]) for box in boxes))
+
+
+def pointing_game(model: Model, predicted: Predicted, all_cases: Sequence[Case]) -> Json:
+    """Whether a map's peak lies in a box, beside two fixed positions learned from the training boxes.
+
+    Every boxed sign counts, also one that the model does not see and so draws no ring for.
+    """
+    trained = [box for case in all_cases if case.split == "train" for picture in case.pictures for box in picture.boxes]
+    results = {}
+    for concept in model.catalogue.concepts:
+        if not (known := [box for box in trained if box.label in concept.rule.boxes]):
+            continue
+        x, y = np.mean([(box.x + box.width / 2, box.y + box.height / 2) for box in known], axis=0)
+        best, hits = _best_fixed_point(known), []
+        for case, films in zip(predicted.cases, predicted.films, strict=True):
+            for picture, film in zip(case.pictures, films, strict=True):
+                if film.perception and (boxes := [box for box in picture.boxes if box.label in concept.rule.boxes]):
+                    peak = locate(model, film.perception, concept.id, picture.view).peak
+                    hits.append([_inside(point, boxes) for point in (peak, (x, y), best)])
+        if hits:
+            names = ["films", "hits", "average_position_hits", "best_fixed_hits"]
+            results[concept.id] = dict(zip(names, [len(hits), *np.sum(hits, axis=0).tolist()], strict=True))
+    return results
+
+
+def _coded_side(case: Case, patterns: Sequence[str]) -> str:
+    codes = [code for code in case.codes or () if any(matches(code, pattern) for pattern in patterns)]
+    sides = {side for code in codes for side in _SIDES if side in code.lower().split("/")}
+    return "bilateral" if len(sides) > 1 else next(iter(sides), "")
+
+
+def side_agreement(model: Model, predicted: Predicted) -> Json | None:
+    """The side that the page would suggest, for each sign whose code names one."""
+    counts = dict.fromkeys(["coded_with_a_side", "side_suggested", "agrees", "opposite", "coded_bilateral"], 0)
+    for case, films, values in zip(predicted.cases, predicted.films, predicted.concepts.tolist(), strict=True):
+        frontal = next((film.perception for film in films if film.view is View.FRONTAL), None)
+        for concept, value in zip(model.catalogue.concepts, values, strict=True):
+            if frontal is None or not (coded := _coded_side(case, concept.rule.codes)):
+                continue
+            counts["coded_with_a_side"] += 1
+            if (found := evidence(model, frontal, concept.id, View.FRONTAL, value)) and found.side:
+                counts["side_suggested"] += 1
+                counts[{found.side: "agrees", "bilateral": "coded_bilateral"}.get(coded, "opposite")] += 1
+    return counts if counts["coded_with_a_side"] else None

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+import torch
+
+from core.concepts.catalogue import Diagnosis
+from core.model.description import Skill
+from core.training.concept_loss import _as_reported
+from core.training.flags import choose_flags
+from core.training.recipe import FlagTargets
+from core.training.simulated_reader import SimulatedReader
+
+DIAGNOSES = [Diagnosis(id=name, name=name, urgency=urgency) for name, urgency in (("slow", 0), ("acute", 1), ("x", 1))]
+
+
+def test_flags_keep_to_their_allowance_and_spend_it_on_the_urgent():
+    rng = np.random.default_rng(0)
+    scores = 1 / (1 + np.exp(4 - 2 * rng.normal(size=(4000, 3))))
+    labels = (rng.random(scores.shape) < scores).astype(float)
+    normal = ~labels.any(1)
+    skills = {d.id: Skill(positives=1, negatives=1, assessed=d.id != "x") for d in DIAGNOSES}
+    chosen = list(choose_flags(DIAGNOSES, skills, labels, scores, normal, FlagTargets()).values())
+    tiers = np.array([[str(skill.flag(p)) for skill, p in zip(chosen, row, strict=True)] for row in scores])
+    assert 0.14 < (tiers[normal] != "None").any(1).mean() <= 0.16
+    assert (tiers[normal] == "likely").any(1).mean() <= 0.03
+    assert labels[tiers == "likely"].mean() >= 0.55
+    assert chosen[1].threshold == pytest.approx(chosen[0].threshold / 5)
+    assert (chosen[2].flag(0.24), chosen[2].flag(0.8), chosen[2].flag(0.98)) == (None, "possible", "likely")
+    record, rows = chosen[1].records["possible"], tiers[:, 1] == "possible"
+    assert (record.right, record.flagged) == (labels[rows, 1].sum(), rows.sum())
+
+
+def test_a_source_that_misses_half_its_cases_labels_a_certain_sign_half_the_time():
+    logits = torch.tensor([20.0, 0.0, 1.5])
+    assert _as_reported(logits, torch.tensor([0.5, 0.5, 1])).sigmoid().tolist() == pytest.approx(
+        [0.5, 0.25, 0.81757], 1e-4
+    )
+
+
+def test_a_simulated_reader_says_only_what_the_labels_allow():
+    torch.manual_seed(0)
+    signs = torch.tensor([[1, 0, torch.nan, 1], [0, 0, torch.nan, 1]])
+    coded, settable = torch.tensor([[True] * 4, [True, True, False, True]]), torch.tensor([True, True, True, False])
+    studies, (values, _) = SimulatedReader(torch.full((2, 4), 0.5), signs, coded, settable).read(400)
+    seen = {(int(studies[row]), int(sign), int(values[row, sign])) for row, sign in (~values.isnan()).nonzero()}
+    assert seen == {(0, 0, 1), (0, 1, 0), (0, 2, 0), (1, 0, 0), (1, 1, 0)}
