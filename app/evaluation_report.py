@@ -97,7 +97,7 @@ def _tables(measured: Json) -> Iterator[tuple[str, Rows]]:
             yield title, _pairs(measured[key])
     for key, title, heading in (
         ("graph", "What the graphs add", "Model"),
-        ("hints", "Reports as hints", "Form"),
+        ("hints", "Reports as hints", "Layout"),
         ("robustness", "Points moved by a changed film", "Change"),
         ("pointing", "Pointing game", "Sign"),
     ):

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 def _edits(model: "Model", hint: str, assignments: list[str]) -> "Edits":
     from core.concepts.hints import HintReader
-    from core.inference.edits import Setting, with_edit, with_hint
+    from core.inference.edits import Setting, overruled_by, with_edit, with_hint
 
     understood = HintReader(model.catalogue, model.description.similar_words).read(hint)
     for item in understood:
@@ -34,13 +34,15 @@ def _edits(model: "Model", hint: str, assignments: list[str]) -> "Edits":
             "sets nothing" if item.present is None else f"sets {item.concept} {'present' if item.present else 'absent'}"
         )
         tell(f'Hint "{item.clause}" {outcome} ({item.why}).')
-    edits = with_hint(model, {}, understood)
+    hinted = with_hint(model, {}, understood)
+    given: Edits = {}
     for assignment in assignments:
         concept, _, state = (part.strip().lower() for part in assignment.partition("="))
         if state not in ("present", "absent"):
             raise HilumError(f"--set takes CONCEPT=present or CONCEPT=absent, not '{assignment}'.")
-        edits = with_edit(model, edits, concept, Setting(state))
-    return edits
+        given = with_edit(model, given, concept, Setting(state))
+        hinted = overruled_by(model, hinted, concept, state == "present")
+    return hinted | given
 
 
 def _show(record: dict[str, Any], description: "Description") -> None:

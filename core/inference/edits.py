@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from torch import Tensor
@@ -51,11 +51,24 @@ def with_edit(
     return others | {concept: Edit(setting=setting, value=round(value, DIGITS), side=side)}
 
 
+def overruled_by(model: Model, edits: Edits, concept: str, present: bool) -> Edits:
+    """The edits without those that logic sets against this newer statement: its absent parent, or its set grades."""
+    concepts = model.catalogue.concepts
+    if present:
+        parent = concepts[model.catalogue.concept_index(concept)].parent
+        return {name: edit for name, edit in edits.items() if name != parent or edit.value == 1}
+    grades = {each.id for each in concepts if each.parent == concept}
+    return {name: edit for name, edit in edits.items() if name not in grades or edit.value == 0}
+
+
 def with_hint(model: Model, edits: Edits, understood: Iterable[Understood]) -> Edits:
+    """A hint is a new statement of what is there, so it replaces what it contradicts. It keeps an unsaid side."""
     for item in understood:
         if item.concept and item.present is not None:
-            setting, side = Setting.PRESENT if item.present else Setting.ABSENT, edits.get(item.concept)
-            edits = with_edit(model, edits, item.concept, setting, side=side.side if side else "")
+            side = cast(Side, item.side) or (edits[item.concept].side if item.concept in edits else "")
+            setting = Setting.PRESENT if item.present else Setting.ABSENT
+            others = overruled_by(model, edits, item.concept, item.present)
+            edits = with_edit(model, others, item.concept, setting, side=side)
     return edits
 
 

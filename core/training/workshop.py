@@ -2,14 +2,15 @@
 
 import copy
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
-from numpy.lib.format import open_memmap
+from numpy.lib.format import write_array_header_1_0
 from rich.progress import track
 
 from core.concepts.clauses import asserted_text
@@ -27,6 +28,16 @@ from core.training.recipe import Recipe
 from core.training.samples import AugmentedFilms, CachedFeatures, Samples, load_planes
 
 _BATCH = 8
+
+
+@contextmanager
+def _array_file(path: Path, dtype: str, shape: tuple[int, ...]) -> Iterator[Callable[[torch.Tensor], object]]:
+    """A .npy file that is written in order. It is not mapped, since Windows cannot rename a mapped file."""
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        write_array_header_1_0(file, {"descr": dtype, "fortran_order": False, "shape": shape})
+        yield lambda rows: file.write(rows.cpu().numpy().astype(dtype).tobytes())
+    partial.replace(path)
 
 
 class Workshop:
@@ -107,13 +118,11 @@ class Workshop:
         with self.accelerator.main_process_first():
             if not path.exists():
                 shape = (len(cases), self._text_targets.concepts.shape[1])
-                vectors = open_memmap(path.with_suffix(".partial"), "w+", np.float32, shape)
-                for start in range(0, len(cases), 4096):
-                    captions = [self._caption(case) for case in cases[start : start + 4096]]
-                    present = torch.tensor([bool(caption) for caption in captions])[:, None]
-                    vectors[start : start + 4096] = self._prior_text_encoder(captions) * present
-                vectors.flush()
-                path.with_suffix(".partial").replace(path)
+                with _array_file(path, "<f4", shape) as append:
+                    for start in range(0, len(cases), 4096):
+                        captions = [self._caption(case) for case in cases[start : start + 4096]]
+                        present = torch.tensor([bool(caption) for caption in captions])[:, None]
+                        append(self._prior_text_encoder(captions) * present)
         return np.load(path, mmap_mode="r")
 
     @cached_property
@@ -123,22 +132,20 @@ class Workshop:
             return AugmentedFilms(self.recipe, self.corpus, self.preprocessing, patch_size)
         paths = [self.folder / f"{name}.npy" for name in (*Features._fields, "frames")]
         with self.accelerator.main_process_first():
-            if not paths[-1].exists():
+            if not all(path.exists() for path in paths):
                 self._cache_features(paths)
         return CachedFeatures(self.recipe, self.corpus, *(np.load(path, mmap_mode="r") for path in paths))
 
     def _cache_features(self, paths: list[Path]) -> None:
         count = len(self.corpus.pictures)
-        arrays = [
-            open_memmap(path.with_suffix(".partial"), "w+", np.float16, (count, *probe.shape[1:]))
-            for path, probe in zip(paths, (*self.probe, torch.tensor([Frame()])), strict=True)
-        ]
-        for number, (features, frames) in enumerate(self.encode(self.encoder, range(count), "Caching features")):
-            for array, values in zip(arrays, (*features, torch.tensor(frames)), strict=True):
-                array[number * _BATCH : (number + 1) * _BATCH] = values.cpu().numpy()
-        for array, path in zip(arrays, paths, strict=True):
-            array.flush()
-            path.with_suffix(".partial").replace(path)
+        with ExitStack() as stack:
+            files = [
+                stack.enter_context(_array_file(path, "<f2", (count, *probe.shape[1:])))
+                for path, probe in zip(paths, (*self.probe, torch.tensor([Frame()])), strict=True)
+            ]
+            for features, frames in self.encode(self.encoder, range(count), "Caching features"):
+                for append, values in zip(files, (*features, torch.tensor(frames)), strict=True):
+                    append(values)
 
     @torch.no_grad()
     def encode(

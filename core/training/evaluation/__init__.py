@@ -4,7 +4,7 @@ from typing import Any
 
 from core.errors import HilumError
 from core.model.model import Model
-from core.training.evaluation import accuracy, behaviour, evidence, flags, graphs, inputs
+from core.training.evaluation import accuracy, behaviour, evidence, flags, graphs, hints, inputs
 from core.training.evaluation.predictions import predict_cases
 from core.training.readers import read_source
 from core.training.recipe import Recipe
@@ -33,6 +33,7 @@ def evaluate(model: Model, recipe: Recipe) -> dict[str, Any]:
             "gate": inputs.gate_errors(predicted),
             "robustness": inputs.robustness(model, predicted),
             "pointing": evidence.pointing_game(model, predicted, all_cases),
+            "hints": hints.hint_accuracy(model, cases),
             "sides": evidence.side_agreement(model, predicted),
         }
         results["sources"][source.name] = {name: value for name, value in measured.items() if value}

@@ -173,8 +173,14 @@ def test_check_next_starts_with_the_sign_of_a_flagged_critical_finding(model, ty
     assert explain(model, study, {}, "cardiomegaly", None).check_next[0] == "pleural_line"
 
 
+def test_set_beats_a_hint_also_through_logic(hilum, tmp_path):
+    said = ["--hint", "no effusion", "--set", "large_fluid_level=present"]
+    record = json.loads(hilum("predict", write(tmp_path / "a.dcm"), "--json", *said)[1])
+    assert (record["concepts"]["pleural_fluid"], record["conflicts"]) == (1, [])
+
+
 def test_predict_reports_flags_origins_and_conflicts(hilum, tmp_path):
-    settings = ["--set", "large_mass=present", "--set", "apical_cap=present", "--hint", "no pleural thickening"]
+    settings = ["--set", "large_mass=present", "--set", "apical_cap=present", "--set", "pleural_band=absent"]
     record = json.loads(hilum("predict", write(tmp_path / "a.dcm"), "--json", *settings)[1])
     assert record["flags"]["lung_lesion"] == "likely"
     assert (record["origins"]["large_mass"], record["origins"]["nodule_or_mass"]) == ("reader", "inferred")

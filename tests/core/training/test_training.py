@@ -4,7 +4,9 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 
@@ -41,6 +43,39 @@ def test_every_kind_of_supervision_learns(supervision, tmp_path, hilum):
     assert read_description(bundle).validation.concepts["effusion_sign"].auroc > 0.9
     assert read_description(bundle).preprocessing.mean == (0.4, 0.4, 0.4)
     check_learned(hilum, bundle)
+
+
+def test_no_cache_is_renamed_while_it_is_open_or_mapped(tmp_path, hilum, monkeypatch):
+    """As on Windows."""
+    replace, renamed = Path.replace, []
+
+    def refusing(path, target):
+        process = psutil.Process()
+        assert str(path) not in [each.path for each in (*process.open_files(), *process.memory_maps())]
+        renamed.append(Path(target).name)
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", refusing)
+    train(hilum, toy_recipe(tmp_path, concepts={"steps": 2}, graph={"steps": 2}))
+    assert {"reports.npy", "patches.npy"} <= set(renamed)
+
+
+def test_training_goes_on_from_a_bundle_with_small_pictures_and_a_new_sign(tmp_path, hilum):
+    parent = train(hilum, toy_recipe(tmp_path, **FINE_TUNED | {"folds": 1}), "parent")
+    with (tmp_path / "small.csv").open("w") as table:
+        table.write("file,split,effusion,cardiomegaly\n")
+        table.writelines(f"{n}.png,train,{n % 2},{n // 2 % 2}\n" for n in range(16))
+    recipe = toy_recipe(
+        tmp_path,
+        extra_concepts=1,
+        start_from="parent",
+        sources=[{"name": "toy", "layout": "manifest", "path": "manifest.csv", "small": ["small.csv"]}],
+        encoder={"trained_blocks": 1},
+        concepts={"steps": 4, "head_rate": 1e-5, "small": {"size": 28, "batch": 4, "every": 2}},
+    )
+    child = train(hilum, recipe)
+    assert read_description(child).parent == bundle_hash(parent)
+    check_learned(hilum, child)
 
 
 def test_an_open_clip_encoder_trains_with_its_own_preprocessing(tmp_path, hilum):
