@@ -34,7 +34,7 @@ encoder:
   trained_blocks: 7
 concepts:
   supervision: mixed
-  steps: 1200
+  steps: 900
   batch: 12
   head_rate: 0.0005
   encoder_rate: 0.00002

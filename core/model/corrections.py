@@ -15,10 +15,10 @@ from core.model.graphs import link_signs
 # A defining sign that is set decides all but this share of its diagnosis.
 _LEFT_TO_THE_MODEL = 0.02
 _NEGLIGIBLE_PUSH = 0.1  # in logits; a sign that is pushed less keeps the model's value
-_CAP = 9.0  # in logits, on the sum of the pushes that one sign takes
+_CAP = 12.0  # in logits, on the sum of the pushes that one sign takes
 _TINY = 1e-6
 # Log weights for (present, absent) x (defining, other) targets, on the three `_grounds`.
-_START = torch.tensor([[[0.3, 0.15, 0.3], [0.1, 0.05, 0.1]], [[0.3, 0.1, 0.1], [0.1, 0.05, 0.05]]]).log()
+_START = torch.tensor([[[0.35, 0.3, 0.2], [0.15, 0.15, 0.1]], [[0.4, 0.1, 0.2], [0.3, 0.1, 0.2]]]).log()
 
 
 class Corrections(NamedTuple):
@@ -67,13 +67,15 @@ def relations(catalogue: Catalogue) -> Tensor:
     """(concepts, concepts): the direction in which setting one sign may move another, or 0.
 
     Two signs are related by the diagnoses that both are linked to. A sign drags its parent or grades along, so a
-    relation is dropped if any diagnosis of the two families would then move against a link.
+    relation is dropped if any diagnosis of the two families would then move against a link. A sign that restates a
+    diagnosis follows only that diagnosis's signs: pleural fluid supports edema, but does not enlarge the heart.
     """
-    signs, parents = link_signs(catalogue), Logic(catalogue).parents
+    signs, logic = link_signs(catalogue), Logic(catalogue)
+    parents, defining = logic.parents, logic.defining
     family = (parents[:, None] == parents).float()
     raises, lowers = ((signs * direction > 0).float() @ family for direction in (1, -1))
     alike, opposed = raises.T @ raises + lowers.T @ lowers > 0, raises.T @ lowers + lowers.T @ raises > 0
-    shares_a_diagnosis = signs.abs().T @ signs.abs() > 0
+    shares_a_diagnosis = signs.abs().T @ torch.where(defining.any(0), defining, signs.abs()) > 0
     predicted = torch.tensor([not concept.reader_only for concept in catalogue.concepts])
     return (alike.float() - opposed.float()) * shares_a_diagnosis * predicted * (1 - torch.eye(len(parents)))
 
@@ -126,12 +128,17 @@ def _grounds(source: Tensor, target: Tensor) -> Tensor:
 
     A correction counts for more the more it surprises the model, and most where the model missed both.
     """
-    surprise, doubt = -(source + 1e-3).log() + 1e-3, 1 - source
-    return torch.stack(torch.broadcast_tensors(surprise, -doubt * ((target + 1e-3).log() - 1e-3), doubt), -1)
+    surprise, doubt = -(source + 1e-3).clamp(max=1).log(), 1 - source
+    missed = -(surprise / 3).tanh() * (target + 1e-4).clamp(max=1).log()
+    return torch.stack(torch.broadcast_tensors(surprise, missed, doubt), -1)
 
 
-def pushed(model_values: Tensor, pushes: Tensor) -> Tensor:
-    total = softshrink(_CAP * (pushes / _CAP).tanh(), _NEGLIGIBLE_PUSH)
-    # The odds are multiplied in a form that returns the very same value for a push of zero.
+def pushed(model_values: Tensor, studies: Tensor, pushes: Tensor) -> Tensor:
+    """Signs of one diagnosis come together, so a second one adds less than the first: pushes add as squares."""
+    up, down = (
+        (torch.zeros_like(model_values).index_add(0, studies, part.relu().square()) + _TINY).sqrt()
+        for part in (pushes, -pushes)
+    )
+    total = softshrink(_CAP * ((up - down) / _CAP).tanh(), _NEGLIGIBLE_PUSH)
     moved = model_values * total.exp() / (1 + model_values * total.expm1())
     return torch.where(total == 0, model_values, moved.clamp(_TINY, 1 - _TINY))

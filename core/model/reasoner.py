@@ -117,9 +117,9 @@ class Reasoner(nn.Module):
         batches = firsts.split(studies_per_pass(values.shape[1])) if places else ()
         return [self.run_graphs(values[batch], marks[batch], constants) for batch in batches], rows
 
-    def scaled_pushes(self, model_values: Tensor, sources: Sources, log_gains: Tensor | float) -> Tensor:
-        pushes = self.pushes(model_values, sources) * torch.as_tensor(log_gains).exp()
-        return torch.zeros_like(model_values).index_add(0, sources.study, pushes)
+    def corrected(self, model_values: Tensor, corrections: Corrections, sources: Sources, log_gains: Tensor) -> Tensor:
+        pushes = self.pushes(model_values, sources) * log_gains.exp()
+        return self.logic.settle(pushed(model_values, sources.study, pushes), corrections)
 
     def link_logits(self, values: Tensor, constants: Constants) -> Tensor:
         return strength(values).flatten(1) @ constants.link_weights.flatten(1).T + self.bias
@@ -130,9 +130,8 @@ class Reasoner(nn.Module):
         marks = torch.zeros(len(sources.study), model_values.shape[1])
         marks[torch.arange(len(marks)), sources.concept] = 2 * sources.present.float() - 1
         marked, rows = self._run_distinct(model_values[sources.study], marks, constants)
-        log_gains = torch.cat([each.log_gains for each in marked])[rows] if marked else 0.0
-        pushes = self.scaled_pushes(model_values, sources, log_gains)
-        values = self.logic.settle(pushed(model_values, pushes), corrections)
+        log_gains = torch.cat([each.log_gains for each in marked])[rows] if marked else torch.zeros(())
+        values = self.corrected(model_values, corrections, sources, log_gains)
         read = model_values.lerp(values.detach(), self.graphs_read_edits)
         unmarked, rows = self._run_distinct(read, torch.zeros_like(read), constants)
         graph_logits = torch.cat([each.logits for each in unmarked])[rows]

@@ -7,20 +7,19 @@ from rich.progress import track
 from torch import Tensor
 
 from core.model.bottleneck import ViewFusion
-from core.model.corrections import Corrections, pushed
+from core.model.corrections import Corrections
 from core.model.graphs import strength
 from core.model.moe import imbalance
-from core.model.reasoner import Constants, GraphPass, Reasoner
+from core.model.reasoner import Reasoner
 from core.training.concept_stage import rate_factor
 from core.training.fitting import StudyLogits, task_loss
+from core.training.graph_losses import attention_loss, open_to_inference
 from core.training.labels import masked_bce
 from core.training.recipe import GraphStage
 from core.training.simulated_reader import SimulatedReader, sign_targets
 
 _LATERAL_DROPOUT = 0.3
-_ATTENTION_STUDIES = 4
-_ATTENTION_CONCEPTS = 128
-_EFFECT_POWER = 0.5  # effects span orders of magnitude, and attention should rank the small ones too
+_RESTATING_INTEREST = 0.3  # a sign that settles its diagnosis leaves little to infer
 _OTHER_SIGN_WEIGHT = 0.5
 
 
@@ -45,14 +44,19 @@ def fit_reasoner(
     optimiser = _optimiser(reasoner, [diagnosis_shift, sign_shift], settings.rate)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: rate_factor(step, settings.steps))
     coded = torch.stack([(~studies.signs[studies.source == n].isnan()).any(0) for n in range(sources)])[studies.source]
-    reader = SimulatedReader(two_views, studies.signs, coded, reasoner.signs.any(0))
+    restates = reasoner.logic.defining.any(0)[reasoner.logic.parents]
+    interest = reasoner.signs.any(0) * torch.where(restates, _RESTATING_INTEREST, 1.0)
+    reader = SimulatedReader(two_views, studies.signs, coded, interest)
     targets, target_weights = sign_targets(studies.signs, coded)
     target_weights = target_weights * torch.where(reasoner.logic.defining.any(0), 1.0, _OTHER_SIGN_WEIGHT)
 
     for _ in track(range(settings.steps), task, transient=True):
-        plain, readings = torch.randint(len(two_views), (settings.batch,)), reader.read(settings.corrected_batch)
-        rows = torch.cat([plain, readings.studies])
-        values = torch.where(torch.rand(len(rows), 1) < _LATERAL_DROPOUT, one_view[rows], two_views[rows])
+        plain, readings = (
+            torch.randint(len(two_views), (settings.batch,)),
+            reader.read(settings.corrected_batch, settings.missed_share),
+        )
+        rows, seen = torch.cat([plain, readings.studies]), torch.cat([plain, readings.seen])
+        values = torch.where(torch.rand(len(rows), 1) < _LATERAL_DROPOUT, one_view[seen], two_views[seen])
         said = Corrections(*map(torch.cat, zip(uncorrected(values[: len(plain)]), readings.corrections, strict=True)))
         constants = reasoner.constants()
         output = reasoner(values, said, constants)
@@ -60,25 +64,20 @@ def fit_reasoner(
         labels = studies.diagnoses[rows]
         loss = task_loss(logits[: len(plain)], labels[: len(plain)], reasoner.single_label)
         if len(readings.studies):
-            part, known = slice(len(plain), None), reasoner.logic.least(readings.corrections) > 0
-            settled = (known | readings.corrections.firm).float() @ reasoner.logic.defining.T > 0
-            # Only what a correction can reach is scored: these studies are sicker than most in every other way too.
-            reached = readings.corrections.firm.float() @ reasoner.signs.abs().T > 0
-            related = readings.corrections.firm.float() @ reasoner.pushes.relations.abs() > 0
-            remaining = related & ~known & ~readings.corrections.firm & (output.values[part] > 0)
+            part = slice(len(plain), None)
+            open_signs, open_diagnoses, linked = open_to_inference(reasoner, readings)
             signs = output.values[part].logit(1e-6) + sign_shift[studies.source[rows[part]]] * later[rows[part]]
-            open_labels = labels[part].where(reasoner.single_label | (reached & ~settled), torch.nan)
-            spill = (output.link_logits[part] - reasoner.link_logits(values[part], constants)) * ~reached
+            spill = (output.link_logits[part] - reasoner.link_logits(values[part], constants)) * ~linked
             loss = loss + settings.correction_weight * (
-                task_loss(logits[part], open_labels, reasoner.single_label)
-                + masked_bce(signs, targets[rows[part]], target_weights[rows[part]] * remaining)
+                task_loss(logits[part], labels[part].where(open_diagnoses, torch.nan), reasoner.single_label)
+                + masked_bce(signs, targets[rows[part]], target_weights[rows[part]] * open_signs)
                 + settings.locality_weight * spill.square().sum(1).mean()
             )
         traces = [*output.passes[0].concept_traces, *output.passes[0].reasoning_traces, *constants.question_traces]
         pushes, gains = reasoner.pushes, [each.log_gains for each in output.passes[output.marked_from :]]
         loss = (
             loss
-            + settings.attention_weight * _attention_loss(reasoner, output.passes[0], constants)
+            + settings.attention_weight * attention_loss(reasoner, output.passes[0], constants)
             + settings.balance_weight * sum(imbalance(trace.routing) for trace in traces)
             + settings.sparsity_weight * reasoner.elastic_net(settings.l1_ratio)
             + settings.graph_shrinkage * output.graph_logits.var(0, correction=0).sum()
@@ -100,39 +99,6 @@ def _optimiser(reasoner: Reasoner, shifts: list[Tensor], rate: float) -> torch.o
     rest = [weight for weight in reasoner.parameters() if all(weight is not other for other in read_out)]
     groups: list[dict[str, Any]] = [{"params": read_out, "lr": 5 * rate, "weight_decay": 0.0}, {"params": rest}]
     return torch.optim.AdamW(groups, rate, weight_decay=0.05, fused=True)
-
-
-def _attention_loss(reasoner: Reasoner, unmarked: GraphPass, constants: Constants) -> Tensor:
-    """Draw each diagnosis's attention to the signs whose toggles move it most."""
-    if not unmarked.concept_traces:
-        return torch.zeros(())
-    answers, width = reasoner.signs.shape
-    toggled = torch.randperm(width)[:_ATTENTION_CONCEPTS]
-    study = unmarked.values[:_ATTENTION_STUDIES]
-    target = _swings(reasoner, study, toggled, constants) ** _EFFECT_POWER + 1e-4
-    layers = [
-        trace.attention[: len(study), :, :answers, answers + toggled].mean(1) for trace in unmarked.concept_traces
-    ]
-    shares = torch.stack(layers).log().log_softmax(-1)
-    return -(target / target.sum(-1, keepdim=True) * shares).sum(-1).mean()
-
-
-@torch.no_grad()
-def _swings(reasoner: Reasoner, studies: Tensor, toggled: Tensor, constants: Constants) -> Tensor:
-    """(studies, diagnoses, toggled): present less absent, without the graphs' own small share."""
-    said = torch.full((len(studies), len(toggled), 2, studies.shape[1]), torch.nan)
-    said[:, torch.arange(len(toggled)), :, toggled] = torch.tensor([1.0, 0.0])
-    values, corrections = studies[:, None, None].expand_as(said).flatten(0, 2), Corrections.of(said.flatten(0, 2))
-    diagnoses = reasoner.probabilities(
-        reasoner.link_logits(inferred_without_graphs(reasoner, values, corrections), constants), corrections
-    )
-    present, absent = diagnoses.unflatten(0, said.shape[:3]).unbind(2)
-    return (present - absent).abs().mT
-
-
-def inferred_without_graphs(reasoner: Reasoner, values: Tensor, corrections: Corrections) -> Tensor:
-    sources = reasoner.pushes.sources(values, corrections, reasoner.logic.least(corrections))
-    return reasoner.logic.settle(pushed(values, reasoner.scaled_pushes(values, sources, 0.0)), corrections)
 
 
 @torch.no_grad()

@@ -39,7 +39,7 @@ def test_a_source_that_misses_half_its_cases_labels_a_certain_sign_half_the_time
 def test_a_simulated_reader_says_only_what_the_labels_allow():
     torch.manual_seed(0)
     signs = torch.tensor([[1, 0, torch.nan, 1], [0, 0, torch.nan, 1]])
-    coded, settable = torch.tensor([[True] * 4, [True, True, False, True]]), torch.tensor([True, True, True, False])
-    studies, (values, _) = SimulatedReader(torch.full((2, 4), 0.5), signs, coded, settable).read(400)
+    coded, settable = torch.tensor([[True] * 4, [True, True, False, True]]), torch.tensor([1.0, 1, 1, 0])
+    studies, (values, _), _, _ = SimulatedReader(torch.full((2, 4), 0.5), signs, coded, settable).read(400, 0.3)
     seen = {(int(studies[row]), int(sign), int(values[row, sign])) for row, sign in (~values.isnan()).nonzero()}
     assert seen == {(0, 0, 1), (0, 1, 0), (0, 2, 0), (1, 0, 0), (1, 1, 0)}
