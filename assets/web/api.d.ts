@@ -115,6 +115,10 @@ export interface Api {
       request: Nothing;
       reply: Nothing;
     };
+    preview_hint: {
+      request: PreviewHint;
+      reply: HintPreview;
+    };
     redo: {
       request: Step;
       reply: StepReply;
@@ -242,6 +246,11 @@ export interface ResultView {
   withheld_signs: string[];
   withheld_diagnoses: string[];
   withheld_originals: string[];
+  followed_signs: string[];
+  flag_records: {
+    [k: string]: string;
+  };
+  patterns: Fact[];
   warnings: {
     [k: string]: string;
   };
@@ -280,17 +289,31 @@ export interface Draft {
   text: string;
 }
 export interface HintLine {
+  words: HintWords[];
+  sets: string[];
+  remark: string;
+  suggestions: Suggestion[];
+}
+export interface HintWords {
   text: string;
-  applied: boolean;
+  unknown: boolean;
+}
+export interface Suggestion {
+  label: string;
+  concept: string;
+  setting: Setting;
+  side: "" | "left" | "right" | "bilateral";
 }
 export interface ReaderSettings {
   read_first?: boolean;
   order?: Order;
+  research?: boolean;
   [k: string]: unknown;
 }
 export interface ReaderSettings1 {
   read_first: boolean;
   order: Order;
+  research: boolean;
   [k: string]: unknown;
 }
 export interface CorrectView {
@@ -371,6 +394,9 @@ export interface Explain {
 export interface ExplainReply {
   revision: number;
   explanation: Explanation;
+  sides: {
+    [k: string]: "" | "left" | "right" | "bilateral";
+  };
 }
 export interface Explanation {
   diagnosis: string;
@@ -393,7 +419,7 @@ export interface LayerAttention {
   between: number[][][] | null;
 }
 /**
- * What one edit does, measured by taking it away and leaving the others.
+ * What one edit does, measured on its own against the unedited model.
  */
 export interface CorrectionPath {
   sign: string;
@@ -433,6 +459,9 @@ export interface SignInfo {
   links: {
     [k: string]: number;
   };
+  defines: string | null;
+  parent: string | null;
+  reader_only: boolean;
   skill: Skill;
 }
 /**
@@ -494,6 +523,13 @@ export interface Pair {
 export interface WorkAtStake {
   signed?: string[];
   unsigned?: string[];
+}
+export interface PreviewHint {
+  study: string;
+  text: string;
+}
+export interface HintPreview {
+  understood: HintLine[];
 }
 export interface Step {
   study: string;
@@ -578,6 +614,7 @@ export interface WorklistRow {
   status: Status;
   pending: boolean;
   leading: string;
+  flag: Flag | null;
   remark: string;
   stamp: string;
 }

@@ -15,6 +15,9 @@ function curve(from, control, to) {
   return { x: points.map(([x]) => x), y: points.map(([, y]) => y) };
 }
 
+/** Between two rows. @param {number} from @param {number} to */
+const bow = (from, to) => curve([0, from], [-0.12 - 0.045 * Math.abs(from - to), (from + to) / 2], [0, to]);
+
 /** @param {object} path @param {number} width @param {string} color @param {string} [dash] */
 const edge = (path, width, color, dash) => ({
   ...path,
@@ -31,19 +34,22 @@ function arcs(between, selected) {
     .flatMap((row, from) => row.map((weight, to) => ({ from, to, weight })))
     .filter(({ from, to }) => from !== to && (selected < 0 || from === selected));
   const strongest = pairs.sort((a, b) => b.weight - a.weight).slice(0, ARCS);
-  return strongest.map(({ from, to, weight }) =>
-    edge(
-      curve([0, from], [-0.12 - 0.045 * Math.abs(from - to), (from + to) / 2], [0, to]),
-      0.6 + 12 * weight,
-      COLOURS.between,
-      "dot",
-    ),
-  );
+  return strongest.map(({ from, to, weight }) => edge(bow(from, to), 0.6 + 12 * weight, COLOURS.between, "dot"));
 }
 
 /** @param {number} change */
-const points = (change) =>
+export const points = (change) =>
   Math.abs(change) < 0.005 ? "0" : `${change > 0 ? "+" : "−"}${Math.round(Math.abs(100 * change))}`;
+
+/** From each sign that was set to the signs that followed. @param {Explanation} explanation */
+function pathArcs({ nodes, paths }) {
+  return paths.flatMap(({ sign, followed }) =>
+    Object.entries(followed).map(([id, change]) => ({
+      ...edge(bow(nodes.indexOf(sign), nodes.indexOf(id)), 1 + 5 * Math.abs(change), COLOURS.inferred),
+      name: "path",
+    })),
+  );
+}
 
 /** @param {Explanation} explanation @param {0 | 1} which @param {string} color */
 function effectBars({ nodes, effects }, which, color) {
@@ -73,7 +79,11 @@ export function attentionFigure(study, result, explanation, { toDiagnosis, betwe
   const hub = [1, (rows - 1) / 2];
   const y = nodes.map((_, row) => row);
   const edited = nodes.map((id) => id in study.reading.edits);
-  const known = nodes.map((id, row) => edited[row] || !result.withheld_signs.includes(id));
+  const followed = nodes.map((id) => result.followed_signs.includes(id));
+  const colours = nodes.map((_, row) =>
+    edited[row] ? COLOURS.reader : followed[row] ? COLOURS.inferred : COLOURS.model,
+  );
+  const known = nodes.map((id, row) => edited[row] || followed[row] || !result.withheld_signs.includes(id));
   const labels = nodes.map((id) => {
     const { name, links } = result.signs[id];
     const text = `${plain(narrow && name.length > 24 ? `${name.slice(0, 23)}…` : name)}${links[diagnosis] > 0 ? " ⊕" : links[diagnosis] < 0 ? " ⊖" : ""}`;
@@ -112,9 +122,10 @@ export function attentionFigure(study, result, explanation, { toDiagnosis, betwe
         edge(
           curve([0.3, row], [0.6, row], hub),
           0.5 + 22 * weight,
-          nodes[row] === study.sign ? COLOURS.text : COLOURS.model,
+          nodes[row] === study.sign && !edited[row] ? COLOURS.text : colours[row],
         ),
       ),
+      ...pathArcs(explanation),
       {
         ...column(
           0,
@@ -125,8 +136,10 @@ export function attentionFigure(study, result, explanation, { toDiagnosis, betwe
         mode: "markers+text",
         marker: {
           size: nodes.map((id, row) => 9 + (known[row] ? 8 * result.outcome.signs[id] : 0)),
-          symbol: edited.map((is, row) => (is ? "square" : known[row] ? "circle" : "circle-open")),
-          color: edited.map((is) => (is ? COLOURS.reader : COLOURS.model)),
+          symbol: edited.map((is, row) =>
+            is ? "square" : followed[row] ? "diamond" : known[row] ? "circle" : "circle-open",
+          ),
+          color: colours,
           opacity: 1,
         },
       },

@@ -3,8 +3,9 @@
 /** @import { OpenStudy } from "./study.js" */
 import { button, fill, find, findAll, listen, make, oneAtATime, part, percent, press } from "./dom.js";
 
-/** Operating points lie at a few per cent, so the bars use a square-root scale. @param {number} p */
+/** Flags start at a few per cent, so the bars use a square-root scale. @param {number} p */
 const along = (p) => `${100 * Math.sqrt(p)}%`;
+const MARKS = { likely: "▲ ", possible: "△ " };
 /** Ticks that were not committed, by study, for when the reader comes back. @type {Map<string, string[]>} */
 const ticked = new Map();
 
@@ -90,6 +91,7 @@ export class Diagnoses {
         { className: "name" },
         make("span"),
         name,
+        make("small", { className: "flag", title: "How often this flag was right in validation" }),
         warning && make("small", { className: "warning" }, `⚠ ${warning}`),
       ),
       make("span", { className: "value" }),
@@ -114,10 +116,10 @@ export class Diagnoses {
     const [now, original, flag] = [result.outcome.diagnoses[id], result.model_diagnoses[id], result.outcome.flags[id]];
     const changed = Object.keys(edits).length > 0 && Math.abs(now - original) >= 0.01;
     Object.assign(item.dataset, { probability: now, original, flag: flag ?? "" });
-    item.classList.toggle("raised", Boolean(flag));
     item.classList.toggle("edited", changed);
     item.ariaCurrent = String(id === this.study.diagnosis);
-    find(item, ".name span").textContent = flag ? "▲ " : "";
+    find(item, ".name span").textContent = flag ? MARKS[flag] : "";
+    find(item, ".flag").textContent = [flag, result.flag_records[id]].filter(Boolean).join(", ");
     const from = changed && !result.withheld_originals.includes(id) ? `${percent(original)} →` : "";
     const before = make("small", {}, skill.assessed ? from : `unvalidated: ${from}`);
     fill(find(item, ".value"), ...(result.withheld_diagnoses.includes(id) ? [] : [before, percent(now)]));

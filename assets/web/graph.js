@@ -2,15 +2,16 @@
 /** @import { Explanation } from "./api.js" */
 /** @import { Figure } from "./plots.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { attentionFigure } from "./attention.js";
+import { attentionFigure, points } from "./attention.js";
 import { fill, findAll, listen, make, part, percent, press } from "./dom.js";
 import { axis, barChart, COLOURS, clear, plain, plot } from "./plots.js";
 import { call } from "./server.js";
 
-/** An empty layer or head means the mean of all. @typedef {{ view: string, layer: string, head: string }} FigureChoice */
+/** An empty layer or head means the mean of all. @typedef {{ view: string, layer: string, head: string, research: boolean }} FigureChoice */
 /** @typedef {{ study: OpenStudy, result: NonNullable<OpenStudy["result"]>, explanation: Explanation, choice: FigureChoice, narrow: boolean }} Scene */
 
 const CHART_ROWS = 16;
+const RESEARCH_VIEWS = ["question", "experts"];
 
 /** Of numbers, or of equally shaped arrays of them. @template Part @param {Part[]} parts @returns {Part} */
 function mean(parts) {
@@ -35,7 +36,7 @@ const VIEWS = {
       explanation.layers.map((layer) => layer.to_diagnosis),
     );
     const layers = explanation.layers.flatMap((layer) => (layer.between ? [layer.between] : []));
-    const between = Number(choice.layer) < layers.length ? pick(choice, layers) : null;
+    const between = !explanation.paths.length && Number(choice.layer) < layers.length ? pick(choice, layers) : null;
     const elsewhere = percent(1 - toDiagnosis.reduce((a, b) => a + b));
     const note = `Attention is not explanation: see the measured change in points. ${between ? "Dotted: sign to sign. " : ""}⊕ ⊖ catalogue link. ${elsewhere} goes elsewhere.`;
     return [attentionFigure(study, result, explanation, { toDiagnosis, between, narrow }), note];
@@ -44,14 +45,16 @@ const VIEWS = {
     const { edits } = study.reading;
     const values = result.outcome.signs;
     /** @param {string} id */
-    const rank = (id) => result.model_signs[id] + Number(id in edits);
-    const shown = Object.keys(values).filter((id) => id in edits || !result.withheld_signs.includes(id));
+    const rank = (id) => Math.max(values[id], result.model_signs[id]) + Number(id in edits);
+    /** @param {string} id */
+    const follows = (id) => result.followed_signs.includes(id);
+    const shown = Object.keys(values).filter((id) => id in edits || follows(id) || !result.withheld_signs.includes(id));
     const ids = shown.sort((a, b) => rank(b) - rank(a)).slice(0, CHART_ROWS);
-    const colours = ids.map((id) => (id in edits ? COLOURS.reader : COLOURS.model));
+    const colours = ids.map((id) => (id in edits ? COLOURS.reader : follows(id) ? COLOURS.inferred : COLOURS.model));
     const texts = ids.map((id) =>
       id in edits
         ? `set ${Math.round(100 * values[id])}%`
-        : percent(values[id]) + (result.signs[id].skill.assessed ? "" : " unvalidated"),
+        : percent(values[id]) + (follows(id) ? " inferred" : result.signs[id].skill.assessed ? "" : " unvalidated"),
     );
     const labels = ids.map((id) => `${id === study.sign ? "▶ " : ""}${result.signs[id].name}`);
     const figure = barChart(
@@ -100,6 +103,19 @@ const VIEWS = {
   },
 };
 
+/** Each correction in words, with its measured changes. @param {Scene["result"]} result @param {Explanation} explanation */
+function pathLines({ signs, diagnoses }, { paths, diagnosis }) {
+  return paths.map(({ sign, followed, effect }) => {
+    const steps = Object.entries(followed).map(([id, change]) => `${signs[id].name} ${points(change)}`);
+    const parts = [
+      make("span", { className: "set" }, `${signs[sign].name} → `),
+      make("span", { className: "followed" }, steps.length > 0 && `${steps.join(", ")} → `),
+      make("strong", {}, `${diagnoses[diagnosis].name} ${points(effect)}`),
+    ];
+    return make("li", { title: "In points, for this correction on its own" }, ...parts);
+  });
+}
+
 export class Graph {
   #fetching = false;
   #outdated = false;
@@ -117,6 +133,13 @@ export class Graph {
       const select = part(root, name, HTMLSelectElement);
       listen(select, "change", () => this.#choose({ [name]: select.value }));
     }
+    const research = part(root, "research", HTMLInputElement);
+    research.checked = choice.research;
+    listen(research, "change", () => {
+      const leaves = !research.checked && RESEARCH_VIEWS.includes(choice.view);
+      this.#choose({ research: research.checked, view: leaves ? "attention" : choice.view });
+      call("choose", { research: research.checked });
+    });
     const observer = new ResizeObserver(() => this.#draw());
     observer.observe(this.figure);
     study.on(["closing"], () => {
@@ -135,8 +158,11 @@ export class Graph {
 
   /** @param {Partial<FigureChoice>} change */
   #choose(change) {
-    const { view } = Object.assign(this.choice, change);
-    for (const tab of findAll(this.root, "[data-figure]")) press(tab, tab.dataset.figure === view);
+    const { view, research } = Object.assign(this.choice, change);
+    for (const tab of findAll(this.root, "[data-figure]")) {
+      press(tab, tab.dataset.figure === view);
+      tab.hidden = !research && RESEARCH_VIEWS.includes(tab.dataset.figure ?? "");
+    }
     part(this.root, "layer").hidden = part(this.root, "head").hidden = view === "concepts" || view === "experts";
     this.#draw();
   }
@@ -144,7 +170,10 @@ export class Graph {
   async #draw() {
     const { study, figure, choice } = this;
     const { explanation, result } = study;
-    if (!explanation || !result) return clear(figure);
+    if (!explanation || !result) {
+      fill(part(this.root, "paths"));
+      return clear(figure);
+    }
     const [drawing, note] = VIEWS[choice.view]({
       study,
       result,
@@ -154,6 +183,7 @@ export class Graph {
     });
     const revision = this.#revision;
     part(this.root, "figure-note").textContent = note;
+    fill(part(this.root, "paths"), ...(choice.view === "attention" ? pathLines(result, explanation) : []));
     await plot(figure, drawing, (id) => study.selectSign(id));
     if (!study.explanation || study.signal.aborted) clear(figure);
     Object.assign(figure.dataset, { revision, focus: explanation.diagnosis });
@@ -189,6 +219,7 @@ export class Graph {
       const { result, error } = await call("explain", request, { quiet: true });
       if (this.#outdated || study.signal.aborted) continue;
       study.explanation = result?.explanation ?? null;
+      study.suggestedSides = result?.sides ?? {};
       this.#revision = result?.revision ?? -1;
       if (result) this.#fillChoices(result.explanation);
       else part(this.root, "figure-note").textContent = `The graph could not be drawn. ${error.message}`;

@@ -33,7 +33,8 @@ function startTabs(page, { roles, actions }) {
 
 /** @param {HTMLElement} page @param {Session} session */
 function startReading(page, session) {
-  const worklist = new Worklist(find(page, "#worklist"), new Workspace(find(page, "#workspace")), session.settings);
+  const workspace = new Workspace(find(page, "#workspace"), Boolean(session.settings.research));
+  const worklist = new Worklist(find(page, "#worklist"), workspace, session.settings);
   new Intake(page, worklist);
   startKeys(page, worklist);
   showProblems(session.problems);

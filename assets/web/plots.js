@@ -4,6 +4,7 @@ import { make } from "./dom.js";
 export const COLOURS = {
   model: "#5aa9e6",
   reader: "#ffc861",
+  inferred: "#6fd3b4",
   text: "#dde3ea",
   dim: "#9aa7b5",
   line: "#2c3540",

@@ -97,9 +97,10 @@ export class Report {
     if (draft.text !== text || study.signal.aborted) return;
     const open = this.#undecided();
     const rest = open ? ` The ${open} diagnoses that you have not decided will not become findings.` : "";
+    const contradictions = (study.result?.conflicts ?? []).map((text) => `\n\n⚠ ${text}`).join("");
     const question = adding
       ? `Add this addendum to the report of ${label}? It cannot be changed.`
-      : `Sign and lock the reading of ${label}?${rest}`;
+      : `Sign and lock the reading of ${label}?${rest}${contradictions}`;
     if (!(await confirmed(question, adding ? "Add" : "Sign"))) return;
     this.box.readOnly = true;
     const { result } = await (adding ? study.step("addendum", request) : study.step("sign", { ...request, films }));

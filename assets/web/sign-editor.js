@@ -1,7 +1,8 @@
-// Changing signs: the selected sign's grade, side and reason, hints, and undo.
+// Changing signs: the selected sign's grade, side and reason, and undo.
 /** @import { EditSign, Setting } from "./api.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { fill, listen, make, part, press } from "./dom.js";
+import { fill, listen, part, press } from "./dom.js";
+import { HintBox } from "./hint.js";
 
 const SLIDER_REST = 600;
 
@@ -17,15 +18,9 @@ export class SignEditor {
     this.grade = part(root, "grade", HTMLInputElement);
     this.side = part(root, "side", HTMLSelectElement);
     for (const command of /** @type {const} */ (["undo", "redo", "reset"])) {
-      listen(part(root, command), "click", () => {
-        fill(part(root, "understood"));
-        study.step(command, {});
-      });
+      listen(part(root, command), "click", () => study.step(command, {}));
     }
-    listen(part(root, "hint-form"), "submit", (event) => {
-      event.preventDefault();
-      if (document.activeElement !== part(root, "search")) this.#applyHint();
-    });
+    this.hint = new HintBox(root, study);
     listen(part(root, "cannot-assess"), "click", () => this.set("cannot_assess"));
     listen(this.side, "change", () => {
       const edit = study.reading.edits[study.sign];
@@ -33,7 +28,7 @@ export class SignEditor {
       this.set(edit?.setting === "graded" ? "graded" : "present", { side, value: edit?.value });
     });
     this.#watchSlider();
-    study.follow(["reading", "sign"], () => this.#draw());
+    study.follow(["reading", "sign", "explanation"], () => this.#draw());
   }
 
   /** @param {Setting} setting @param {Pick<EditSign, "side" | "value">} [extra] */
@@ -72,17 +67,6 @@ export class SignEditor {
     this.study.on(["closing"], send);
   }
 
-  async #applyHint() {
-    const box = part(this.root, "hint", HTMLInputElement);
-    const text = box.value.toWellFormed();
-    if (!text.trim()) return;
-    box.value = "";
-    const { result } = await this.study.step("hint", { text });
-    if (!result) box.value ||= text;
-    const lines = result?.understood.map((line) => make("li", { className: line.applied ? "" : "dim" }, line.text));
-    fill(part(this.root, "understood"), ...(lines ?? []));
-  }
-
   #draw() {
     const { root, study } = this;
     const { result } = study;
@@ -94,10 +78,13 @@ export class SignEditor {
     );
     const skill = sign?.skill.assessed
       ? `Validation AUROC ${sign.skill.auroc?.toFixed(2)}.`
-      : "Not assessed by the model.";
+      : sign?.reader_only
+        ? "The model does not look for it."
+        : "Not assessed by the model.";
+    const implies = sign?.parent ? `It implies ${result.signs[sign.parent].name.toLowerCase()}.` : "";
     part(root, "detail-name").textContent = sign ? `${sign.name}.` : "";
     part(root, "detail-text").textContent = sign
-      ? `${sign.definition} ${links.length ? `It ${links.join("; ")}.` : ""} ${skill}`
+      ? `${sign.definition} ${links.length ? `It ${links.join("; ")}.` : ""} ${implies} ${skill}`
       : "Select a sign to see its definition, grade it or give it a side.";
     const usable = {
       undo: can_undo,
@@ -117,6 +104,9 @@ export class SignEditor {
       fill(part(root, "grade-value"), known && `${Math.round(100 * result.outcome.signs[sign.id])}%`);
     }
     this.side.value = edit?.side ?? "";
+    const suggested = study.suggestedSides[study.sign];
+    this.side.options[0].text = suggested ? `Side: ${suggested}?` : "No side";
+    this.side.title = suggested ? `The model's evidence lies mostly on the patient's ${suggested}` : "";
     press(part(root, "cannot-assess"), edit?.setting === "cannot_assess");
   }
 }

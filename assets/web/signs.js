@@ -16,6 +16,9 @@ function editText({ setting, value, side }) {
   return side || setting.replace("_", " ");
 }
 
+/** @param {number} value */
+const inferredText = (value) => (value === 1 ? "implied" : value === 0 ? "ruled out" : `inferred ${percent(value)}`);
+
 export class Signs {
   /** Each row, and what it last showed. @type {Map<string, { row: HTMLElement, drawn?: string }>} */
   #rows = new Map();
@@ -40,6 +43,7 @@ export class Signs {
     });
     study.follow(["prediction", "diagnosis"], () => this.#arrange());
     study.follow(["reading", "sign"], () => this.#update());
+    study.follow(["reading"], () => this.#drawPrompts());
     study.follow(["prediction", "explanation"], () => this.#drawCheckNext());
     study.on(["sign"], (reveal) => reveal && this.#rows.get(study.sign)?.row.scrollIntoView({ block: "nearest" }));
   }
@@ -56,14 +60,19 @@ export class Signs {
   }
 
   /** @param {SignInfo} sign */
-  #row({ id, name, definition }) {
+  #row({ id, name, definition, defines }) {
     const choices = CHOICES.map(([label, set]) =>
       button(label, () => this.editor.set(set, {}, id), { dataset: { set } }),
     );
     return make(
       "li",
       { dataset: { concept: id }, onclick: () => this.study.selectSign(id) },
-      make("span", { className: "name", title: `${name}. ${definition}` }, name),
+      make(
+        "span",
+        { className: "name", title: `${name}. ${definition}` },
+        name,
+        defines && make("small", { title: "This sign restates its diagnosis, and so decides it" }, "= diagnosis"),
+      ),
       make("span", { className: "value" }),
       make("span", { className: "bar" }, make("i"), make("b")),
       make("span", { className: "choice" }, ...choices),
@@ -73,7 +82,7 @@ export class Signs {
   #update() {
     const { result, reading, sign: selected } = this.study;
     if (!result) return;
-    const withheld = new Set(result.withheld_signs);
+    const [withheld, followed] = [new Set(result.withheld_signs), new Set(result.followed_signs)];
     for (const [id, entry] of this.#rows) {
       const [edit, value, original] = [reading.edits[id], result.outcome.signs[id], result.model_signs[id]];
       // Most rows do not change, and a large catalogue has a thousand of them.
@@ -82,13 +91,18 @@ export class Signs {
       entry.drawn = drawn;
       const { row } = entry;
       const shown = !withheld.has(id);
-      const unassessed = make("span", { className: "dim" }, shown ? `${percent(value)} unvalidated` : "not assessed");
+      const { skill, reader_only } = result.signs[id];
+      const silence = reader_only ? "yours to set" : "not assessed";
+      const unassessed = make("span", { className: "dim" }, shown ? `${percent(value)} unvalidated` : silence);
+      const estimate = followed.has(id) ? inferredText(value) : skill.assessed ? percent(value) : unassessed;
+      const changed = Boolean(edit) || followed.has(id);
       Object.assign(row.dataset, { value, origin: result.outcome.origins[id] ?? "model" });
       row.classList.toggle("edited", Boolean(edit));
+      row.classList.toggle("inferred", followed.has(id));
       row.ariaCurrent = String(id === selected);
-      fill(find(row, ".value"), edit ? editText(edit) : result.signs[id].skill.assessed ? percent(value) : unassessed);
-      find(row, "i").style.width = `${edit || shown ? 100 * value : 0}%`;
-      Object.assign(find(row, "b").style, { left: `${100 * original}%`, display: edit && shown ? "" : "none" });
+      fill(find(row, ".value"), edit ? editText(edit) : estimate);
+      find(row, "i").style.width = `${changed || shown ? 100 * value : 0}%`;
+      Object.assign(find(row, "b").style, { left: `${100 * original}%`, display: changed && shown ? "" : "none" });
       for (const choice of findAll(row, "[data-set]")) {
         press(choice, choice.dataset.set === (edit?.setting ?? "model"));
         choice.toggleAttribute("disabled", Boolean(reading.signed));
@@ -120,6 +134,15 @@ export class Signs {
     });
     fill(this.list, ...items, !items.length && make("li", { className: "heading" }, "No sign matches"));
     this.list.scrollTop = 0;
+  }
+
+  #drawPrompts() {
+    const { conflicts = [], patterns = [] } = this.study.result ?? {};
+    fill(
+      part(this.root, "prompts"),
+      ...conflicts.map((text) => make("li", { className: "warning" }, `⚠ ${text}`)),
+      ...patterns.map(({ name, value }) => make("li", {}, make("strong", {}, `${name}? `), value)),
+    );
   }
 
   #drawCheckNext() {

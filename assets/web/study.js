@@ -39,6 +39,8 @@ export class OpenStudy {
   catalogue;
   /** @type {Explanation | null} */
   explanation = null;
+  /** By sign. @type {Record<string, string>} */
+  suggestedSides = {};
   diagnosis = "";
   sign = "";
   /** Whether each film that a viewer is loading has reached the screen. @type {Map<string, Promise<boolean>>} */

@@ -175,7 +175,12 @@ export class Worklist {
       entry.item,
       make("strong", {}, row.label),
       make("span", { className: "dim" }, [STATUS[row.status], row.date, images].filter(Boolean).join(" · ")),
-      row.leading && make("span", {}, `▲ ${row.leading}`),
+      row.leading &&
+        make(
+          "span",
+          { dataset: { flag: row.flag ?? "" } },
+          row.flag === "likely" ? `▲ ${row.leading}` : `△ ${row.leading}?`,
+        ),
       row.remark && make("span", { className: "dim" }, row.remark),
       partner &&
         button(

@@ -22,12 +22,13 @@ export class Workspace extends EventTarget {
   /** @type {Tools} */
   #tools = { current: "window", evidence: false };
   /** @type {FigureChoice} */
-  #figure = { view: "attention", layer: "", head: "" };
+  #figure;
   #turn = 0;
 
-  /** @param {HTMLElement} root */
-  constructor(root) {
+  /** @param {HTMLElement} root @param {boolean} research */
+  constructor(root, research) {
     super();
+    this.#figure = { view: "attention", layer: "", head: "", research };
     this.root = root;
     this.#empty("No study is open.");
   }

@@ -17,6 +17,7 @@ GRAPH_CONCEPTS = 11
 _ALL_EFFECTS_UP_TO = 128
 _CRITICAL = 0.8  # urgency
 _WORTH_DRAWING = 0.005
+_DRAWN = 3  # paths, and signs on each
 _SUGGESTIONS = 3
 
 
@@ -26,7 +27,7 @@ class LayerAttention(Document):
 
 
 class CorrectionPath(Document):
-    """What one edit does, measured by taking it away and leaving the others."""
+    """What one edit does, measured on its own against the unedited model."""
 
     sign: str
     followed: Values  # the change of each sign that is linked to the diagnosis
@@ -75,23 +76,25 @@ def _graph_concepts(model: Model, own: Tensor, diagnosis: int) -> list[int]:
 def _paths(model: Model, own: Tensor, corrections: Corrections, diagnosis: int) -> list[CorrectionPath]:
     ids, unset = model.catalogue.concept_ids, corrections.values.isnan()
     edited = (~unset).nonzero()[:, 0]
-    values, firm = (part.repeat(len(edited) + 1, 1) for part in corrections)
-    values[torch.arange(len(edited)), edited], firm[torch.arange(len(edited)), edited] = torch.nan, False
-    diagnoses, reasoning = _reason(model, own, Corrections(values, firm))
-    effects = diagnoses[-1, diagnosis] - diagnoses[:-1, diagnosis]
-    linked = model.network.reasoner.signs[diagnosis] != 0
-    changes = (reasoning.values[-1] - reasoning.values[:-1]) * unset * linked
+    alone = torch.cat([torch.arange(len(own)) == edited[:, None], torch.zeros_like(unset)[None]])
+    diagnoses, reasoning = _reason(
+        model, own, Corrections(corrections.values.where(alone, torch.nan), corrections.firm & alone)
+    )
+    effects = diagnoses[:-1, diagnosis] - diagnoses[-1, diagnosis]
+    changes = (reasoning.values[:-1] - own) * unset * (model.network.reasoner.signs[diagnosis] != 0)
     return [
         CorrectionPath(
-            sign=ids[index],
-            followed={
-                ids[other]: _rounded(change[other]) for other in (change.abs() >= _WORTH_DRAWING).nonzero()[:, 0]
-            },
-            effect=_rounded(effect),
+            sign=ids[edited[row]],
+            followed={ids[other]: _rounded(changes[row, other]) for other in _largest(changes[row])},
+            effect=_rounded(effects[row]),
         )
-        for index, effect, change in zip(edited, effects, changes, strict=True)
-        if linked[index] or effect.abs() >= _WORTH_DRAWING
+        for row in _largest(effects)
     ]
+
+
+def _largest(changes: Tensor) -> list[int]:
+    sizes, places = changes.abs().sort(descending=True, stable=True)
+    return places[sizes >= _WORTH_DRAWING][:_DRAWN].tolist()
 
 
 def _critical_signs(model: Model, diagnoses: Tensor) -> list[str]:

@@ -10,6 +10,7 @@ from core.studies.worklist import Order
 class ReaderSettings(BaseModel):
     read_first: bool = False
     order: Order = Order.ADDED
+    research: bool = False  # show the question graph and the experts
 
 
 def load_settings(connection: sa.Connection, reader: str) -> ReaderSettings:

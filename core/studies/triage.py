@@ -12,6 +12,7 @@ from core.inference.edits import named
 from core.inference.films import LATERAL_ALONE, study_concepts
 from core.inference.outcome import infer
 from core.inference.triage import triage
+from core.model.description import Flag
 from core.model.model import Model
 from core.store.schema import studies
 from core.studies.analyses import film_analyses
@@ -24,6 +25,8 @@ RETRY_SECONDS = 5
 class TriageResult(BaseModel):
     urgency: float | None = None  # None for a study that the model refused
     leading: str = ""
+    leading_flag: Flag | None = None
+    abnormal: float | None = None
     flags: dict[str, str] = {}
     refusals: dict[str, str] = {}  # by film hash
 
@@ -47,7 +50,12 @@ def assess(archive: Archive, model: Model, study: StoredStudy) -> TriageResult:
         outcome = infer(model, named(model.catalogue.concept_ids, concepts), {})
         ranked = triage(model, outcome)
         result = TriageResult(
-            urgency=ranked.urgency, leading=ranked.leading, flags={**outcome.flags}, refusals=refusals
+            urgency=ranked.urgency,
+            leading=ranked.leading,
+            leading_flag=ranked.flag,
+            abnormal=outcome.abnormal,
+            flags={**outcome.flags},
+            refusals=refusals,
         )
     rank = UNRANKED if result.urgency is None else -result.urgency
     with archive.database.writing() as connection:

@@ -41,10 +41,13 @@ def concept_labels(catalogue: Catalogue, cases: Sequence[Case]) -> Tensor:
     for row, case in zip(labels, cases, strict=True):
         row[:] = [sign_label(concept, case) for concept in catalogue.concepts]
         if from_reports and case.report:
-            mentions = settings_from(reader.read(case.report[:MAX_HINT_CHARACTERS]))
+            understood = reader.read(case.report[:MAX_HINT_CHARACTERS])
+            # What a hint would only suggest is not known to be absent.
+            mentions: dict[str | None, float] = {item.concept: np.nan for item in understood if item.suggested}
+            mentions.update(settings_from(understood).items())
             for column, concept_id in from_reports:
                 if concept_id not in case.signs:
-                    row[column] = np.fmax(row[column], mentions.get(concept_id, False))
+                    row[column] = np.fmax(row[column], mentions.get(concept_id, 0))
     return torch.from_numpy(labels)
 
 

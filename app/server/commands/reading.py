@@ -5,15 +5,16 @@ from copy import copy
 
 from app.server.commands.registry import Caller, Id, Text, command
 from app.server.commands.worklist import OneStudy
-from app.server.views.reading import HintLine, ReadingView, hint_line, reading_view
+from app.server.views.hint import HintLine, hint_lines
+from app.server.views.reading import ReadingView, reading_view
 from core.audit.accounts import Role
+from core.concepts.hints import HintReader
 from core.documents import Document
 from core.errors import Damaged, HilumError, Stale, Unavailable
 from core.imaging.radiograph import View
 from core.inference import explain as explanations
 from core.inference.edits import Setting, Side
-from core.inference.evidence import Evidence
-from core.inference.evidence import evidence as find_evidence
+from core.inference.evidence import Evidence, locate, sees
 from core.reading import drafts
 from core.reading.drafts import Draft
 from core.reading.editor import ReadingEditor
@@ -40,6 +41,10 @@ class EditSign(Step):
 
 
 class Hint(Step):
+    text: Text
+
+
+class PreviewHint(OneStudy):
     text: Text
 
 
@@ -87,9 +92,14 @@ class StepReply(Document):
     understood: list[HintLine] = []
 
 
+class HintPreview(Document):
+    understood: list[HintLine]
+
+
 class ExplainReply(Document):
     revision: int
     explanation: explanations.Explanation
+    sides: dict[str, Side]  # of the selected sign, where its evidence is clearly one-sided
 
 
 class EvidenceReply(Document):
@@ -151,7 +161,7 @@ def edit(caller: Caller, request: EditSign) -> StepReply:
 @command(Role.READER)
 def hint(caller: Caller, request: Hint) -> StepReply:
     with caller.room.editing(caller.name, request.study, request.revision) as editor:
-        lines = [hint_line(editor.model_with_result(), item) for item in editor.hint(request.text)]
+        lines = hint_lines(editor.model_with_result(), editor.hint(request.text))
         return StepReply(reading=_shown(editor), understood=lines)
 
 
@@ -208,12 +218,35 @@ def _snapshot(caller: Caller, study: str) -> ReadingEditor:
         return editor
 
 
+@command(Role.READER)
+def preview_hint(caller: Caller, request: PreviewHint) -> HintPreview:
+    """Nothing is set or logged."""
+    model = _snapshot(caller, request.study).model_with_result()
+    understood = HintReader(model.catalogue, model.description.similar_words).read(request.text)
+    return HintPreview(understood=hint_lines(model, understood))
+
+
+def _maps(editor: ReadingEditor, concept: str) -> dict[str, Evidence]:
+    model, value = editor.model_with_result(), editor.reading.model_concepts.get(concept, 0)
+    if not sees(model, concept, value):
+        return {}
+    views = {f.sha256: View(f.view) for f in editor.reading.films if f.view and f.sha256 in editor.study.hashes}
+    films = zip(views.items(), film_analyses(editor.archive, model, list(views)), strict=True)
+    return {sha256: locate(model, film.perception, concept, view) for (sha256, view), film in films if film.perception}
+
+
+def _side(maps: dict[str, Evidence]) -> Side:
+    sides = {found.side for found in maps.values()} - {""}
+    return sides.pop() if len(sides) == 1 else ""
+
+
 @command(Role.READER, deliberate=False)
 def explain(caller: Caller, request: Explain) -> ExplainReply:
     editor = _snapshot(caller, request.study)
     model, reading = editor.model_with_result(), editor.reading
     found = explanations.explain(model, reading.model_concepts, reading.edits, request.diagnosis, request.concept)
-    return ExplainReply(revision=reading.revision, explanation=found)
+    sides = {request.concept: _side(_maps(editor, request.concept))} if request.concept else {}
+    return ExplainReply(revision=reading.revision, explanation=found, sides=sides)
 
 
 @command(Role.READER, deliberate=False)
@@ -221,11 +254,8 @@ def evidence(caller: Caller, request: FindEvidence) -> EvidenceReply:
     editor = _snapshot(caller, request.study)
     model, concept = editor.model_with_result(), request.concept
     name = model.catalogue.concepts[model.catalogue.concept_index(concept)].name
-    views = {f.sha256: View(f.view) for f in editor.reading.films if f.view and f.sha256 in editor.study.hashes}
-    maps, value = {}, editor.reading.model_concepts[concept]
-    for (sha256, view), film in zip(views.items(), film_analyses(editor.archive, model, list(views)), strict=True):
-        if film.perception and (found := find_evidence(model, film.perception, concept, view, value)):
-            maps[sha256] = found
+    maps = _maps(editor, concept)
     kind = "" if model.description.validation.concepts[concept].assessed else "unvalidated "
     about = f"where the {kind}score comes from" if maps else "the model does not see this sign, so there is no map"
-    return EvidenceReply(maps=maps, note=f"{name}: {about}")
+    where = f", mostly on the patient's {side}" if (side := _side(maps)) else ""
+    return EvidenceReply(maps=maps, note=f"{name}: {about}{where}")

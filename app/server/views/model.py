@@ -12,6 +12,9 @@ class SignInfo(Document):
     definition: str
     synonyms: list[str]
     links: dict[str, int]
+    defines: str | None
+    parent: str | None
+    reader_only: bool
     skill: Skill
 
 

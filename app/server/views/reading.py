@@ -4,14 +4,13 @@ import sqlalchemy as sa
 
 from app.server.views.worklist import stamp
 from core.audit.details import PredictedFilm
-from core.concepts.hints import Understood
 from core.documents import Document
 from core.imaging.radiograph import SpacingKind, View
 from core.inference.conflicts import finding_conflicts
 from core.inference.edits import Edit, Values
 from core.inference.films import view_disagreement
-from core.inference.outcome import Outcome
-from core.model.description import Skill
+from core.inference.outcome import Origin, Outcome
+from core.model.description import Flag, Skill
 from core.model.model import Model
 from core.reading.drafts import Draft
 from core.reading.editor import ReadingEditor
@@ -22,6 +21,7 @@ from core.studies.analyses import film_caution
 from core.studies.study import StoredFilm, StoredStudy
 
 _FOUND = 0.15  # a raised sign below this is too faint to list apart
+_NOTICEABLE = 0.01
 
 
 class Fact(Document):
@@ -52,6 +52,9 @@ class ResultView(Document):
     withheld_signs: list[str]
     withheld_diagnoses: list[str]
     withheld_originals: list[str]
+    followed_signs: list[str]  # inferred from an edit, and by enough to show it
+    flag_records: dict[str, str]  # by diagnosis
+    patterns: list[Fact]
     warnings: dict[str, str]  # by diagnosis
     conflicts: list[str]  # among the signs, and between signs and findings
 
@@ -84,19 +87,6 @@ class ReadingView(Document):
     report: list[Fact]
     signed: SignedView | None
     draft: Draft
-
-
-class HintLine(Document):
-    text: str
-    applied: bool
-
-
-def hint_line(model: Model, item: Understood) -> HintLine:
-    outcome = "nothing set"
-    if item.concept and item.present is not None:
-        name = model.catalogue.concepts[model.catalogue.concept_index(item.concept)].name
-        outcome = ", ".join(filter(None, [f"{name}: {'present' if item.present else 'absent'}", item.side]))
-    return HintLine(text=f"“{item.clause}” → {outcome} ({item.why})", applied=item.present is not None)
 
 
 def _facts(**named: str) -> list[Fact]:
@@ -141,6 +131,14 @@ def _withheld(skills: dict[str, Skill], values: Values) -> list[str]:
     return [name for name, value in values.items() if not skills[name].assessed and not skills[name].raised(value)]
 
 
+def _flag_record(skill: Skill, flag: Flag, moved: float) -> str:
+    """The record is that of the model alone, so it says nothing of a corrected result."""
+    record = skill.records.get(flag)
+    if moved >= _NOTICEABLE or record is None or not record.flagged:
+        return ""
+    return f"right in {record.right} of {record.flagged}"
+
+
 def _result(editor: ReadingEditor, model: Model) -> ResultView:
     reading, skills, outcome = editor.reading, model.description.validation, editor.outcome()
     originals, unsaid = reading.model_diagnoses, _withheld(skills.diagnoses, reading.model_diagnoses)
@@ -163,6 +161,19 @@ def _result(editor: ReadingEditor, model: Model) -> ResultView:
         withheld_signs=_withheld(skills.concepts, reading.model_concepts),
         withheld_diagnoses=_withheld(skills.diagnoses, outcome.diagnoses),
         withheld_originals=unsaid,
+        followed_signs=[
+            name
+            for name, origin in outcome.origins.items()
+            if origin is Origin.INFERRED
+            and (
+                outcome.signs[name] in (0, 1) or abs(outcome.signs[name] - reading.model_concepts[name]) >= _NOTICEABLE
+            )
+        ],
+        flag_records={
+            name: _flag_record(skills.diagnoses[name], flag, abs(outcome.diagnoses[name] - originals[name]))
+            for name, flag in outcome.flags.items()
+        },
+        patterns=[Fact(name=p.name, value=p.prompt) for p in model.catalogue.patterns if p.id in outcome.patterns],
         warnings={"cardiomegaly": "AP film magnifies the heart"} if portable else {},
         conflicts=outcome.conflicts + finding_conflicts(model, reading.edits, reading.findings),
     )

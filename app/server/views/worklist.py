@@ -1,6 +1,7 @@
 """A row of the worklist, and the warning before a removal."""
 
 from core.documents import Document
+from core.model.description import Flag
 from core.reading.removal import WorkAtStake
 from core.studies.study import StoredStudy
 from core.studies.triage import TriageFailure
@@ -16,6 +17,7 @@ class WorklistRow(Document):
     status: Status
     pending: bool
     leading: str  # the model's most urgent flag, until the reader has signed
+    flag: Flag | None  # its tier
     remark: str
     stamp: str  # differs from the open reading's once that is out of date
 
@@ -35,6 +37,7 @@ def worklist_row(entry: WorklistEntry, hide_model: bool, failure: TriageFailure 
     elif triage and entry.status is Status.REFUSED:
         reason = next(iter(triage.refusals.values()), "")
         remark = reason[:1].upper() + reason[1:]
+    shown = None if hide_model or signed else triage
     return WorklistRow(
         id=study.id,
         label=study.label,
@@ -43,7 +46,8 @@ def worklist_row(entry: WorklistEntry, hide_model: bool, failure: TriageFailure 
         pairable=study.loose and not study.signed,
         status=entry.status,
         pending=pending,
-        leading=triage.leading if triage and not hide_model and not signed else "",
+        leading=shown.leading if shown else "",
+        flag=shown.leading_flag if shown else None,
         remark=remark,
         stamp=stamp(study, entry.revision, entry.draft_revision),
     )

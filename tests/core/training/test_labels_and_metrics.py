@@ -29,6 +29,15 @@ def test_a_diagnosis_entails_its_sign_and_masks_its_other_linked_signs():
     assert expected.items() <= found.items()
 
 
+@pytest.mark.parametrize(
+    ("report", "label"), [("Nodule.", 1), ("No nodule.", 0), ("", np.nan), ("Possible nodule.", np.nan)]
+)
+def test_a_report_labels_a_sign_only_where_a_hint_would_be_sure(report, label):
+    sign = {"id": "nodule", "name": "Nodule", "rule": {"mentioned": True}}
+    catalogue = Catalogue.model_validate({"diagnoses": [{"id": "d", "name": "D"}], "concepts": [sign]})
+    np.testing.assert_equal(concept_labels(catalogue, [Case("1", "1", "train", [], {}, report=report)]).item(), label)
+
+
 def test_without_codes_only_entailed_and_tagged_signs_are_known():
     found = labels({"lung_lesion": 1}, tags=("Mass",))
     assert {

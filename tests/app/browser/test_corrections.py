@@ -1,0 +1,95 @@
+"""Corrections, flags and hints, as a reader meets them."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from core.audit.events import Filter
+from tests.support.films import write
+from tests.support.needs import shared
+
+
+@pytest.fixture
+def reading(page, tmp_path):
+    page.upload(write(tmp_path / "a.dcm"))
+    page.drawn()
+    return page
+
+
+def logged(room, action):
+    return list(room.log.records(Filter(action=action)))
+
+
+def test_inferred_signs_look_different_are_logged_and_are_no_finding(reading, room):
+    reading("[data-diagnosis=effusion] .name").click()
+    reading.set("blunted_angle", "present")
+    fluid = reading("[data-concept=pleural_fluid]")
+    expect(fluid.locator(".value")).to_have_text(re.compile(r"inferred \d+%"))
+    expect(fluid.locator("[data-set=model]")).to_have_attribute("aria-pressed", "true")
+    assert logged(room, "edit")[0]["inferred"]["pleural_fluid"] == float(fluid.get_attribute("data-value"))
+    path = r"Blunted costophrenic angle → Pleural fluid \+\d+.* → Pleural effusion \+\d+"
+    expect(reading("#paths li")).to_have_text([re.compile(path)])
+    reading.tab.wait_for_function("document.querySelector('#figure').data.some(trace => trace.name === 'path')")
+    reading.set("large_fluid_level", "present")
+    expect(fluid.locator(".value")).to_have_text("implied")
+    assert reading.probability("effusion") >= 0.95
+    reading.sign("Effusion.")
+    (signature,) = logged(room, "sign")
+    assert {sign["id"] for sign in signature["signs"]} == {"blunted_angle", "large_fluid_level"}
+    assert {row["finding"] for row in signature["diagnoses"]} == {None}
+
+
+def test_a_contradiction_shows_at_once_and_again_before_signing(reading):
+    reading.set("pleural_line", "present")
+    reading.set("mediastinal_shift", "present")
+    expect(reading("#prompts")).to_contain_text("Tension pneumothorax?")
+    reading("[data-diagnosis=pneumothorax] [data-finding=absent]").click()
+    contradiction = "Pneumothorax is marked absent, but the sign Pleural line or pleural air is set present."
+    expect(reading("#prompts .warning")).to_contain_text(contradiction)
+    reading("#impression").fill("Unsure.")
+    reading("#sign").click()
+    expect(reading("#confirm-text")).to_contain_text(contradiction)
+
+
+def test_a_hint_is_shown_while_typed_and_a_typo_takes_a_click(reading, room):
+    reading("#hint").fill("Small left effusion. Atelectsis.")
+    lines = reading("#understood li")
+    expect(lines.first).to_contain_text("Will set Pleural fluid: present, left")
+    expect(lines.last.locator("mark")).to_have_text("Atelectsis")
+    assert logged(room, "hint") == []
+    reading("#hint").press("Enter")
+    expect(reading("[data-concept=pleural_fluid] .value")).to_have_text("left")
+    expect(reading("#understood")).to_have_attribute("data-applied", "true")
+    assert list(logged(room, "hint")[0]["changes"]) == ["large_fluid_level", "pleural_fluid"]
+    lines.last.locator("button").dblclick()
+    expect(reading("[data-concept=atelectatic_opacity] .value")).to_have_text("present")
+    expect(lines).to_have_count(2)
+    assert len(logged(room, "edit")) == 1
+    reading("#undo").click()
+    expect(lines).to_have_count(0)
+
+
+def test_the_research_views_wait_behind_a_switch_that_is_remembered(reading):
+    expect(reading("[data-figure=experts]")).to_be_hidden()
+    with reading.tab.expect_response(lambda reply: '"choose"' in (reply.request.post_data or "")):
+        reading("#research").check()
+    reading.tab.reload()
+    reading("[data-figure=experts]").click()
+    reading("#research").uncheck()
+    expect(reading("[data-figure=attention]")).to_have_attribute("aria-pressed", "true")
+
+
+def test_a_flag_gives_its_record_until_the_reader_moves_it(page, model):
+    page.upload(*shared("openi", "images").glob("124_*-4004.jpg"))
+    page.drawn()
+    row, record = (
+        page("[data-diagnosis=effusion]"),
+        model.description.validation.diagnoses["effusion"].records["likely"],
+    )
+    expect(row.locator(".flag")).to_have_text(f"likely, right in {record.right} of {record.flagged}")
+    expect(page("#studies [data-flag=likely]")).to_contain_text("▲")
+    page.set("pleural_fluid", "present")
+    expect(row.locator(".flag")).to_have_text("likely")
+    page.set("pleural_fluid", "absent")
+    expect(row).to_have_attribute("data-flag", "")
