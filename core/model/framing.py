@@ -28,11 +28,17 @@ class Frame(NamedTuple):
 
 def _content_lines(lines: NDArray[np.float32], lettering: float) -> tuple[int, int]:
     """The first line that is not flat, and the one after the last."""
-    places = np.linspace(0, lines.shape[1] - 1, _SAMPLES).round().astype(int)
-    runs = lines[:, places].reshape(len(lines), -1, _RUN).mean(-1)
-    contrast = np.ptp(np.quantile(runs[len(runs) // 3 : len(runs) - len(runs) // 3, 21:43], [0.05, 0.95]))
-    stray = np.abs(runs - np.median(runs, axis=1, keepdims=True)) > _FLAT * contrast
-    content = np.flatnonzero(stray.mean(1) > lettering)
+    places = np.linspace(0, lines.shape[1] - 1, _SAMPLES).round().astype(int).reshape(-1, _RUN)
+    third, middle = len(lines) // 3, places[len(places) // 3 : len(places) - len(places) // 3]
+    contrast = np.ptp(np.quantile(lines[third : len(lines) - third, middle].mean(-1), [0.05, 0.95]))
+
+    def has_content(some: NDArray[np.float32]) -> NDArray[np.bool_]:
+        runs = some[:, places].mean(-1)
+        return (np.abs(runs - np.median(runs, axis=1, keepdims=True)) > _FLAT * contrast).mean(1) > lettering
+
+    if has_content(lines[[0, -1]]).all():  # most films, and much quicker
+        return 0, len(lines)
+    content = np.flatnonzero(has_content(lines))
     return (int(content[0]), int(content[-1]) + 1) if len(content) else (0, len(lines))
 
 

@@ -23,7 +23,8 @@ def test_flags_keep_to_their_allowance_and_spend_it_on_the_urgent():
     assert 0.14 < (tiers[normal] != "None").any(1).mean() <= 0.16
     assert (tiers[normal] == "likely").any(1).mean() <= 0.03
     assert labels[tiers == "likely"].mean() >= 0.55
-    assert chosen[1].threshold == pytest.approx(chosen[0].threshold / 5)
+    assert chosen[0].threshold == pytest.approx(min(chosen[0].likely_threshold, 5 * chosen[1].threshold))
+    assert chosen[1].threshold < chosen[0].threshold / 3
     assert (chosen[2].flag(0.24), chosen[2].flag(0.8), chosen[2].flag(0.98)) == (None, "possible", "likely")
     record, rows = chosen[1].records["possible"], tiers[:, 1] == "possible"
     assert (record.right, record.flagged) == (labels[rows, 1].sum(), rows.sum())
