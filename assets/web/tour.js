@@ -8,7 +8,7 @@ const STOPS = [
   ],
   [
     "diagnoses",
-    "The model's diagnoses. ▲ marks one at or over its operating point. Click one to bring its signs forward.",
+    "The model's diagnoses. ▲ marks a likely one, and △ a possible one. Click one to bring its signs forward.",
   ],
   [
     "concepts",

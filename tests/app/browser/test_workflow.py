@@ -111,6 +111,7 @@ def test_the_graph_shows_the_models_attention_and_its_nodes_stay_put(reading, ro
     expect(reading("#check-next button")).to_have_count(3)
     reading("#figure .scatterlayer .point").first.click(force=True)
     expect(reading(f"[data-concept={nodes[0]}]")).to_have_attribute("aria-current", "true")
+    reading("#research").check()
     for view, mark in (("experts", ".heatmap-label"), ("question", ".bars .point"), ("concepts", ".bars .point")):
         reading(f"[data-figure={view}]").click()
         expect(reading(f"#figure {mark}").first).to_be_attached()
@@ -274,7 +275,8 @@ def test_the_demo_hides_identifiers_tours_and_resets(model, visit):
         archive, loaded = demo.room.archive, dict.fromkeys(event["study"] for event in events(demo.room, "import"))
         listed = page("#studies li").evaluate_all("rows => rows.map(row => row.dataset.study)")
         urgency = {id: assess(archive, model, archive.study(id)).urgency for id in loaded if id in listed}
-        for place, id in enumerate(sorted(urgency, key=lambda id: 1 if urgency[id] is None else -urgency[id])):
+        assert (len(urgency), None in urgency.values()) == (7, False)
+        for place, id in enumerate(sorted(urgency, key=lambda id: -urgency[id])):
             expect(page("#studies li").nth(place)).to_have_attribute("data-study", id)
         for _ in range(7):
             page("#tour-next").click()
