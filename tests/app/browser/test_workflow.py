@@ -36,9 +36,8 @@ def test_from_worklist_to_signed_report(page, room, tmp_path):
     page.drawn()
     page("#hint").fill("Small effusion, no pneumothorax. Rule out pneumonia.")
     page("#hint").press("Enter")
-    expect(page("#understood li")).to_have_text(
-        list(map(re.compile, [": present", r": absent \(size", ": absent", "nothing set"]))
-    )
+    understood = "Set Pleural fluid: present; Fluid above the dome: absent.*pleural air: absent.*pneumonia.*nothing set"
+    expect(page("#understood")).to_have_text(re.compile(understood))
     page("[data-diagnosis=effusion] [data-finding=present]").click()
     page.type_draft("Unfinished thought")
     page.tab.reload()
