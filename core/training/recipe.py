@@ -79,7 +79,7 @@ class GraphStage(Document):
     batch: PositiveInt = 64
     corrected_batch: NonNegativeInt = 48
     rate: PositiveFloat = 3e-3
-    missed_share: Fraction = 0.3  # of corrected studies, in which the model is made to have seen nothing
+    missed_share: Fraction = 0.25  # of corrected studies, in which the model is made to have seen nothing
     correction_weight: float = 0.5
     locality_weight: float = 0.1
     attention_weight: float = 0.3
