@@ -86,10 +86,13 @@ class Reasoner(nn.Module):
         self.link_shift = nn.Parameter(torch.zeros_like(start))
         self.calibration = nn.Buffer(torch.stack([torch.ones(answers), torch.zeros(answers)]))
 
+    def link_weights(self) -> Tensor:
+        return self.signs[..., None] * (self.link_floor + softplus(self.link_start + self.link_shift))
+
     def constants(self) -> Constants:
         graphs, answers = self.graphs, self.graphs.answer_nodes()
         guided, traces = self.answer_question(*graphs.question_graph(), len(answers))
-        links = self.signs[..., None] * (self.link_floor + softplus(self.link_start + self.link_shift))
+        links = self.link_weights()
         return Constants(
             answers, graphs.concept_nodes(), graphs.concept_prior(), graphs.answer_prior(), guided, traces, links
         )
@@ -121,8 +124,8 @@ class Reasoner(nn.Module):
         pushes = self.pushes(model_values, sources) * log_gains.exp()
         return self.logic.settle(pushed(model_values, sources.study, pushes), corrections)
 
-    def link_logits(self, values: Tensor, constants: Constants) -> Tensor:
-        return strength(values).flatten(1) @ constants.link_weights.flatten(1).T + self.bias
+    def link_logits(self, values: Tensor, weights: Tensor) -> Tensor:
+        return strength(values).flatten(1) @ weights.flatten(1).T + self.bias
 
     def forward(self, model_values: Tensor, corrections: Corrections, constants: Constants) -> Reasoning:
         """Each correction gets a pass of the graphs in which it alone is marked, so that none can undo another."""
@@ -135,7 +138,8 @@ class Reasoner(nn.Module):
         read = model_values.lerp(values.detach(), self.graphs_read_edits)
         unmarked, rows = self._run_distinct(read, torch.zeros_like(read), constants)
         graph_logits = torch.cat([each.logits for each in unmarked])[rows]
-        return Reasoning(values, self.link_logits(values, constants), graph_logits, unmarked + marked, len(unmarked))
+        link_logits = self.link_logits(values, constants.link_weights)
+        return Reasoning(values, link_logits, graph_logits, unmarked + marked, len(unmarked))
 
     def probabilities(self, logits: Tensor, corrections: Corrections) -> Tensor:
         scale, shift = self.calibration

@@ -43,6 +43,7 @@ def _swings(reasoner: Reasoner, studies: Tensor, toggled: Tensor, constants: Con
     said[:, torch.arange(len(toggled)), :, toggled] = torch.tensor([1.0, 0.0])
     values, corrections = studies[:, None, None].expand_as(said).flatten(0, 2), Corrections.of(said.flatten(0, 2))
     sources = reasoner.pushes.sources(values, corrections, reasoner.logic.least(corrections))
-    logits = reasoner.link_logits(reasoner.corrected(values, corrections, sources, torch.zeros(())), constants)
+    inferred = reasoner.corrected(values, corrections, sources, torch.zeros(()))
+    logits = reasoner.link_logits(inferred, constants.link_weights)
     present, absent = reasoner.probabilities(logits, corrections).unflatten(0, said.shape[:3]).unbind(2)
     return (present - absent).abs().mT

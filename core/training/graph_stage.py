@@ -8,11 +8,10 @@ from torch import Tensor
 
 from core.model.bottleneck import ViewFusion
 from core.model.corrections import Corrections
-from core.model.graphs import strength
 from core.model.moe import imbalance
 from core.model.reasoner import Reasoner
 from core.training.concept_stage import rate_factor
-from core.training.fitting import StudyLogits, task_loss
+from core.training.fitting import StudyLogits, minimise, task_loss
 from core.training.graph_losses import attention_loss, open_to_inference
 from core.training.labels import masked_bce
 from core.training.recipe import GraphStage
@@ -36,6 +35,7 @@ def fit_reasoner(
     )
     first = studies.source == 0
     _start_at_prevalence(reasoner, two_views[first], studies.diagnoses[first])
+    _fit_links(reasoner, two_views[first], studies.diagnoses[first], settings.link_shrinkage)
     # Later sources label at their own rates. The bundle keeps none of this, and so stays calibrated to the first.
     sources, later = int(studies.source.max()) + 1, (~first)[:, None]
     diagnosis_shift, sign_shift = (
@@ -67,7 +67,7 @@ def fit_reasoner(
             part = slice(len(plain), None)
             open_signs, open_diagnoses, linked = open_to_inference(reasoner, readings)
             signs = output.values[part].logit(1e-6) + sign_shift[studies.source[rows[part]]] * later[rows[part]]
-            spill = (output.link_logits[part] - reasoner.link_logits(values[part], constants)) * ~linked
+            spill = (output.link_logits[part] - reasoner.link_logits(values[part], constants.link_weights)) * ~linked
             loss = loss + settings.correction_weight * (
                 task_loss(logits[part], labels[part].where(open_diagnoses, torch.nan), reasoner.single_label)
                 + masked_bce(signs, targets[rows[part]], target_weights[rows[part]] * open_signs)
@@ -101,9 +101,20 @@ def _optimiser(reasoner: Reasoner, shifts: list[Tensor], rate: float) -> torch.o
     return torch.optim.AdamW(groups, rate, weight_decay=0.05, fused=True)
 
 
+def _fit_links(reasoner: Reasoner, concepts: Tensor, diagnoses: Tensor, shrinkage: float) -> None:
+    """Signs with a narrow range, as label-free ones have, need larger weights than small steps would ever reach."""
+
+    def objective() -> Tensor:
+        logits = reasoner.link_logits(concepts, reasoner.link_weights())
+        return task_loss(logits, diagnoses, reasoner.single_label) + shrinkage * reasoner.link_shift.square().sum()
+
+    minimise([reasoner.link_shift, reasoner.bias], objective)
+    reasoner.zero_grad()
+
+
 @torch.no_grad()
 def _start_at_prevalence(reasoner: Reasoner, concepts: Tensor, diagnoses: Tensor) -> None:
-    links = strength(concepts).flatten(1) @ reasoner.constants().link_weights.flatten(1).T
+    links = reasoner.link_logits(concepts, reasoner.link_weights()) - reasoner.bias
     prevalence = diagnoses.nanmean(0).nan_to_num(0.01).clamp(1e-3, 1 - 1e-3)
     bias = prevalence.logit() - links.mean(0)
     for _ in range(10):

@@ -111,6 +111,15 @@ class Workshop:
         linked = [c.name for c in catalogue.concepts if any(c.links.get(diagnosis.id) == 1 for diagnosis in found)]
         return ", ".join([diagnosis.name for diagnosis in found] + linked)
 
+    def _embed(self, captions: list[str]) -> torch.Tensor:
+        """The sum of each caption's statements. Embedded whole, two findings can be aligned as if they were neither."""
+        statements = [(row, part) for row, caption in enumerate(captions) for part in caption.split(". ") if part]
+        sums = torch.zeros(len(captions), self._text_targets.concepts.shape[1])
+        if statements:
+            rows, parts = zip(*statements, strict=True)
+            sums.index_add_(0, torch.tensor(rows), self._prior_text_encoder(list(parts)))
+        return torch.nn.functional.normalize(sums)
+
     @cached_property
     def reports(self) -> np.ndarray:
         """One text vector for each case; zero where it has no text."""
@@ -120,9 +129,7 @@ class Workshop:
                 shape = (len(cases), self._text_targets.concepts.shape[1])
                 with _array_file(path, "<f4", shape) as append:
                     for start in range(0, len(cases), 4096):
-                        captions = [self._caption(case) for case in cases[start : start + 4096]]
-                        present = torch.tensor([bool(caption) for caption in captions])[:, None]
-                        append(self._prior_text_encoder(captions) * present)
+                        append(self._embed([self._caption(case) for case in cases[start : start + 4096]]))
         return np.load(path, mmap_mode="r")
 
     @cached_property

@@ -32,7 +32,7 @@ def train(hilum, recipe, name="bundle"):
 def check_learned(hilum, bundle):
     pictures = [toy_picture(bundle.parent / f"new{state}.png", state, 0, seed=999) for state in (0, 1)]
     without, with_effusion = map(json.loads, hilum("predict", *pictures, "--json", "--model", bundle)[1].splitlines())
-    assert with_effusion["diagnoses"]["effusion"] > 0.5 > without["diagnoses"]["effusion"]
+    assert with_effusion["diagnoses"]["effusion"] > max(0.5, 2 * without["diagnoses"]["effusion"])
     assert with_effusion["diagnoses"]["effusion"] - without["diagnoses"]["effusion"] > 0.4
     assert max(record["diagnoses"]["cardiomegaly"] for record in (with_effusion, without)) < 0.5
 
@@ -61,7 +61,9 @@ def test_no_cache_is_renamed_while_it_is_open_or_mapped(tmp_path, hilum, monkeyp
 
 
 def test_training_goes_on_from_a_bundle_with_small_pictures_and_a_new_sign(tmp_path, hilum):
-    parent = train(hilum, toy_recipe(tmp_path, **FINE_TUNED | {"folds": 1}), "parent")
+    parent = train(
+        hilum, toy_recipe(tmp_path, encoder={"blocks": 2, "trained_blocks": 1}, concepts={"steps": 150}), "parent"
+    )
     with (tmp_path / "small.csv").open("w") as table:
         table.write("file,split,effusion,cardiomegaly\n")
         table.writelines(f"{n}.png,train,{n % 2},{n // 2 % 2}\n" for n in range(16))
