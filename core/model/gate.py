@@ -24,7 +24,7 @@ class Subject(StrEnum):
 
 
 CLASSES = list(product(View, Pose))
-_UNCLEAR = 0.95
+_UNCLEAR, _UNCLEAR_LIMIT = 0.95, 0.8
 
 
 class Verdict(NamedTuple):
@@ -46,8 +46,9 @@ class Gate(nn.Module):
         self.whitening = nn.Buffer(torch.eye(width))
         self.centres = nn.Buffer(torch.zeros(len(CLASSES), width))
         self.limits = nn.Buffer(torch.zeros(len(CLASSES)))
-        self.unclear_limit = nn.Buffer(torch.tensor(1.0))  # the share of the limit for a film that fits no class
-        self.usual_limit = nn.Buffer(torch.tensor(1.0))  # the share beyond which a film is read with a caution
+        self.usual_limit = nn.Buffer(
+            torch.tensor(1.0)
+        )  # the share of a limit beyond which a film is read with a caution
         self.subject = nn.Linear(width, len(Subject))
 
     def distances(self, summary: Tensor) -> Tensor:
@@ -59,7 +60,8 @@ class Gate(nn.Module):
         two_nearest = self.distances(summary).topk(2, largest=False)
         for (distance, runner_up), (index, _), subject in zip(*two_nearest, subjects, strict=True):
             view, pose = CLASSES[index]
-            limit = self.limits[index] * (self.unclear_limit if distance > _UNCLEAR * runner_up else 1)
+            # Nearly every chest has a clear view and pose. Another body part is about as far from every class.
+            limit = self.limits[index] * (_UNCLEAR_LIMIT if distance > _UNCLEAR * runner_up else 1)
             seen = list(Subject)[subject] if distance <= limit else Subject.NOT_A_CHEST
             verdicts.append(Verdict(view, float(distance), pose, seen, bool(distance > self.usual_limit * limit)))
         return verdicts

@@ -7,7 +7,6 @@ _SINCE_FORMAT_2 = (
     "abnormality.",
     "fusion.unseen",
     "gate.subject.",
-    "gate.unclear_limit",
     "gate.usual_limit",
     "reasoner.answer_gain.",
     "reasoner.concept_gain.",
@@ -17,7 +16,6 @@ _SINCE_FORMAT_2 = (
 )
 _NOT_ZERO = {
     "abnormality.bias": -30.0,
-    "gate.unclear_limit": 0.8,
     "gate.usual_limit": 1.0,
     "reasoner.graphs_read_edits": 1.0,
 }

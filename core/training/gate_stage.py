@@ -5,6 +5,7 @@ from sklearn.covariance import ledoit_wolf
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
+from core.imaging.radiograph import View
 from core.model.description import Refusals
 from core.model.gate import CLASSES, Gate, Pose, Subject
 from core.training.gate_examples import GateExamples
@@ -12,10 +13,10 @@ from core.training.gate_examples import GateExamples
 _SPLITS = 5
 # The limit lies well above nearly all held-out chests, because very sick ones must get through.
 _QUANTILE, _MARGIN = 0.99, 1.3
-_REGULARISATION = 0.01  # C, on standardised features
+_REGULARISATION = 0.1  # C, on standardised features
 # The classifier leans towards reading as far as it can while held-out pictures are still refused this often.
-_STILL_REFUSED = {Subject.CHILD_CHEST: 0.96, Subject.NOT_A_CHEST: 1.0}
-_MOST_LEAN = 2.0  # in logits
+_STILL_REFUSED = {Subject.CHILD_CHEST: 0.92, Subject.NOT_A_CHEST: 1.0}
+_LEAN = (-1.0, 2.0)  # in logits
 _UPRIGHT = torch.tensor([pose is Pose.UPRIGHT for _, pose in CLASSES])
 
 
@@ -65,15 +66,16 @@ def _fit_with_limits(examples: GateExamples, rows: Tensor) -> Gate:
     for index, subject in list(enumerate(Subject))[1:]:
         if (own := rows & examples.plain & (examples.subjects == index)).any():
             margin = (scores[own, index] - scores[own, 0]).quantile(1 - _STILL_REFUSED[subject])
-            gate.subject.bias[index] -= margin.clamp(0, _MOST_LEAN)
+            gate.subject.bias[index] -= margin.clamp(*_LEAN)
     return gate
 
 
 def fit_gate(examples: GateExamples) -> tuple[Gate, dict[str, Refusals]]:
-    """Also gives, for each source of adult chests but the first, the refusals of a gate that has not seen it."""
+    """Also gives, for each source of frontal adult chests, the refusals of a gate that has not seen it."""
     upright_adults = (examples.subjects == 0) & _UPRIGHT[examples.classes]
     sources = [source for source, adult in zip(examples.sources, upright_adults, strict=True) if adult]
-    with_laterals = {source for source, index in zip(examples.sources, examples.classes, strict=True) if index >= 4}
+    views = (CLASSES[index][0] for index in examples.classes)
+    with_laterals = {source for source, view in zip(examples.sources, views, strict=True) if view is View.LATERAL}
     refusals = {}
     for source in sorted(set(sources) - with_laterals) if len(set(sources)) > 1 else ():
         own = torch.tensor([name == source for name in examples.sources])

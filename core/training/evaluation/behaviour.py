@@ -26,12 +26,12 @@ def toggle_effects(model: Model, predicted: Predicted) -> Tensor:
     return predicted.effects
 
 
-def random_edits(studies: int, concepts: int, most: int) -> Tensor:
+def random_edits(shape: torch.Size, most: int) -> Tensor:
     """Each study with 1 to `most` concepts set at random, whether or not that is true of it. NaN is not set."""
     generator = torch.Generator().manual_seed(0)
-    rank = torch.rand(studies, concepts, generator=generator).argsort(1).argsort(1)
-    edited = rank < torch.randint(1, most + 1, (studies, 1), generator=generator)
-    return torch.where(edited, torch.rand(studies, concepts, generator=generator).round(), torch.nan)
+    rank = torch.rand(shape, generator=generator).argsort(1).argsort(1)
+    edited = rank < torch.randint(1, most + 1, (shape[0], 1), generator=generator)
+    return torch.where(edited, torch.rand(shape, generator=generator).round(), torch.nan)
 
 
 def reachable(model: Model) -> Tensor:
@@ -45,7 +45,7 @@ def toggles(model: Model, predicted: Predicted) -> Json:
     """Changes are in percentage points."""
     catalogue, signs = model.catalogue, model.network.reasoner.signs.T
     alone = 100 * (toggle_effects(model, predicted) - predicted.diagnoses[:, None, None])
-    said = random_edits(*predicted.concepts.shape, _OTHER_EDITS)
+    said = random_edits(predicted.concepts.shape, _OTHER_EDITS)
     studies = track(list(zip(predicted.concepts, said, strict=True)), "Toggles on top of edits", transient=True)
     on_top = torch.stack([model.effects(values, Corrections.of(edits)) for values, edits in studies])
     stacked = 100 * (on_top - model.diagnose(predicted.concepts, Corrections.of(said))[:, None, None])

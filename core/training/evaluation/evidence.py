@@ -67,5 +67,6 @@ def side_agreement(model: Model, predicted: Predicted) -> Json | None:
             counts["coded_with_a_side"] += 1
             if (found := evidence(model, frontal, concept.id, View.FRONTAL, value)) and found.side:
                 counts["side_suggested"] += 1
-                counts[{found.side: "agrees", "bilateral": "coded_bilateral"}.get(coded, "opposite")] += 1
+                other = "coded_bilateral" if coded == "bilateral" else "opposite"
+                counts["agrees" if coded == found.side else other] += 1
     return counts if counts["coded_with_a_side"] else None
