@@ -43,6 +43,7 @@ concepts:
   healthy_weight: 0.45
   small: {size: 126, batch: 24, every: 4}
   synthetic_nodules: {nodule_or_mass: 0.1}
+flags: {flagged_normals: 0.185}
 gate_pictures: 1300
 graph:
   steps: 400

@@ -46,9 +46,7 @@ class Gate(nn.Module):
         self.whitening = nn.Buffer(torch.eye(width))
         self.centres = nn.Buffer(torch.zeros(len(CLASSES), width))
         self.limits = nn.Buffer(torch.zeros(len(CLASSES)))
-        self.usual_limit = nn.Buffer(
-            torch.tensor(1.0)
-        )  # the share of a limit beyond which a film is read with a caution
+        self.usual_limit = nn.Buffer(torch.tensor(1.0))  # beyond this share of a limit, a film gets a caution
         self.subject = nn.Linear(width, len(Subject))
 
     def distances(self, summary: Tensor) -> Tensor:

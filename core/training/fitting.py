@@ -55,7 +55,9 @@ def fit_fusion(studies: StudyLogits, reader_only: Tensor) -> ViewFusion:
         fit = sum(
             masked_bce(fusion(studies.frontal, lateral), studies.signs) for lateral in (studies.lateral, no_lateral)
         )
-        return fit + (_FUSION_SHRINKAGE * fusion.own.square()).sum() / len(studies.signs)
+        # Without the second term, signs that separate cleanly get a slope that magnifies the slightest shift.
+        shrinkage = (_FUSION_SHRINKAGE * fusion.own.square()).sum() + (fusion.shared[0, 0] - 1).square()
+        return fit + shrinkage / len(studies.signs)
 
     minimise(list(fusion.parameters()), objective)
     return fusion.requires_grad_(False)

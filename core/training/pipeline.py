@@ -27,6 +27,7 @@ from core.training.samples import CachedFeatures
 from core.training.validation import fit_and_validate, level_sources
 from core.training.workshop import Workshop
 
+_LEVELLING_PICTURES = 120
 _PATHS: Any = {
     "catalogue": True,
     "data": True,
@@ -66,9 +67,18 @@ def train_fold(workshop: Workshop, fold: int) -> ConceptLearner:
 
 
 @torch.no_grad()
+def _predict(workshop: Workshop, learner: ConceptLearner, pictures: list[int], task: str) -> Tensor:
+    if isinstance(workshop.samples, CachedFeatures):
+        batches = workshop.samples.features(pictures)
+    else:
+        batches = (each for each, _ in workshop.encode(learner.encoder, pictures, task))
+    device = workshop.accelerator.device
+    return torch.cat([learner.head(Features(*(part.to(device) for part in batch)))[0].cpu() for batch in batches])
+
+
 def _predict_views(workshop: Workshop, learner: ConceptLearner, fold: int) -> Tensor:
     """(views, cases, concepts) mean logits for this fold's held-out cases and its share of the first source."""
-    recipe, corpus, samples = workshop.recipe, workshop.corpus, workshop.samples
+    recipe, corpus = workshop.recipe, workshop.corpus
     wanted = [
         not case.small
         and fold_of(recipe, case) == fold
@@ -76,12 +86,7 @@ def _predict_views(workshop: Workshop, learner: ConceptLearner, fold: int) -> Te
         for case in corpus.cases
     ]
     pictures = [number for number, (case, _) in enumerate(corpus.pictures) if wanted[case]]
-    if isinstance(samples, CachedFeatures):
-        batches = samples.features(pictures)
-    else:
-        batches = (each for each, _ in workshop.encode(learner.encoder, pictures, f"Held-out predictions, fold {fold}"))
-    device = workshop.accelerator.device
-    logits = torch.cat([learner.head(Features(*(part.to(device) for part in batch)))[0].cpu() for batch in batches])
+    logits = _predict(workshop, learner, pictures, f"Held-out predictions, fold {fold}")
     sums = torch.zeros(len(View), len(corpus.cases), logits.shape[1])
     counts = torch.zeros(len(View), len(corpus.cases), 1)
     for number, row in zip(pictures, logits, strict=True):
@@ -113,6 +118,21 @@ def average_learners(learners: list[ConceptLearner]) -> ConceptLearner:
     return learners[0]
 
 
+@torch.no_grad()
+def _level_with_folds(workshop: Workshop, learner: ConceptLearner, studies: StudyLogits) -> None:
+    """Averaged weights do not give the folds' average logit, and all that follows is fitted on the folds'."""
+    corpus = workshop.corpus
+    pictures = [
+        number
+        for number, (case, picture) in enumerate(corpus.pictures)
+        if picture.view is View.FRONTAL and studies.source[case] == 0
+    ]
+    pictures = pictures[:: 1 + len(pictures) // _LEVELLING_PICTURES]
+    offsets = studies.frontal[[corpus.pictures[number][0] for number in pictures]]
+    offsets -= _predict(workshop, learner, pictures, "Levelling")
+    learner.head.patch.bias += offsets.mean(0).to(learner.head.patch.bias.device)
+
+
 def _gate(workshop: Workshop, learner: ConceptLearner) -> tuple[Gate, dict[str, Refusals]]:
     recipe = workshop.recipe
     path = workshop.folder / f"gate-{recipe.gate_pictures}-{recipe.outside and recipe.outside.name}.examples"
@@ -130,7 +150,9 @@ def train(recipe: Recipe, output: Path, work: Path, only_fold: int | None = None
         return None
     learner, catalogue = average_learners(learners), workshop.corpus.catalogue
     gate, refusals = _gate(workshop, learner) if catalogue.domain == "chest" else (None, {})
-    fitted = fit_and_validate(recipe, workshop.corpus, study_logits(workshop), graph_text(workshop))
+    studies = study_logits(workshop)
+    _level_with_folds(workshop, learner, studies)
+    fitted = fit_and_validate(recipe, workshop.corpus, studies, graph_text(workshop))
     description = Description(
         name=recipe.name,
         parent=workshop.parent.hash if workshop.parent else None,

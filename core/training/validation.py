@@ -93,7 +93,7 @@ def fit_and_validate(recipe: Recipe, corpus: Corpus, studies: StudyLogits, text:
         if number and len(others := (scored & (studies.source == number)).nonzero()[:, 0])
     }
     found = {
-        name: skill.model_copy(update={"assessed": _assessed(skill, [each[name] for each in later.values()])})
+        name: skill.model_copy(update={"assessed": _assessed(skill, [each[name] for each in later.values()], recipe)})
         for name, skill in skills(catalogue.diagnosis_ids, corpus.diagnoses, diagnoses, rows).items()
     }
     abnormal = abnormality(concepts[rows])[~normal].numpy()
@@ -116,6 +116,11 @@ def fit_and_validate(recipe: Recipe, corpus: Corpus, studies: StudyLogits, text:
     return Fitted(fusion, reasoner, abnormality, validation, concepts[rows].mean(0))
 
 
-def _assessed(first: Skill, later: list[Skill]) -> bool:
+def _assessed(first: Skill, later: list[Skill], recipe: Recipe) -> bool:
     """Skill must show on the first source, and on every other that has enough cases to tell."""
-    return first.assessed and all(skill.assessed for skill in later if skill.positives >= metrics.TELLING_POSITIVES)
+    telling = [skill for skill in later if skill.positives >= metrics.TELLING_POSITIVES]
+    # A parent bundle may remember the first source's studies, so there another source must bear the skill out.
+    borne_out = any(skill.interval and skill.interval[0] >= metrics.MIN_LOWER_BOUND for skill in later)
+    return (
+        first.assessed and all(skill.assessed for skill in telling) and (borne_out or not (later and recipe.start_from))
+    )

@@ -9,9 +9,9 @@ from core.errors import HilumError
 from core.folders import ASSETS
 from core.training import metrics
 from core.training.cases import Case
-from core.training.corpus import load_corpus, trains, validates
+from core.training.corpus import cross_validated, load_corpus, trains, validates
 from core.training.labels import concept_labels
-from core.training.recipe import load_recipe
+from core.training.recipe import ConceptStage, load_recipe
 from tests.support.needs import shared
 
 CATALOGUE = Catalogue.read(ASSETS / "catalogue.yaml")
@@ -105,7 +105,23 @@ def test_a_typo_in_a_recipe_is_named(tmp_path):
     ],
 )
 def test_only_a_later_sources_val_split_joins_the_refinement(source, split, expected):
-    recipe = load_recipe(ASSETS / "recipes" / "default.yaml").model_copy(update={"folds": 1})
+    recipe = load_recipe(ASSETS / "recipes" / "default.yaml").model_copy(
+        update={"folds": 1, "refinement": ConceptStage(later_val_trains=True)}
+    )
     case = Case("1", "1", split, [], {})
     case.source = source
     assert [trains(each, case, 0) for each in recipe.rounds] == expected
+
+
+def test_the_shipped_recipe_keeps_nih_val_out_of_the_encoder_and_the_graphs():
+    recipe = load_recipe(ASSETS / "recipes" / "default.yaml")
+    cases = {
+        split: [Case(str(n), str(n), split, [], {"effusion": 0, "edema": 0}, source="NIH") for n in range(400)]
+        for split in ("train", "val")
+    }
+    assert not any(
+        trains(recipe, case, 0) or trains(recipe, case, 1) or cross_validated(recipe, case) for case in cases["val"]
+    )
+    held_out = [case for case in cases["train"] if cross_validated(recipe, case)]
+    assert 70 < len(held_out) < 130
+    assert all(trains(recipe, case, 0) != trains(recipe, case, 1) for case in held_out)

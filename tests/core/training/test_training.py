@@ -110,7 +110,7 @@ def test_an_interrupted_run_resumes_to_the_same_bundle(tmp_path, hilum, monkeypa
 
 
 def test_two_processes_train_one_bundle(tmp_path, hilum):
-    recipe = toy_recipe(tmp_path, **FINE_TUNED)
+    recipe = toy_recipe(tmp_path, **FINE_TUNED | {"concepts": {"kept_patches": 0.8, "steps": 130}})
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     launcher = [
