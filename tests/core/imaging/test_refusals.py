@@ -15,6 +15,8 @@ from pydicom.data import get_testdata_file
 from core.imaging import limits
 from core.imaging.files import File, read_file
 from core.imaging.radiograph import Refusal
+from core.studies.intake import take_in
+from core.studies.triage import assess
 from tests.core.imaging.test_same_picture import FORMS
 from tests.support.films import chest, dataset, openi_pair, save, write
 from tests.support.needs import shared
@@ -151,13 +153,13 @@ def test_what_one_header_says_of_the_patient_refuses_the_whole_study(tags, cause
     silent = write(tmp_path / "a.dcm", StudyInstanceUID="1.2.3")
     telling = write(tmp_path / "b.dcm", CHEST // 2, StudyInstanceUID="1.2.3", **tags)
     assert [cause in record["reason"] for record in predict(silent, telling)] == [True, True]
-    (study,) = room.worklist.add("ann", [File("a", silent)]).studies
-    assert room.worklist.assess(study).urgency is not None
-    (study,) = room.worklist.add("ann", [File("b", telling)]).studies
-    assert [cause in problem.reason for problem in room.worklist.assess(study).refusals] == [True, True]
+    (study,) = take_in(room.archive, "ann", [File("a", silent)]).studies
+    assert assess(room.archive, room.model, study).urgency is not None
+    (study,) = take_in(room.archive, "ann", [File("b", telling)]).studies
+    assert [cause in reason for reason in assess(room.archive, room.model, study).refusals.values()] == [True, True]
 
 
 @pytest.mark.parametrize("name", ["hip_jpeg_lossless.dcm", "hip_jpeg_12bit.dcm"])
 def test_a_hip_is_not_taken_for_a_lateral_chest(name, model):
     (seen,) = model.perceive([read_file(shared("dicom", name)).brightness()])
-    assert seen.verdict.refusal == "it does not look like an adult chest radiograph"
+    assert seen.verdict.subject == "not_a_chest"

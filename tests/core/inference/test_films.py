@@ -27,8 +27,9 @@ def test_another_hospitals_adults_are_read_and_children_and_limbs_are_not(model,
     assert least <= sum(bool(film.refusal) for film in analyse_films(model, outside(source, 10))) <= most
 
 
-def test_a_whited_out_lung_is_read(predict):
-    assert predict(*shared("openi", "images").glob("124_*"))[0]["status"] == "ok"
+def test_a_whited_out_lung_is_read(model):
+    films = [read_file(path) for path in sorted(shared("openi", "images").glob("124_*"))]
+    assert [film.view for film in analyse_films(model, films)] == [View.LATERAL, View.FRONTAL]
 
 
 def test_an_adults_age_outweighs_the_pixels_guess_at_a_child(model):

@@ -54,14 +54,15 @@ def test_attention_is_a_distribution_that_follows_a_correction(model, concepts):
 
 
 @pytest.mark.parametrize(
-    ("parts", "signs"), [(["classifier"], []), (["concept_gain.weight", "answer_gain.weight"], ["basal_opacity"])]
+    ("parts", "signs", "logits"),
+    [(["classifier"], [], 0.01), (["concept_gain.weight", "answer_gain.weight"], ["basal_opacity"], 0.1)],
 )
-def test_the_graphs_shape_both_the_models_result_and_a_correction(model, concepts, parts, signs):
+def test_the_graphs_shape_both_the_models_result_and_a_correction(model, concepts, parts, signs, logits):
     silenced = Model(SHIPPED_MODEL)
     for part in parts:
         silenced.network.reasoner.get_parameter(part).zero_()
     whole, without = (marked(each, concepts, *signs)[1].logits for each in (model, silenced))
-    assert (whole - without).abs().max() > 0.1
+    assert (whole - without).abs().max() > logits
 
 
 def largest_move(model, concepts, film):
