@@ -130,7 +130,7 @@ def _level_with_folds(workshop: Workshop, learner: ConceptLearner, studies: Stud
     pictures = pictures[:: 1 + len(pictures) // _LEVELLING_PICTURES]
     offsets = studies.frontal[[corpus.pictures[number][0] for number in pictures]]
     offsets -= _predict(workshop, learner, pictures, "Levelling")
-    learner.head.patch.bias += offsets.mean(0).to(learner.head.patch.bias.device)
+    learner.head.patch.bias.add_(offsets.mean(0).to(learner.head.patch.bias.device))
 
 
 def _gate(workshop: Workshop, learner: ConceptLearner) -> tuple[Gate, dict[str, Refusals]]:
