@@ -212,7 +212,7 @@ def test_the_worklist_pages_searches_and_keeps_focus(page, room, tmp_path, monke
     expect(page("#studies li").first).to_be_focused()
     page("#page-up").click()
     expect(names).to_have_text(["Ames", "Bell"])
-    expect(page("#studies li").first).to_contain_text("▲ Effusion")
+    expect(page("#studies li").first).to_contain_text("△ Effusion?")  # a format 1 bundle has one tier
     page("#find-study").fill("dun")
     expect(names).to_have_text(["Dunn"])
     page("#find-study").fill("")

@@ -53,7 +53,7 @@ def test_from_worklist_to_signed_report(page, room, tmp_path):
     expect(page("#studies li").first).to_have_attribute("data-status", "signed")
     page("#tab-audit").click()
     page("#events [data-action=sign] button").click()
-    timeline = ["open", "predict", "hint", "accept", "open", "sign", "addendum", "export_report", "export_report"]
+    timeline = ["open", "predict", "hint", "overrule", "open", "sign", "addendum", "export_report", "export_report"]
     expect(page("#events td:nth-child(4)")).to_have_text(timeline)
     page("#verify").click()
     expect(page("#verified")).to_contain_text("events verified")
