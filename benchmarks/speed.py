@@ -112,7 +112,7 @@ def clicks(folder: Path) -> None:
         _tab(url) as tab,
     ):
         large = _toggle_times(tab, "effusion_sign", "effusion", 10)
-    compare("Click with 1,024 concepts", np.median(large[:, 0]), "The shipped 55", median)
+    compare("Click with 1,024 concepts", np.median(large[:, 0]), "The shipped 64", median)
 
 
 def reading(folder: Path) -> None:

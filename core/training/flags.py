@@ -17,7 +17,7 @@ from core.training.metrics import Array
 from core.training.recipe import FlagTargets
 
 _LEVELS = np.geomspace(0.005, 0.9, 200)
-_UNASSESSED_LIKELY = 0.9  # in effect, only when a reader has set its sign
+_UNASSESSED_LIKELY = 0.9
 _URGENT_WORTH = 4.0  # a finding of urgency 1 is worth this many more false flags than one of urgency 0
 
 
