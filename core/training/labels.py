@@ -1,6 +1,7 @@
 """Apply the catalogue's label rules. NaN means unknown."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -38,8 +39,10 @@ def concept_labels(catalogue: Catalogue, cases: Sequence[Case]) -> Tensor:
     labels = np.empty((len(cases), len(catalogue.concepts)), dtype=np.float32)
     from_reports = [(column, concept.id) for column, concept in enumerate(catalogue.concepts) if concept.rule.mentioned]
     reader = HintReader(catalogue, {})
+    ruled_out = dict.fromkeys(catalogue.diagnosis_ids, 0) if catalogue.single_label else {}
     for row, case in zip(labels, cases, strict=True):
-        row[:] = [sign_label(concept, case) for concept in catalogue.concepts]
+        stated = replace(case, diagnoses=ruled_out | case.diagnoses)
+        row[:] = [sign_label(concept, stated) for concept in catalogue.concepts]
         if from_reports and case.report:
             understood = reader.read(case.report[:MAX_HINT_CHARACTERS])
             # What a hint would only suggest is not known to be absent.

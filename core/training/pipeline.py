@@ -125,7 +125,7 @@ def _level_with_folds(workshop: Workshop, learner: ConceptLearner, studies: Stud
     pictures = [
         number
         for number, (case, picture) in enumerate(corpus.pictures)
-        if picture.view is View.FRONTAL and studies.source[case] == 0
+        if picture.view is View.FRONTAL and studies.source[case] == 0 and not corpus.cases[case].small
     ]
     pictures = pictures[:: 1 + len(pictures) // _LEVELLING_PICTURES]
     offsets = studies.frontal[[corpus.pictures[number][0] for number in pictures]]
