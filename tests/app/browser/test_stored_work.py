@@ -255,15 +255,19 @@ def test_a_tab_that_missed_the_lock_never_acts_for_the_next_login(staffed, visit
         assert stored_draft(room, study, "ann") == "Ann's words"
 
 
+RELOAD_WHEN_LOCKED = """(page) =>
+    new MutationObserver(() => location.reload()).observe(page, { attributeFilter: ["data-locked"] })"""
+
+
 def test_a_reload_just_after_the_idle_lock_does_not_get_back_in(staffed, visit, room):
     with serving(staffed, ask_for_login=True) as url:
         page = visit(url, wait=False)
         page.tab.clock.install()
         page.log_in("ann")
         expect(page("#tab-audit")).to_be_hidden()
+        # From inside the page, since a navigation from outside would race with the page's own.
+        page("#hilum").evaluate(RELOAD_WHEN_LOCKED)
         page.tab.clock.fast_forward("15:01")
-        expect(page("#banner")).to_have_count(0)
-        page.tab.goto(url, wait_until="commit")
         expect(page("[name=password]")).to_be_visible()
         assert [record["why"] for record in room.log.records(Filter(action="logout"))] == ["idle"]
 
