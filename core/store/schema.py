@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, MetaData, Table, Text, TypeDecorator
 
-REVISION = "0002"
+REVISION = "0005"
 metadata = MetaData()
 
 

@@ -1,0 +1,8 @@
+"""Measurements, report drafts, priors and tiers."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass

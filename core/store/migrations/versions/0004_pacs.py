@@ -1,0 +1,8 @@
+"""The outbox, and where studies came from."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""What monitoring reads in place of every event."""
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    pass
