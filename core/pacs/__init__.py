@@ -1,0 +1,1 @@
+"""Receive, query, retrieve and send."""
