@@ -10,6 +10,7 @@ from core.documents import Document
 Values = dict[str, float]
 Flags = dict[str, str]
 Finding = Literal["present", "absent"] | None
+Line = tuple[float, float, float, float]  # x and y of each end, in pixels of the upright film
 
 
 class Action(StrEnum):
@@ -19,9 +20,12 @@ class Action(StrEnum):
     PAIR = "pair"
     REMOVE = "remove"
     OPEN = "open"
+    VIEW_PRIOR = "view_prior"
+    FETCH_AHEAD = "fetch_ahead"
     FIRST_READ = "first_read"
     PREDICT = "predict"
     CORRECT_VIEW = "correct_view"
+    OVERRULE_REFUSAL = "overrule_refusal"
     EDIT = "edit"
     HINT = "hint"
     UNDO = "undo"
@@ -30,6 +34,9 @@ class Action(StrEnum):
     ACCEPT = "accept"
     OVERRULE = "overrule"
     DECIDE = "decide"
+    NORMAL = "normal"
+    REST_ABSENT = "rest_absent"
+    MEASURE = "measure"
     SIGN = "sign"
     ADDENDUM = "addendum"
     EXPORT_REPORT = "export_report"
@@ -43,6 +50,8 @@ class Action(StrEnum):
     EXPORT_LOG = "export_log"
     BACKUP = "backup"
     RESTORE = "restore"
+    ADAPT = "adapt"
+    SWITCH_MODEL = "switch_model"
 
 
 class Checkpoint(Document):
@@ -80,9 +89,16 @@ class Opening(Step):
     model_hidden: bool = False
 
 
+class PriorView(Images):
+    """The event's study is the prior, and its reading is the one that it was opened beside."""
+
+    current: str  # the study of that reading
+
+
 class FirstRead(Step):
     findings: list[str]
     blind: bool | None = None  # False if the worklist had shown the model's triage
+    stands: bool = False  # the findings became the reading's own
 
 
 class Result(Step):
@@ -97,6 +113,7 @@ class PredictedFilm(Detail):
     sha256: str
     view: str | None
     refusal: str
+    overruled: str = ""  # the refusal that the reader set aside
 
 
 class Prediction(Result):
@@ -109,7 +126,7 @@ class Prediction(Result):
 class Change(Detail):
     setting: str
     side: str
-    before: float
+    before: float | None  # None where the model has no value
     after: float
 
 
@@ -125,16 +142,43 @@ class Verdict(Step):
     diagnosis: str
     before: Finding
     after: Finding
-    probability: float  # of the unedited model; where `current` is missing, after the reader's edits
+    probability: float | None  # of the unedited model; where `current` is missing, after the reader's edits
     current: float | None = None
     flag: str | None = None
+
+
+class Verdicts(Step):
+    """Findings that changed in one step."""
+
+    findings: dict[str, Finding]
+    normal: bool = False  # the reading now calls the study normal
+    overrules: list[str] = []  # those that the unedited model had flagged, and that are now marked absent
+
+
+class Measurement(Detail):
+    id: str
+    film: str
+    kind: Literal["ruler", "ratio"]
+    lines: list[Line]
+    concept: str  # the sign whose size it is, if any
+    in_report: bool
+    lengths: list[float]
+    unit: Literal["mm", "px"]
+    scale: str  # where a millimetre lies: detector, calibrated or unknown
+    ratio: float | None  # the heart's width over the chest's
+    text: str
+
+
+class Measuring(Step):
+    id: str
+    measurement: Measurement | None  # None deletes it
 
 
 class SignedDiagnosis(Detail):
     id: str
     name: str
     finding: bool | None
-    model: float | None  # None for a finding made under an earlier model, on a diagnosis that this one lacks
+    model: float | None  # None without a result, and for a diagnosis that only an earlier model had
     current: float | None
     threshold: float | None
 
@@ -155,8 +199,33 @@ class Signature(Step):
     diagnoses: list[SignedDiagnosis]
     signs: list[SignedSign]
     shown: list[str] | None = None  # every film that the reader saw
-    model_flags: Flags | None = None
+    model_flags: Flags | None = None  # before the reader's edits
     inferred: Values = {}
+    normal: bool = False
+    critical: list[str] = []  # the names of the findings that someone must be told of
+    told_at: str | None = None  # ISO 8601. Who was told is private text
+    measurements: list[Measurement] = []  # those in the report
+    overruled_refusals: dict[str, str] = {}  # by film
+    compared: list[str] = []  # the priors that the reader opened
+    first_read: list[str] | None = None
+    blind: bool | None = None  # None in older events, where only the first read's own event says
+
+    @property
+    def has_result(self) -> bool:
+        return any(row.model is not None for row in self.diagnoses)
+
+
+class Adaptation(Detail):
+    parent: str
+    model: str  # empty if no bundle was recommended
+    fitted: int
+    judged: int
+
+
+class ModelSwitch(Detail):
+    model: str  # empty for the one that ships with Hilum
+    previous: str
+    undo: bool = False
 
 
 class Account(Detail):
@@ -193,20 +262,26 @@ class LogExport(Export):
 
 # Where an action has several, an event is the first that fits.
 DETAILS: dict[Action, tuple[type[Detail], ...]] = {
-    **dict.fromkeys([Action.IMPORT, Action.REPAIR, Action.REMOVE], (Images,)),
+    **dict.fromkeys([Action.IMPORT, Action.REPAIR, Action.REMOVE, Action.FETCH_AHEAD], (Images,)),
     Action.REFUSE: (Prediction, RefusedFile),
     Action.PAIR: (Pairing,),
     Action.OPEN: (Opening,),
+    Action.VIEW_PRIOR: (PriorView,),
     Action.FIRST_READ: (FirstRead,),
-    **dict.fromkeys([Action.PREDICT, Action.CORRECT_VIEW], (Prediction,)),
-    **dict.fromkeys([Action.EDIT, Action.HINT, Action.UNDO, Action.REDO, Action.RESET], (Correction,)),
+    **dict.fromkeys([Action.PREDICT, Action.CORRECT_VIEW, Action.OVERRULE_REFUSAL], (Prediction,)),
+    **dict.fromkeys([Action.EDIT, Action.HINT, Action.RESET], (Correction,)),
+    **dict.fromkeys([Action.UNDO, Action.REDO], (Correction, Verdicts)),
     **dict.fromkeys([Action.ACCEPT, Action.OVERRULE, Action.DECIDE], (Verdict,)),
+    **dict.fromkeys([Action.NORMAL, Action.REST_ABSENT], (Verdicts,)),
+    Action.MEASURE: (Measuring,),
     Action.SIGN: (Signature,),
     Action.ADDENDUM: (Step,),
     Action.EXPORT_REPORT: (ReportExport,),
     Action.EXPORT_MANIFEST: (ManifestExport,),
     Action.EXPORT_LOG: (LogExport,),
     Action.VIEW_LOG: (LogView,),
+    Action.ADAPT: (Adaptation,),
+    Action.SWITCH_MODEL: (ModelSwitch,),
     Action.LOGOUT: (Logout,),
     **dict.fromkeys([Action.ADD_USER, Action.REMOVE_USER], (Account,)),
     **dict.fromkeys([Action.LOGIN, Action.LOGIN_FAILED, Action.BACKUP, Action.RESTORE], (Detail,)),

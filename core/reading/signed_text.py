@@ -1,0 +1,41 @@
+"""The words of a signed report, in the order in which the page, the PDF and the SR give them."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from enum import StrEnum
+
+from core.audit.details import Signature
+from core.audit.events import Event
+
+
+class Section(StrEnum):
+    INDICATION = "indication"
+    TECHNIQUE = "technique"
+    COMPARISON = "comparison"
+    FINDINGS = "findings"
+    IMPRESSION = "impression"
+
+
+def overruled_notice(refusals: Mapping[str, str]) -> str:
+    """What stands beside every result that rests on a refused film."""
+    if not refusals:
+        return ""
+    causes = "; ".join(dict.fromkeys(refusals.values()))
+    return f"The reader had the model read a film that it had refused ({causes}). Its result is not validated."
+
+
+def _critical_result(signature: Event[Signature]) -> str:
+    signed = signature.detail
+    if not signed.critical:
+        return ""
+    found = "; ".join(signed.critical)
+    if signed.told_at is None:
+        return f"{found}. Nobody had been told when this report was signed."
+    return f"{found}. Told to {signature.text['told']}, {datetime.fromisoformat(signed.told_at):%Y-%m-%d %H:%M %Z}."
+
+
+def signed_sections(signature: Event[Signature]) -> list[tuple[str, str]]:
+    """Headings with their text. Empty sections are left out, and an older reading has an impression alone."""
+    parts = {section.capitalize(): signature.text.get(section, "") for section in Section}
+    parts["Critical result"] = _critical_result(signature)
+    return [(heading, text) for heading, text in parts.items() if text]
