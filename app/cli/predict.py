@@ -147,12 +147,15 @@ def model(as_json: AsJson = False, model: ModelDir = SHIPPED_MODEL) -> None:
             "hash": bundle_hash(model),
             "licence": description.licence,
             "validation": validation.method,
-            "concepts": [{**c.model_dump(), **validation.concepts[c.id].model_dump()} for c in catalogue.concepts],
+            "concepts": [
+                {**c.model_dump(), "links": catalogue.links_of(c), **validation.concepts[c.id].model_dump()}
+                for c in catalogue.concepts
+            ],
             "diagnoses": [{**d.model_dump(), **validation.diagnoses[d.id].model_dump()} for d in catalogue.diagnoses],
             "links": [
                 {"concept": c.id, "diagnosis": d, "sign": sign}
                 for c in catalogue.concepts
-                for d, sign in c.links.items()
+                for d, sign in catalogue.links_of(c).items()
             ],
         }
         print(json.dumps(summary))

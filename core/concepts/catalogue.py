@@ -58,6 +58,10 @@ class Concept(Document):
     code: Code | None = None
     rule: LabelRule = LabelRule()
 
+    def settles(self, diagnosis: str) -> bool:
+        """Format 1 bundles have no `defines`, and name such a sign only in its label's rule."""
+        return diagnosis in (self.defines, self.rule.entailed_by)
+
 
 class Diagnosis(Document):
     id: Identifier
@@ -130,14 +134,17 @@ class Catalogue(Document):
     def groups(self) -> list[str]:
         return list(dict.fromkeys(concept.group for concept in self.concepts))
 
-    @cached_property
-    def links(self) -> list[tuple[int, int, int]]:
+    def links(self, inherited: bool) -> list[tuple[int, int, int]]:
         """(concept index, diagnosis index, sign) for every link."""
         return [
             (index, self.diagnosis_ids.index(diagnosis), sign)
             for index, concept in enumerate(self.concepts)
-            for diagnosis, sign in concept.links.items()
+            for diagnosis, sign in (self.links_of(concept) if inherited else concept.links).items()
         ]
+
+    def links_of(self, concept: Concept) -> dict[str, Literal[1, -1]]:
+        """Its own links and, since a grade implies its parent, its parent's."""
+        return (self.concepts[self.concept_index(concept.parent)].links if concept.parent else {}) | concept.links
 
     def diagnosis_index(self, diagnosis_id: str) -> int:
         if diagnosis_id not in self.diagnosis_ids:

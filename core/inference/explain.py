@@ -1,5 +1,6 @@
 """Why the model says what it says: real attention and routing, the path of each correction, and measured effects."""
 
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -50,8 +51,7 @@ def _rounded(values: Tensor) -> Any:
 
 
 def _reason(model: Model, own: Tensor, corrections: Corrections) -> tuple[Tensor, Reasoning]:
-    values, firm = (part.reshape(-1, len(own)) for part in corrections)
-    return model.reason(own.expand_as(values), Corrections(values, firm))
+    return model.reason(own[None], Corrections(*(part[None] for part in corrections)))
 
 
 def shown_traces(reasoning: Reasoning) -> list[LayerTrace]:
@@ -63,12 +63,13 @@ def shown_traces(reasoning: Reasoning) -> list[LayerTrace]:
     ]
 
 
-def _graph_concepts(model: Model, own: Tensor, diagnosis: int) -> list[int]:
+@lru_cache(maxsize=64)
+def _graph_concepts(model: Model, own: tuple[float, ...], diagnosis: int) -> list[int]:
     """Linked concepts, then the most attended. Chosen from the unedited reading, so that nodes stay put."""
-    _, reasoning = _reason(model, own, as_corrections(model, {}))
+    _, reasoning = _reason(model, torch.tensor(own), as_corrections(model, {}))
     catalogue = model.catalogue
     attention = shown_traces(reasoning)[-1].attention[:, diagnosis, len(catalogue.diagnoses) :].mean(0)
-    defining = torch.tensor([c.rule.entailed_by == catalogue.diagnosis_ids[diagnosis] for c in catalogue.concepts])
+    defining = torch.tensor([c.settles(catalogue.diagnosis_ids[diagnosis]) for c in catalogue.concepts])
     rank = attention + model.network.reasoner.signs[diagnosis].abs() + defining
     return rank.topk(min(GRAPH_CONCEPTS, len(rank))).indices.tolist()
 
@@ -77,11 +78,10 @@ def _paths(model: Model, own: Tensor, corrections: Corrections, diagnosis: int) 
     ids, unset = model.catalogue.concept_ids, corrections.values.isnan()
     edited = (~unset).nonzero()[:, 0]
     alone = torch.cat([torch.arange(len(own)) == edited[:, None], torch.zeros_like(unset)[None]])
-    diagnoses, reasoning = _reason(
-        model, own, Corrections(corrections.values.where(alone, torch.nan), corrections.firm & alone)
-    )
+    said = Corrections(corrections.values.where(alone, torch.nan), corrections.firm & alone)
+    diagnoses, values = model.what_if(own, said)
     effects = diagnoses[:-1, diagnosis] - diagnoses[-1, diagnosis]
-    changes = (reasoning.values[:-1] - own) * unset * (model.network.reasoner.signs[diagnosis] != 0)
+    changes = (values[:-1] - own) * unset * (model.network.reasoner.signs[diagnosis] != 0)
     return [
         CorrectionPath(
             sign=ids[edited[row]],
@@ -109,17 +109,18 @@ def _critical_signs(model: Model, diagnoses: Tensor) -> list[str]:
         concept.id
         for diagnosis in sorted(flagged, key=lambda each: -each.urgency)
         for concept in catalogue.concepts
-        if diagnosis.id in (concept.defines, concept.rule.entailed_by)
+        if concept.settles(diagnosis.id)
     ]
 
 
+@torch.inference_mode()
 def explain(model: Model, model_signs: Values, edits: Edits, diagnosis: str, selected: str | None) -> Explanation:
     catalogue, own, corrections = model.catalogue, as_vector(model, model_signs), as_corrections(model, edits)
     ids, answers, row = catalogue.concept_ids, len(catalogue.diagnoses), catalogue.diagnosis_index(diagnosis)
     paths = _paths(model, own, corrections, row)
     on_a_path = [name for path in paths for name in (path.sign, *path.followed)]
     wanted = map(catalogue.concept_index, [*on_a_path, *filter(None, [selected])])
-    shown = list(dict.fromkeys([*_graph_concepts(model, own, row), *wanted]))
+    shown = list(dict.fromkeys([*_graph_concepts(model, tuple(own.tolist()), row), *wanted]))
     (diagnoses,), reasoning = _reason(model, own, corrections)
     measured = list(range(len(own))) if len(own) <= _ALL_EFFECTS_UP_TO else shown
     effects = model.effects(own, corrections, measured)

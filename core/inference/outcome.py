@@ -32,11 +32,8 @@ class Outcome(Document):
 def infer(model: Model, model_signs: Values, edits: Edits) -> Outcome:
     catalogue, skills = model.catalogue, model.description.validation.diagnoses
     own, corrections = as_vector(model, model_signs), as_corrections(model, edits)
-    probabilities, reasoning = model.reason(own[None], Corrections(*(part[None] for part in corrections)))
-    signs, diagnoses = (
-        named(catalogue.concept_ids, reasoning.values[0]),
-        named(catalogue.diagnosis_ids, probabilities[0]),
-    )
+    (probabilities,), (values,) = model.what_if(own, Corrections(*(part[None] for part in corrections)))
+    signs, diagnoses = named(catalogue.concept_ids, values), named(catalogue.diagnosis_ids, probabilities)
     unedited = named(catalogue.concept_ids, own)
     origins = {
         name: Origin.READER if name in edits else Origin.INFERRED
@@ -48,7 +45,7 @@ def infer(model: Model, model_signs: Values, edits: Edits) -> Outcome:
         origins=origins,
         diagnoses=diagnoses,
         flags={name: flag for name, value in diagnoses.items() if (flag := skills[name].flag(value))},
-        abnormal=round(float(model.network.abnormality(reasoning.values[0])), DIGITS),
+        abnormal=round(float(model.network.abnormality(values)), DIGITS),
         conflicts=sign_conflicts(model, edits),
         patterns=_patterns(catalogue, signs),
     )

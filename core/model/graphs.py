@@ -17,10 +17,10 @@ class GraphText(NamedTuple):
     question: Tensor
 
 
-def link_signs(catalogue: Catalogue) -> Tensor:
-    """(diagnoses, concepts), holding 1, -1 or 0."""
+def link_signs(catalogue: Catalogue, inherited: bool = False) -> Tensor:
+    """(diagnoses, concepts), holding 1, -1 or 0. An inherited link has no weight: it acts through the parent."""
     signs = torch.zeros(len(catalogue.diagnoses), len(catalogue.concepts))
-    for concept, diagnosis, sign in catalogue.links:
+    for concept, diagnosis, sign in catalogue.links(inherited):
         signs[diagnosis, concept] = sign
     return signs
 

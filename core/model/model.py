@@ -17,10 +17,12 @@ from core.model.encoders import Encoder, lay_out_for_inference, load_encoder
 from core.model.framing import Frame
 from core.model.gate import Verdict
 from core.model.preprocess import Floats, framed, to_input
-from core.model.reasoner import Reasoning, studies_per_pass
+from core.model.reasoner import Answers, Reasoning, studies_per_pass
 
 # The model is never certain: 0 and 1 are the reader's.
 _LEAST = 1e-6
+_REMEMBERED_VALUES = 2**19
+_WHAT_IFS_AT_ONCE = 128
 
 
 class Perception(NamedTuple):
@@ -41,6 +43,7 @@ class Model:
         self.network = bundle.read_network(folder, self.description)
         self.constants = self.network.reasoner.constants()
         self.hash = bundle.bundle_hash(folder)
+        self._answers: Answers = {}
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -71,11 +74,23 @@ class Model:
         values = self.network.fusion(frontal, lateral).sigmoid().clamp(_LEAST, 1 - _LEAST)
         return self.network.reasoner.logic.graded(values)
 
-    def reason(self, concepts: Tensor, corrections: Corrections) -> tuple[Tensor, Reasoning]:
+    def reason(
+        self, concepts: Tensor, corrections: Corrections, known: Answers | None = None
+    ) -> tuple[Tensor, Reasoning]:
         """Diagnoses, with the values, attention and routing behind them. All are (studies, ...)."""
         reasoner = self.network.reasoner
-        reasoning = reasoner(concepts, corrections, self.constants)
+        reasoning = reasoner(concepts, corrections, self.constants, known)
         return reasoner.probabilities(reasoning.logits, corrections), reasoning
+
+    def what_if(self, concepts: Tensor, corrections: Corrections) -> tuple[Tensor, Tensor]:
+        """One study's diagnoses and signs under each row of corrections.
+
+        Every click asks about the same study again, so the graphs' answers are remembered.
+        """
+        if len(self._answers) * len(concepts) > _REMEMBERED_VALUES:
+            self._answers = {}  # not cleared, since another thread may be reading it
+        diagnoses, reasoning = self.reason(concepts.expand_as(corrections.values), corrections, self._answers)
+        return diagnoses, reasoning.values
 
     def diagnose(self, concepts: Tensor, corrections: Corrections | None = None) -> Tensor:
         """The model's values, (..., concepts), to (..., diagnoses). The corrections broadcast against them."""
@@ -94,7 +109,8 @@ class Model:
         values, firm = (part.repeat(len(toggled), 2, 1) for part in said)
         values[torch.arange(len(toggled)), :, toggled] = torch.tensor([1.0, 0.0])
         firm[torch.arange(len(toggled)), :, toggled] = True
-        return self.diagnose(concepts, Corrections(values, firm))
+        batches = zip(*(part.flatten(0, 1).split(_WHAT_IFS_AT_ONCE) for part in (values, firm)), strict=True)
+        return torch.cat([self.what_if(concepts, Corrections(*said))[0] for said in batches]).unflatten(0, (-1, 2))
 
 
 def expected_change(values: Tensor, diagnoses: Tensor, effects: Tensor) -> Tensor:

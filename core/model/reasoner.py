@@ -1,5 +1,7 @@
 """From the signs and a reader's corrections to the diagnoses: the three graphs, the classifier and the links."""
 
+from collections.abc import Callable
+from operator import attrgetter
 from typing import NamedTuple
 
 import torch
@@ -42,6 +44,10 @@ class GraphPass(NamedTuple):
     reasoning_traces: list[LayerTrace]
 
 
+# What the graphs gave, by the bytes of their input.
+Answers = dict[bytes, Tensor]
+
+
 class Reasoning(NamedTuple):
     values: Tensor  # (studies, concepts): the model's, the reader's and the inferred values
     link_logits: Tensor
@@ -77,9 +83,7 @@ class Reasoner(nn.Module):
         self.graphs_read_edits = nn.Buffer(torch.tensor(0.0))
 
         self.signs = nn.Buffer(link_signs(catalogue), persistent=False)
-        defining = torch.tensor(
-            [[d in (c.defines, c.rule.entailed_by) for c in catalogue.concepts] for d in catalogue.diagnosis_ids]
-        )
+        defining = torch.tensor([[c.settles(d) for c in catalogue.concepts] for d in catalogue.diagnosis_ids])
         start = torch.where(defining[..., None], torch.tensor(_DEFINING_LINK), torch.tensor(_SUPPORTING_LINK))
         self.link_start = nn.Buffer(_inverse_softplus(start))
         self.link_floor = nn.Buffer(torch.tensor(_LINK_FLOOR))
@@ -111,14 +115,16 @@ class Reasoner(nn.Module):
         log_gains = _WIDEST_GAIN * (gains / _WIDEST_GAIN).tanh()
         return GraphPass(values, (summaries * self.classifier).sum(-1), log_gains, concept_traces, reasoning_traces)
 
-    def _run_distinct(self, values: Tensor, marks: Tensor, constants: Constants) -> tuple[list[GraphPass], Tensor]:
-        """Passes, and the row of them for each input. What-if questions about one study share most of theirs."""
-        places: dict[bytes, int] = {}
-        inputs = torch.cat([values, marks], 1).detach().cpu().numpy()
-        rows = torch.tensor([places.setdefault(row.tobytes(), len(places)) for row in inputs], dtype=torch.long)
-        firsts = torch.zeros(len(places), dtype=torch.long).scatter_(0, rows, torch.arange(len(rows)))
-        batches = firsts.split(studies_per_pass(values.shape[1])) if places else ()
-        return [self.run_graphs(values[batch], marks[batch], constants) for batch in batches], rows
+    def _run_new(
+        self, values: Tensor, marks: Tensor, constants: Constants, known: Answers, part: Callable[[GraphPass], Tensor]
+    ) -> tuple[list[GraphPass], Tensor]:
+        """The passes that had to be run, and `part` for each input. What-ifs about one study share most of theirs."""
+        keys = [row.tobytes() for row in torch.cat([values, marks], 1).detach().cpu().numpy()]
+        new = {key: row for row, key in enumerate(keys) if key not in known}
+        batches = torch.tensor(list(new.values())).split(studies_per_pass(values.shape[1])) if new else ()
+        passes = [self.run_graphs(values[batch], marks[batch], constants) for batch in batches]
+        known.update(zip(new, (row for each in passes for row in part(each)), strict=True))
+        return passes, torch.stack([known[key] for key in keys]) if keys else torch.zeros(())
 
     def corrected(self, model_values: Tensor, corrections: Corrections, sources: Sources, log_gains: Tensor) -> Tensor:
         pushes = self.pushes(model_values, sources) * log_gains.exp()
@@ -127,17 +133,21 @@ class Reasoner(nn.Module):
     def link_logits(self, values: Tensor, weights: Tensor) -> Tensor:
         return strength(values).flatten(1) @ weights.flatten(1).T + self.bias
 
-    def forward(self, model_values: Tensor, corrections: Corrections, constants: Constants) -> Reasoning:
-        """Each correction gets a pass of the graphs in which it alone is marked, so that none can undo another."""
+    def forward(
+        self, model_values: Tensor, corrections: Corrections, constants: Constants, known: Answers | None = None
+    ) -> Reasoning:
+        """Each correction gets a pass of the graphs in which it alone is marked, so that none can undo another.
+
+        A pass that `known` holds is not run again, and so is missing from the result's `passes`.
+        """
         sources = self.pushes.sources(model_values, corrections, self.logic.least(corrections))
         marks = torch.zeros(len(sources.study), model_values.shape[1])
         marks[torch.arange(len(marks)), sources.concept] = 2 * sources.present.float() - 1
-        marked, rows = self._run_distinct(model_values[sources.study], marks, constants)
-        log_gains = torch.cat([each.log_gains for each in marked])[rows] if marked else torch.zeros(())
+        known = {} if known is None else known
+        marked, log_gains = self._run_new(model_values[sources.study], marks, constants, known, attrgetter("log_gains"))
         values = self.corrected(model_values, corrections, sources, log_gains)
         read = model_values.lerp(values.detach(), self.graphs_read_edits)
-        unmarked, rows = self._run_distinct(read, torch.zeros_like(read), constants)
-        graph_logits = torch.cat([each.logits for each in unmarked])[rows]
+        unmarked, graph_logits = self._run_new(read, torch.zeros_like(read), constants, known, attrgetter("logits"))
         link_logits = self.link_logits(values, constants.link_weights)
         return Reasoning(values, link_logits, graph_logits, unmarked + marked, len(unmarked))
 

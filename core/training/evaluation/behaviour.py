@@ -8,6 +8,7 @@ from rich.progress import track
 from torch import Tensor
 
 from core.model.corrections import Corrections
+from core.model.graphs import link_signs
 from core.model.model import Model, expected_change
 from core.training import metrics
 from core.training.evaluation.predictions import Predicted
@@ -43,7 +44,7 @@ def reachable(model: Model) -> Tensor:
 
 def toggles(model: Model, predicted: Predicted) -> Json:
     """Changes are in percentage points."""
-    catalogue, signs = model.catalogue, model.network.reasoner.signs.T
+    catalogue, signs = model.catalogue, link_signs(model.catalogue, inherited=True).T
     alone = 100 * (toggle_effects(model, predicted) - predicted.diagnoses[:, None, None])
     said = random_edits(predicted.concepts.shape, _OTHER_EDITS)
     studies = track(list(zip(predicted.concepts, said, strict=True)), "Toggles on top of edits", transient=True)

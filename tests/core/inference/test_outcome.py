@@ -66,7 +66,7 @@ settings_of = st.sampled_from([Setting.PRESENT, Setting.ABSENT, Setting.GRADED, 
 @settings(max_examples=60)
 @given(
     said=st.dictionaries(st.sampled_from(CATALOGUE.concept_ids), st.tuples(settings_of, st.floats(0, 1)), max_size=12),
-    link=st.sampled_from(CATALOGUE.links),
+    link=st.sampled_from(CATALOGUE.links(inherited=True)),
     scale=st.sampled_from([1, 4, 20]),
 )
 def test_logic_and_direction_hold_for_any_edits(model, typical, said, link, scale):

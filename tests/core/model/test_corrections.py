@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from core.concepts.catalogue import Catalogue
 from core.folders import ASSETS
 from core.model.corrections import Corrections, relations
-from core.model.graphs import GraphText
+from core.model.graphs import GraphText, link_signs
 from core.model.reasoner import Reasoner
 from core.model.sgt import Architecture
 
@@ -41,7 +41,7 @@ def test_raising_a_sign_never_moves_a_linked_diagnosis_against_its_link(unruly, 
     toggled = said.repeat(2, COUNT, 1)
     toggled[:, range(COUNT), range(COUNT)] = torch.tensor([[1.0], [0.0]])
     (before,), after = run(unruly, values, said[None])[1], run(unruly, values, toggled.flatten(0, 1))[1]
-    if_present, if_absent = (after - before).unflatten(0, (2, COUNT)) * unruly.signs.T
+    if_present, if_absent = (after - before).unflatten(0, (2, COUNT)) * link_signs(CATALOGUE, inherited=True).T
     assert if_present.min() > -1e-5
     assert if_absent.max() < 1e-5
     assert if_present.max() > 0.01 or if_absent.min() < -0.01
