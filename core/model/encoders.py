@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from core.concepts.text_encoder import TextEncoder, batched
 from core.errors import HilumError
 
 Library = Literal["transformers", "open_clip"]
+_OPEN_CLIP_WEIGHTS = "open_clip_model.safetensors"
+_NO_TEXT_TOWER = {"vocab_size": 1, "context_length": 1, "width": 1, "heads": 1, "layers": 1}
 
 
 class Features(NamedTuple):
@@ -105,12 +107,20 @@ class TransformersEncoder(Encoder):
 class OpenClipEncoder(Encoder):
     """An open_clip model such as BiomedCLIP, whose image and text towers already share a space."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, for_reading: bool = False) -> None:
         import open_clip
 
         super().__init__()
         self.name = f"local-dir:{name}" if Path(name).is_dir() else f"hf-hub:{name}"
-        self.model: Any = open_clip.create_model(self.name, require_pretrained=True)
+        if not for_reading:
+            self.model: Any = open_clip.create_model(self.name, require_pretrained=True)
+            return
+        # Reading needs no text tower, and one from transformers would ask the hub for its configuration.
+        self.model = open_clip.create_model(self.name, load_weights=False, text_cfg=_NO_TEXT_TOWER)
+        weights = load_file(Path(name, _OPEN_CLIP_WEIGHTS))
+        self.model.visual.load_state_dict(
+            {key.removeprefix("visual."): value for key, value in weights.items() if key.startswith("visual.")}
+        )
 
     def forward(self, pixels: Tensor, keep: Tensor | None = None) -> Features:
         outputs = self.model.visual.forward_intermediates(pixels, indices=1, normalize_intermediates=True)
@@ -125,7 +135,7 @@ class OpenClipEncoder(Encoder):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(json.dumps(json.loads(config.read_bytes())))
         weights = {k: v.half() if v.is_floating_point() else v for k, v in self.model.state_dict().items()}
-        save_file({k: v.contiguous() for k, v in weights.items()}, folder / "open_clip_model.safetensors")
+        save_file({k: v.contiguous() for k, v in weights.items()}, folder / _OPEN_CLIP_WEIGHTS)
 
     def native_input(self) -> tuple[int, tuple[float, float, float], tuple[float, float, float]]:
         settings = self.model.visual.preprocess_cfg
@@ -139,10 +149,10 @@ class OpenClipEncoder(Encoder):
         return batched(lambda texts: self.model.encode_text(tokenizer(texts)))
 
 
-def load_encoder(library: Library, name: str) -> Encoder:
-    """A frozen encoder, by hub name or from a folder."""
+def load_encoder(library: Library, name: str, for_reading: bool = False) -> Encoder:
+    """A frozen encoder, by hub name or from a folder. `for_reading` takes a bundle's, and never needs the network."""
     try:
-        encoder = TransformersEncoder(name) if library == "transformers" else OpenClipEncoder(name)
+        encoder = TransformersEncoder(name) if library == "transformers" else OpenClipEncoder(name, for_reading)
     except (OSError, RuntimeError, ValueError) as error:
         raise HilumError(f"The encoder {name} could not be loaded with {library}: {error}") from error
     return encoder.requires_grad_(False).eval()

@@ -50,7 +50,8 @@ class Model:
         # A missing folder must not be taken for a hub name.
         if not (self.folder / bundle.ENCODER).is_dir():
             raise HilumError(f"{self.folder} is not a whole model bundle: it has no {bundle.ENCODER} folder.")
-        return lay_out_for_inference(load_encoder(self.description.encoder_library, str(self.folder / bundle.ENCODER)))
+        library, folder = self.description.encoder_library, str(self.folder / bundle.ENCODER)
+        return lay_out_for_inference(load_encoder(library, folder, for_reading=True))
 
     def perceive(self, pictures: Sequence[Floats]) -> list[Perception]:
         """Pictures of any size, with brightness in 0..1."""
