@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from app.cli.options import DataRoot, ModelDir, out, tell
-from core.concepts.thresholds import MERGE_ABOVE, RELEVANT_ABOVE
+from core.concepts.thresholds import MERGE_ABOVE, RELEVANT_ABOVE, REPLY_TOKENS
 from core.folders import ASSETS, SHIPPED_MODEL
 
 RecipeFile = Annotated[Path, Argument(help="A recipe file, or the name of a shipped one such as `default`.")]
@@ -66,6 +66,7 @@ def concepts(
     merge_above: Annotated[float, Option(help="tau_c: merge phrases more similar than this.")] = MERGE_ABOVE,
     relevant_above: Annotated[float, Option(help="tau_r: least mean similarity to the labels.")] = RELEVANT_ABOVE,
     timeout: Annotated[float, Option(min=0.01, help="Seconds to wait for each reply of the server.")] = 300,
+    max_tokens: Annotated[int, Option(min=1, help="The longest reply to ask the server for.")] = REPLY_TOKENS,
     data: DataRoot = None,
 ) -> None:
     """Extract a concept pool from a recipe's training reports, or from its label names. Resumes when run again."""
@@ -75,7 +76,7 @@ def concepts(
     from core.training.recipe import load_recipe
 
     settings = load_recipe(_recipe_path(recipe), data)
-    ask = server_llm(server, llm, timeout) if server else local_llm(llm)
+    ask = server_llm(server, llm, timeout, max_tokens) if server else local_llm(llm)
     tell(build_pool(settings, ask, llm, PoolSettings(top, merge_above, relevant_above), output, reports))
 
 

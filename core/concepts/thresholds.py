@@ -2,3 +2,4 @@
 
 MERGE_ABOVE = 0.85  # tau_c
 RELEVANT_ABOVE = 0.15  # tau_r
+REPLY_TOKENS = 8192  # room for a reasoning model to think first

@@ -4,35 +4,49 @@ import json
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+
+class Raw(NamedTuple):
+    status: int
+    body: bytes = b""
+    headers: tuple = ()
+
+
+def completion(text, finish_reason="stop"):
+    return Raw(200, json.dumps({"choices": [{"message": {"content": text}, "finish_reason": finish_reason}]}).encode())
 
 
 @contextmanager
-def http_server(handler):
+def http_server(handler, tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+        try:
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 @contextmanager
-def llm_server(answer):
-    """`answer` takes the last message, and gives the reply's text, a status code or raw bytes."""
+def llm_server(answer, tls=None):
+    """`answer` takes the request, and gives the reply's text or a `Raw`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            reply = answer(request["messages"][-1]["content"]) if self.path == "/v1/chat/completions" else 404
+            reply = answer(request) if self.path == "/v1/chat/completions" else Raw(404)
+            status, body, headers = reply if isinstance(reply, Raw) else completion(reply)
             with suppress(ConnectionError):
-                self.send_response(reply if isinstance(reply, int) else 200)
+                self.send_response(status)
+                for header in (*headers, ("Content-Length", len(body))):
+                    self.send_header(*header)
                 self.end_headers()
-                self.wfile.write(
-                    reply
-                    if isinstance(reply, bytes)
-                    else json.dumps({"choices": [{"message": {"content": reply}}]}).encode()
-                )
+                self.wfile.write(body)
 
         def log_message(self, *_):
             pass
 
-    with http_server(Handler) as url:
+    with http_server(Handler, tls) as url:
         yield f"{url}/v1"

@@ -1,54 +1,10 @@
-import time
 from collections import Counter
 
-import pytest
 import torch
 
-from core.concepts.llm import local_llm, server_llm
+from core.concepts.llm import local_llm
 from core.concepts.pool import PoolSettings, ask_all, parse_phrases, report_prompt, select_pool
-from core.errors import HilumError
-from tests.support.llm_server import llm_server
 from tests.support.needs import hub_model
-
-PROMPT = [{"role": "user", "content": "report"}]
-
-
-def asking(answer, timeout=20):
-    with llm_server(answer) as url:
-        return server_llm(url, "r1", timeout, pause=0)(PROMPT)
-
-
-@pytest.mark.parametrize(
-    ("reply", "expected"),
-    [
-        ("<think>edema,\nmass</think>\nnodule", "nodule"),
-        ("edema</think>nodule", "nodule"),
-        ("<think>cut off", ""),
-        (None, ""),
-        ("", ""),
-    ],
-)
-def test_reasoning_is_dropped(reply, expected):
-    assert asking(lambda _: reply) == expected
-
-
-@pytest.mark.parametrize(
-    ("answer", "message"),
-    [(500, "status 500"), (401, "status 401"), (307, "status 307"), (b"<html>", "not a chat completion")],
-)
-def test_server_faults_are_named(answer, message):
-    with pytest.raises(HilumError, match=message):
-        asking(lambda _: answer)
-
-
-def test_a_slow_server_times_out():
-    with pytest.raises(HilumError, match=r"no reply within 0\.05 seconds"):
-        asking(lambda _: time.sleep(1), timeout=0.05)
-
-
-def test_a_busy_server_is_tried_again():
-    replies = iter([429, 503, "nodule"])
-    assert asking(lambda _: next(replies)) == "nodule"
 
 
 def test_a_rerun_asks_only_for_what_is_missing(tmp_path):
