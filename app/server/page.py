@@ -18,6 +18,13 @@ from core.folders import ASSETS
 _WEB = ASSETS / "web"
 
 
+def _markup() -> str:
+    """A component may keep its templates in a file of its own."""
+    parts = {path.stem: path.read_text(encoding="utf-8") for path in sorted(_WEB.glob("*.html"))}
+    del parts["login"]
+    return parts.pop("page").replace("<!-- components -->", "".join(parts.values()))
+
+
 def build_app(served: ServedRoom) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.include_router(transfer_routes(served))
@@ -39,7 +46,7 @@ def build_app(served: ServedRoom) -> FastAPI:
     Context.id = 0
     with gr.Blocks(title="Hilum", analytics_enabled=False, fill_width=True) as blocks:
         gr.HTML(
-            (_WEB / "page.html").read_text(encoding="utf-8"),
+            _markup(),
             js_on_load="import('/hilum/web/main.js').then((page) => page.start(element, server));",
             server_functions=[call],
             apply_default_css=False,
