@@ -20,6 +20,8 @@ from core.imaging.colour import is_grey
 PLUGIN = "imagecodecs"
 FRAMED_SYNTAXES = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes)  # those that `frame_header` reads
 _END_OF_IMAGE = b"\xff\xd9"
+_START_OF_SCAN = b"\xff\xda"
+_JPEG_LS_PRESETS = b"\xff\xf8"
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])")
 _START_OF_FRAME = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
 _START_OF_LOSSLESS_FRAME = 0xC3
@@ -57,7 +59,20 @@ def _jpeg(stream: bytes, runner: DecodeRunner) -> Pixels:
 
 
 def _jpeg_ls(stream: bytes, _: DecodeRunner) -> Pixels:
-    return imagecodecs.jpegls_decode(stream)
+    try:
+        return imagecodecs.jpegls_decode(stream)
+    except imagecodecs.JpeglsError:
+        if (precision := frame_header(stream).precision) >= 8:
+            raise
+        return imagecodecs.jpegls_decode(_with_dcmtk_thresholds(stream, precision))
+
+
+def _with_dcmtk_thresholds(stream: bytes, precision: int) -> bytes:
+    """Below 8 bits, dcmtk's default thresholds are not those of ITU T.87 C.2.4.1.1.1, and it does not state them."""
+    scan = stream.index(_START_OF_SCAN)
+    near = stream[scan + 5 + 2 * stream[scan + 4]]
+    presets = struct.pack(">HB5H", 13, 1, 2**precision - 1, 2 + 3 * near, 3 + 5 * near, 4 + 7 * near, 64)
+    return stream[:scan] + _JPEG_LS_PRESETS + presets + stream[scan:]
 
 
 def _jpeg_2000(stream: bytes, runner: DecodeRunner) -> Pixels:

@@ -46,7 +46,18 @@ def read_header(dataset: Dataset) -> Header:
         manufacturer=text(dataset, "Manufacturer"),
         scanner_model=text(dataset, "ManufacturerModelName"),
         station=text(dataset, "StationName"),
+        indication=_indication(dataset),
     )
+
+
+def _indication(dataset: Dataset) -> str:
+    requests = [item for item in values(dataset, "RequestAttributesSequence") if isinstance(item, Dataset)]
+    reasons = (
+        *(text(each, "ReasonForTheRequestedProcedure") for each in (dataset, *requests)),
+        text(dataset, "ReasonForStudy"),
+        text(dataset, "AdmittingDiagnosesDescription"),
+    )
+    return next(filter(None, reasons), "").replace("\\", "; ")
 
 
 def objection(dataset: Dataset) -> Refusal | None:
@@ -59,14 +70,15 @@ def objection(dataset: Dataset) -> Refusal | None:
     )
     if (species or text(dataset, "PatientBreedDescription")) and not re.search("human|homo sapiens", species.lower()):
         return Refusal(RefusalCode.ANIMAL, AN_ANIMAL)
-    if _OTHER_BODY_PARTS.fullmatch(part := re.sub(r"[\W_]", "", text(dataset, "BodyPartExamined").upper())):
-        cause = f"it shows another body part (BodyPartExamined {part}), not a chest"
-        return Refusal(RefusalCode.OTHER_BODY_PART, cause)
     if (age := age_years(dataset)) is not None and age < ADULT_AGE:
         return Refusal(RefusalCode.CHILD, A_CHILD)
     if tag := _marked_for_processing(dataset):
         cause = f"it is the detector's raw image ({tag} says FOR PROCESSING), and the model reads the processed one"
         return Refusal(RefusalCode.FOR_PROCESSING, cause)
+    # Last, because a reader may overrule it, and it must not hide what they may not.
+    if _OTHER_BODY_PARTS.fullmatch(part := re.sub(r"[\W_]", "", text(dataset, "BodyPartExamined").upper())):
+        cause = f"it shows another body part (BodyPartExamined {part}), not a chest"
+        return Refusal(RefusalCode.OTHER_BODY_PART, cause)
     return None
 
 

@@ -95,6 +95,7 @@ class Header:
     manufacturer: str = ""
     scanner_model: str = ""
     station: str = ""
+    indication: str = ""
 
     @property
     def tagged_view(self) -> View | None:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from pydantic import TypeAdapter
-from pydicom import uid
+from pydicom import Dataset, uid
 
 from core.imaging.files import read_file
 from core.imaging.radiograph import Header, RefusalCode, SpacingKind
@@ -116,3 +116,17 @@ def test_the_header_holds_what_priors_and_reports_need(read):
 def test_a_header_stored_by_an_earlier_release_loads():
     header = TypeAdapter(Header).validate_json('{"patient_id": "7", "projection": "PA", "spacing_mm": [0.1, 0.1]}')
     assert (header.patient_id, header.patient_id_issuer, header.spacing_kind) == ("7", "", SpacingKind.UNKNOWN)
+
+
+def test_the_indication_is_the_requests_reason_or_else_the_admitting_diagnoses(tmp_path):
+    request = Dataset()
+    request.ReasonForTheRequestedProcedure = "Cough"
+    admitted = {"AdmittingDiagnosesDescription": ["Fever", "Fall"]}
+    assert (
+        read_file(write(tmp_path / "a", RequestAttributesSequence=[request], **admitted)).header.indication == "Cough"
+    )
+    assert read_file(write(tmp_path / "b", **admitted)).header.indication == "Fever; Fall"
+
+
+def test_a_wrong_body_part_does_not_hide_a_child(tmp_path):
+    assert read_file(write(tmp_path / "a", BodyPartExamined="ABDOMEN", PatientAge="004Y")).objection_code == "child"

@@ -119,6 +119,14 @@ def test_a_wrong_high_bit_is_ignored(pixels, tmp_path):
     assert read_file(write(tmp_path / "a", pixels, HighBit=15)).levels.tolist() == [[0, 1, 4095]]
 
 
+@pytest.mark.parametrize(("command", "tolerance"), [("dcmcjpls +pc", 0), ("dcmcjpls +en", 2)])
+@pytest.mark.parametrize("bits", [6, 7])
+def test_dcmtks_jpeg_ls_of_fewer_than_eight_bits(command, tolerance, bits, tmp_path):
+    pixels = CHEST >> 12 - bits
+    film = read_file(convert(write(tmp_path / "a", pixels, BitsStored=bits), command))
+    assert np.abs(film.levels.astype(int) - pixels).max() <= tolerance
+
+
 def lut(descriptor, data):
     item = Dataset()
     item.add_new("LUTDescriptor", "US", descriptor)
