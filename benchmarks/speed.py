@@ -2,8 +2,10 @@
 
 import shutil
 import statistics
+import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -43,7 +45,7 @@ def _tab(url: str) -> Iterator[Any]:
     ):
         tab = browser.new_page(viewport={"width": 1920, "height": 1080})
         tab.goto(url)
-        tab.locator(".js-plotly-plot .point").first.wait_for(state="attached", timeout=120_000)
+        tab.locator(".js-plotly-plot .point, #figure[data-revision]").first.wait_for(state="attached", timeout=120_000)
         yield tab
 
 
@@ -82,6 +84,30 @@ def _load_studies(client: Client, pair: list[Path]) -> Iterator[None]:
         for film in reading["films"]:
             client.get(f"/hilum/film/{reading['study']}/{film['sha256']}").raise_for_status()
         yield
+
+
+def _until_answering(*arguments: object) -> float:
+    start = time.perf_counter()
+    with launched(*arguments) as url, Client(url) as client:
+        client.get("/").raise_for_status()
+        client.command("start")
+        return 1000 * (time.perf_counter() - start)
+
+
+def start(folder: Path) -> None:
+    """The first round is left out, as it fills the disk's cache."""
+    baseline = [sys.executable, "-c", "import torch, gradio"]
+    rounds = [
+        [
+            milliseconds(lambda: subprocess.run(baseline, check=True)),
+            _until_answering("--data-dir", folder / "data"),
+            _until_answering("demo"),
+        ]
+        for _ in range(4)
+    ]
+    imports, serve, demo = np.median(rounds[1:], axis=0)
+    compare("`hilum` to a page that answers", serve, '`python -c "import torch, gradio"`', imports)
+    compare("`hilum demo` to a page that answers, its chest read", demo, "The same", imports)
 
 
 def clicks(folder: Path) -> None:
@@ -157,7 +183,7 @@ def predict_memory(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for measure in (clicks, reading, server_memory, predict_memory):
+    for measure in (start, clicks, reading, server_memory, predict_memory):
         if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with TemporaryDirectory() as scratch:
                 measure(Path(scratch))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from core.audit.accounts import os_user
 from core.errors import Damaged
@@ -21,6 +22,7 @@ def packaged_chest() -> File:
 class ServedRoom:
     def __init__(self, room: ReadingRoom) -> None:
         self.room = room
+        self.pacs: Any = None  # the link to a PACS, while one runs
         self.first_study: str | None = None
         self.start_problems: list[Problem] = []
         room.background.start()
