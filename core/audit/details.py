@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from core.concepts.catalogue import Code
 from core.documents import Document
 
 Values = dict[str, float]
@@ -48,8 +49,16 @@ class Action(StrEnum):
     REMOVE_USER = "remove_user"
     VIEW_LOG = "view_log"
     EXPORT_LOG = "export_log"
+    REVEAL = "reveal"
+    VIEW_MONITORING = "view_monitoring"
+    SET_BASELINE = "set_baseline"
+    EXPORT_MONITORING = "export_monitoring"
     BACKUP = "backup"
     RESTORE = "restore"
+    QUERY = "query"
+    RETRIEVE = "retrieve"
+    SEND = "send"
+    DROP = "drop"
     ADAPT = "adapt"
     SWITCH_MODEL = "switch_model"
 
@@ -114,6 +123,9 @@ class PredictedFilm(Detail):
     view: str | None
     refusal: str
     overruled: str = ""  # the refusal that the reader set aside
+    can_overrule: bool | None = None  # None in older events
+    chest: bool | None = None  # None where that is in doubt
+    caution: str = ""
 
 
 class Prediction(Result):
@@ -181,6 +193,8 @@ class SignedDiagnosis(Detail):
     model: float | None  # None without a result, and for a diagnosis that only an earlier model had
     current: float | None
     threshold: float | None
+    side: str = ""
+    code: Code | None = None
 
 
 class SignedSign(Detail):
@@ -189,6 +203,7 @@ class SignedSign(Detail):
     setting: str
     value: float
     side: str = ""
+    code: Code | None = None
 
 
 class Signature(Step):
@@ -215,6 +230,18 @@ class Signature(Step):
         return any(row.model is not None for row in self.diagnoses)
 
 
+class Exchange(Detail):
+    """A request to the PACS."""
+
+    peer: str
+    purpose: str
+    filtered: list[str] = []  # the fields of a query
+    count: int = 0  # matches, films retrieved or objects sent
+    signed: int | None = None  # the event whose report was sent
+    objects: list[str] = []  # the SOPInstanceUIDs of that report
+    failure: str = ""
+
+
 class Adaptation(Detail):
     parent: str
     model: str  # empty if no bundle was recommended
@@ -224,7 +251,7 @@ class Adaptation(Detail):
 
 class ModelSwitch(Detail):
     model: str  # empty for the one that ships with Hilum
-    previous: str
+    replaced: str
     undo: bool = False
 
 
@@ -240,6 +267,10 @@ class Logout(Detail):
 class LogView(Detail):
     filtered: list[str]
     below: int | None
+
+
+class Reveal(Detail):
+    event: int  # whose text an auditor read on the page
 
 
 class Export(Detail):
@@ -262,7 +293,8 @@ class LogExport(Export):
 
 # Where an action has several, an event is the first that fits.
 DETAILS: dict[Action, tuple[type[Detail], ...]] = {
-    **dict.fromkeys([Action.IMPORT, Action.REPAIR, Action.REMOVE, Action.FETCH_AHEAD], (Images,)),
+    **dict.fromkeys([Action.IMPORT, Action.REPAIR, Action.REMOVE, Action.FETCH_AHEAD, Action.DROP], (Images,)),
+    **dict.fromkeys([Action.QUERY, Action.RETRIEVE, Action.SEND], (Exchange,)),
     Action.REFUSE: (Prediction, RefusedFile),
     Action.PAIR: (Pairing,),
     Action.OPEN: (Opening,),
@@ -276,12 +308,14 @@ DETAILS: dict[Action, tuple[type[Detail], ...]] = {
     Action.MEASURE: (Measuring,),
     Action.SIGN: (Signature,),
     Action.ADDENDUM: (Step,),
-    Action.EXPORT_REPORT: (ReportExport,),
+    **dict.fromkeys([Action.EXPORT_REPORT, Action.EXPORT_MONITORING], (ReportExport,)),
     Action.EXPORT_MANIFEST: (ManifestExport,),
     Action.EXPORT_LOG: (LogExport,),
     Action.VIEW_LOG: (LogView,),
     Action.ADAPT: (Adaptation,),
     Action.SWITCH_MODEL: (ModelSwitch,),
+    Action.REVEAL: (Reveal,),
+    **dict.fromkeys([Action.VIEW_MONITORING, Action.SET_BASELINE], (Detail,)),
     Action.LOGOUT: (Logout,),
     **dict.fromkeys([Action.ADD_USER, Action.REMOVE_USER], (Account,)),
     **dict.fromkeys([Action.LOGIN, Action.LOGIN_FAILED, Action.BACKUP, Action.RESTORE], (Detail,)),
