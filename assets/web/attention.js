@@ -1,192 +1,150 @@
 // The attention graph of one diagnosis, with the measured effect of each toggle on the same row.
 /** @import { Explanation } from "./api.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { percent } from "./dom.js";
-import { axis, COLOURS, plain } from "./plots.js";
+import { arrange, fill, make, percent } from "./dom.js";
 
-const ROWS = 12; // eleven signs, and one slot for the selected sign
+/** @typedef {NonNullable<OpenStudy["result"]>} Result */
+
+const [HEADS_HEIGHT, ROW_HEIGHT, FEWEST_ROWS, MOST_ROWS] = [16, 17, 3, 12];
 const ARCS = 8;
-
-/** @param {number[]} from @param {number[]} control @param {number[]} to */
-function curve(from, control, to) {
-  const points = Array.from({ length: 15 }, (_, step) => step / 14).map((t) =>
-    from.map((start, n) => (1 - t) ** 2 * start + 2 * t * (1 - t) * control[n] + t ** 2 * to[n]),
-  );
-  return { x: points.map(([x]) => x), y: points.map(([, y]) => y) };
-}
-
-/** Between two rows. @param {number} from @param {number} to */
-const bow = (from, to) => curve([0, from], [-0.12 - 0.045 * Math.abs(from - to), (from + to) / 2], [0, to]);
-
-/** @param {object} path @param {number} width @param {string} color @param {string} [dash] */
-const edge = (path, width, color, dash) => ({
-  ...path,
-  type: "scatter",
-  mode: "lines",
-  hoverinfo: "skip",
-  opacity: 0.75,
-  line: { width, color, dash, simplify: false },
-});
-
-/** @param {number[][]} between @param {number} selected */
-function arcs(between, selected) {
-  const pairs = between
-    .flatMap((row, from) => row.map((weight, to) => ({ from, to, weight })))
-    .filter(({ from, to }) => from !== to && (selected < 0 || from === selected));
-  const strongest = pairs.sort((a, b) => b.weight - a.weight).slice(0, ARCS);
-  return strongest.map(({ from, to, weight }) => edge(bow(from, to), 0.6 + 12 * weight, COLOURS.between, "dot"));
-}
 
 /** @param {number} change */
 export const points = (change) =>
   Math.abs(change) < 0.005 ? "0" : `${change > 0 ? "+" : "−"}${Math.round(Math.abs(100 * change))}`;
 
-/** From each sign that was set to the signs that followed. @param {Explanation} explanation */
-function pathArcs({ nodes, paths }) {
-  return paths.flatMap(({ sign, followed }) =>
-    Object.entries(followed).map(([id, change]) => ({
-      ...edge(bow(nodes.indexOf(sign), nodes.indexOf(id)), 1 + 5 * Math.abs(change), COLOURS.inferred),
-      name: "path",
-    })),
-  );
+/** @param {string} tag @param {Record<string, string | number>} attributes @param {Element[]} children */
+function drawn(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, `${value}`);
+  element.append(...children);
+  return element;
 }
 
-/** @param {Explanation} explanation @param {0 | 1} which @param {string} color */
-function effectBars({ nodes, effects }, which, color) {
-  const changes = nodes.map((id) => effects[id][which]);
-  return {
-    type: "bar",
-    orientation: "h",
-    xaxis: "x2",
-    x: changes,
-    y: nodes.map((_, row) => row),
-    width: 0.55,
-    customdata: nodes,
-    hoverinfo: "none",
-    marker: { color },
-  };
+/** One unit wide, with a unit for each row. @param {string} name @param {number} rows @param {Element[]} lines */
+const layer = (name, rows, lines) =>
+  drawn(
+    "svg",
+    { class: name, viewBox: `0 -0.5 1 ${rows}`, preserveAspectRatio: "none", "aria-hidden": "true" },
+    ...lines,
+  );
+
+/** @param {string} d @param {number} width @param {string} kind */
+const line = (d, width, kind) => drawn("path", { d, "stroke-width": width, "data-kind": kind });
+
+/** Between two rows. @param {number} from @param {number} to */
+const bow = (from, to) => `M1 ${from}Q${Math.max(-0.8, 0.3 - 0.22 * Math.abs(from - to))} ${(from + to) / 2} 1 ${to}`;
+
+/** From the middle of its cell. @param {number} change */
+function effectBar(change) {
+  const bar = make("i");
+  Object.assign(bar.style, { left: `${50 + 50 * Math.min(0, change)}%`, width: `${50 * Math.abs(change)}%` });
+  return bar;
 }
 
 /**
- * @param {OpenStudy} study
- * @param {NonNullable<OpenStudy["result"]>} result
- * @param {Explanation} explanation
- * @param {{ toDiagnosis: number[], between: number[][] | null, narrow: boolean }} shown
+ * The nodes that fit, in the server's order. The selected sign and those on a correction's path displace the last ones.
+ * @param {Explanation} explanation @param {string} selected @param {number} room
  */
-export function attentionFigure(study, result, explanation, { toDiagnosis, between, narrow }) {
-  const { nodes, effects, diagnosis } = explanation;
-  const rows = Math.max(ROWS, nodes.length);
-  const hub = [1, (rows - 1) / 2];
-  const y = nodes.map((_, row) => row);
-  const edited = nodes.map((id) => id in study.reading.edits);
-  const followed = nodes.map((id) => result.followed_signs.includes(id));
-  const colours = nodes.map((_, row) =>
-    edited[row] ? COLOURS.reader : followed[row] ? COLOURS.inferred : COLOURS.model,
+function fitting({ nodes, paths }, selected, room) {
+  const onPaths = [...paths.map(({ sign }) => sign), ...paths.flatMap(({ followed }) => Object.keys(followed))];
+  const wanted = [...new Set([selected, ...onPaths, ...nodes])].filter((id) => nodes.includes(id)).slice(0, room);
+  return nodes.filter((id) => wanted.includes(id));
+}
+
+/** The strongest sign-to-sign attention: of the selected sign, if there is one. @param {number[][]} between @param {number} selected */
+function arcs(between, selected) {
+  return between
+    .flatMap((row, from) => row.map((weight, to) => ({ from, to, weight })))
+    .filter(({ from, to }) => from !== to && (selected < 0 || from === selected))
+    .sort((a, b) => b.weight - a.weight)
+    .slice(0, ARCS)
+    .map(({ from, to, weight }) => line(bow(from, to), 0.6 + 6 * weight, "between"));
+}
+
+/** From each sign that was set to the signs that followed. @param {Explanation} explanation @param {string[]} shown */
+function pathArcs({ paths }, shown) {
+  return paths.flatMap(({ sign, followed }) =>
+    Object.entries(followed)
+      .filter(([id]) => shown.includes(sign) && shown.includes(id))
+      .map(([id, change]) => line(bow(shown.indexOf(sign), shown.indexOf(id)), 1 + 4 * Math.abs(change), "inferred")),
   );
-  const known = nodes.map((id, row) => edited[row] || followed[row] || !result.withheld_signs.includes(id));
-  const labels = nodes.map((id) => {
-    const { name, links } = result.signs[id];
-    const text = `${plain(narrow && name.length > 24 ? `${name.slice(0, 23)}…` : name)}${links[diagnosis] > 0 ? " ⊕" : links[diagnosis] < 0 ? " ⊖" : ""}`;
-    return id === study.sign ? `<b>▶ ${text}</b>` : text;
-  });
-  /** @param {number} x @param {string[]} text @param {string} textposition */
-  const column = (x, text, textposition, xaxis = "x") => ({
-    type: "scatter",
-    mode: "text",
-    xaxis,
-    x: y.map(() => x),
-    y,
-    text,
-    textposition,
-    customdata: nodes,
-    hoverinfo: "none",
-    cliponaxis: false,
-  });
-  /** @param {number} x @param {string} text @param {string} xanchor */
-  const heading = (x, text, xanchor) => ({
-    x,
-    y: 1,
-    xref: "paper",
-    yref: "paper",
-    xanchor,
-    yanchor: "bottom",
-    showarrow: false,
-    text,
-    font: { color: COLOURS.dim },
-  });
-  const name = plain(result.diagnoses[diagnosis].name).replace(/(.{6,}?) /g, "$1<br>");
-  return {
-    traces: [
-      ...(between ? arcs(between, nodes.indexOf(study.sign)) : []),
-      ...toDiagnosis.map((weight, row) =>
-        edge(
-          curve([0.3, row], [0.6, row], hub),
-          0.5 + 22 * weight,
-          nodes[row] === study.sign && !edited[row] ? COLOURS.text : colours[row],
-        ),
+}
+
+export class AttentionGraph {
+  root = make("div", { className: "attention" });
+  #heads = make(
+    "div",
+    { className: "heads" },
+    make("span", {}, "Attention"),
+    make("span", {}, make("span", {}, "If absent"), make("span", {}, "If present")),
+  );
+  /** A sign keeps its row, so that a redraw cannot lose a click on it. @type {Map<string, HTMLElement>} */
+  #rows = new Map();
+
+  /** @param {OpenStudy} study */
+  constructor(study) {
+    this.study = study;
+  }
+
+  /** @param {Result} result @param {string} id */
+  #kind({ followed_signs, withheld_signs }, id) {
+    if (id in this.study.reading.edits) return "reader";
+    return followed_signs.includes(id) ? "inferred" : withheld_signs.includes(id) ? "unknown" : "model";
+  }
+
+  /** @param {Result} result @param {Explanation} explanation @param {string} id @param {number} weight */
+  #row(result, { diagnosis, effects }, id, weight) {
+    const row = this.#rows.get(id) ?? make("div", { dataset: { node: id }, onclick: () => this.study.selectSign(id) });
+    this.#rows.set(id, row);
+    const [{ name, links }, kind, [ifPresent, ifAbsent]] = [result.signs[id], this.#kind(result, id), effects[id]];
+    const link = links[diagnosis] ? make("small", {}, links[diagnosis] > 0 ? "⊕" : "⊖") : null;
+    fill(
+      row,
+      make("span", { className: "name" }, name, link),
+      make("span", { className: "weight" }, make("i"), percent(weight)),
+      make(
+        "span",
+        { className: "effects" },
+        make("span", {}, points(ifAbsent)),
+        make("span", { className: "span" }, effectBar(ifAbsent), effectBar(ifPresent)),
+        make("span", {}, points(ifPresent)),
       ),
-      ...pathArcs(explanation),
-      {
-        ...column(
-          0,
-          toDiagnosis.map((weight) => ` ${plain(percent(weight))}`),
-          "middle right",
-        ),
-        name: "signs",
-        mode: "markers+text",
-        marker: {
-          size: nodes.map((id, row) => 9 + (known[row] ? 8 * result.outcome.signs[id] : 0)),
-          symbol: edited.map((is, row) =>
-            is ? "square" : followed[row] ? "diamond" : known[row] ? "circle" : "circle-open",
-          ),
-          color: colours,
-          opacity: 1,
-        },
-      },
-      {
-        type: "scatter",
-        mode: "markers+text",
-        x: [hub[0]],
-        y: [hub[1]],
-        text: [`<b>${name}</b>`],
-        textposition: "middle right",
-        cliponaxis: false,
-        hoverinfo: "skip",
-        marker: { size: 20, symbol: "diamond", color: COLOURS.text },
-      },
-      effectBars(explanation, 0, COLOURS.reader),
-      effectBars(explanation, 1, COLOURS.dim),
-      column(
-        1.02,
-        nodes.map((id) => points(effects[id][0])),
-        "middle right",
-        "x2",
-      ),
-      column(
-        -1.02,
-        nodes.map((id) => points(effects[id][1])),
-        "middle left",
-        "x2",
-      ),
-    ],
-    layout: {
-      margin: { l: narrow ? 160 : 285, r: 4, t: 20, b: 2 },
-      barmode: "overlay",
-      xaxis: axis({ domain: [0, 0.66], range: [-0.32, 1.75], visible: false }),
-      xaxis2: axis({
-        domain: [0.68, 1],
-        range: [-1.45, 1.45],
-        showticklabels: false,
-        zeroline: true,
-        zerolinecolor: COLOURS.line,
-        anchor: "y",
-      }),
-      yaxis: axis({ tickvals: y, ticktext: labels, range: [rows - 0.5, -0.5] }),
-      annotations: [
-        heading(0.1, "Attention", "left"),
-        heading(0.68, "If absent", "left"),
-        heading(1, "If present", "right"),
-      ],
-    },
-  };
+    );
+    row.dataset.kind = kind;
+    row.title = name;
+    row.ariaCurrent = String(id === this.study.sign);
+    row.style.setProperty("--node", `${7 + (kind === "unknown" ? 0 : 6 * result.outcome.signs[id])}px`);
+    return row;
+  }
+
+  /**
+   * Gives the share of the attention that it shows.
+   * @param {Result} result
+   * @param {Explanation} explanation
+   * @param {{ toDiagnosis: number[], between: number[][] | null, height: number }} choice
+   */
+  draw(result, explanation, { toDiagnosis, between, height }) {
+    const { sign } = this.study;
+    const room = Math.min(MOST_ROWS, Math.max(FEWEST_ROWS, Math.floor((height - HEADS_HEIGHT) / ROW_HEIGHT)));
+    const shown = fitting(explanation, sign, room);
+    const places = shown.map((id) => explanation.nodes.indexOf(id));
+    const weights = places.map((place) => toDiagnosis[place]);
+    const rows = shown.map((id, n) => this.#row(result, explanation, id, weights[n]));
+    for (const [n, row] of rows.entries()) row.style.gridRow = `${n + 2}`;
+    const middle = (shown.length - 1) / 2;
+    const edges = rows.map(({ dataset: { node, kind = "" } }, n) => {
+      const curve = `M0 ${n}C0.55 ${n} 0.45 ${middle} 1 ${middle}`;
+      return line(curve, 0.6 + 18 * weights[n], node === sign && kind === "model" ? "selected" : kind);
+    });
+    const among = between && places.map((from) => places.map((to) => between[from][to]));
+    this.root.style.setProperty("--rows", `${shown.length}`);
+    arrange(this.root, [
+      this.#heads,
+      ...rows,
+      layer("arcs", shown.length, among ? arcs(among, shown.indexOf(sign)) : pathArcs(explanation, shown)),
+      layer("edges", shown.length, edges),
+      make("strong", { className: "hub" }, result.diagnoses[explanation.diagnosis].name),
+    ]);
+    return weights.reduce((a, b) => a + b, 0);
+  }
 }

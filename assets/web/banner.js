@@ -7,8 +7,9 @@ export function showBanner(root, study) {
   study.follow(["prediction"], () => {
     const { label, facts } = study.reading;
     const shown = facts.map(({ name, value }) =>
-      make("span", {}, make("span", { className: "dim" }, `${name} `), value),
+      make("span", { className: "fact" }, make("span", { className: "dim" }, `${name} `), value),
     );
-    fill(root, make("strong", {}, label), ...shown);
+    const title = facts.map(({ name, value }) => `${name} ${value}`).join(", ");
+    fill(root, make("strong", { title: label }, label), make("div", { title }, ...shown));
   });
 }

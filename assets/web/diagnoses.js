@@ -1,13 +1,15 @@
-// The diagnoses, the reader's findings on them, and the read-first form.
+// The diagnoses, and the reader's findings on them.
 /** @import { DiagnosisInfo, Skill } from "./api.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { button, fill, find, findAll, listen, make, oneAtATime, part, percent, press } from "./dom.js";
+import { button, fill, find, findAll, listen, make, part, percent, press } from "./dom.js";
+import { offerFirstRead } from "./first-read.js";
+import { FoldingList } from "./folding-list.js";
+import { reveal } from "./layout.js";
 
 /** Flags start at a few per cent, so the bars use a square-root scale. @param {number} p */
 const along = (p) => `${100 * Math.sqrt(p)}%`;
 const MARKS = { likely: "▲ ", possible: "△ " };
-/** Ticks that were not committed, by study, for when the reader comes back. @type {Map<string, string[]>} */
-const ticked = new Map();
+const FEWEST_SHOWN = 3;
 
 /** @param {Skill} skill */
 function skillText({ assessed, auroc, interval, positives, threshold, sensitivity, specificity }) {
@@ -18,119 +20,177 @@ function skillText({ assessed, auroc, interval, positives, threshold, sensitivit
 }
 
 export class Diagnoses {
+  /** Each row, and what it last showed. @type {Map<string, { row: HTMLElement, drawn?: string }>} */
+  #rows = new Map();
+  /** Out of the fold. One that has mattered stays, so that rows keep their places. @type {Set<string>} */
+  #lead = new Set();
+
   /** @param {HTMLElement} root @param {OpenStudy} study */
   constructor(root, study) {
     this.root = root;
     this.study = study;
-    this.list = part(root, "diagnosis-list");
-    const form = part(root, "first-read", HTMLFormElement);
-    const commit = oneAtATime(() => study.step("first_read", { findings: ticked.get(study.id) ?? [] }));
-    listen(form, "change", () => ticked.set(study.id, new FormData(form).getAll("finding").map(String)));
-    listen(form, "submit", (event) => {
-      event.preventDefault();
-      if (study.reading.hidden) commit();
-    });
+    this.list = new FoldingList(part(root, "diagnosis-list"), "[data-diagnosis]");
+    offerFirstRead(part(root, "first-read", HTMLFormElement), study);
     // A double click is one deliberate act. Its second click would withdraw a finding.
-    this.list.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+    this.list.root.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+    listen(this.list.root, "pointerleave", () => this.#lift());
     study.follow(["prediction"], () => this.#build());
     study.follow(["reading", "diagnosis"], () => this.#update());
+    study.follow(["reading"], () => this.#drawProblems());
+    study.on(["reading"], () => this.list.pointedAt || this.#lift());
   }
 
-  /** Deciding the same again withdraws the finding. @param {boolean} present */
-  decide(present, diagnosis = this.study.diagnosis) {
+  /** Deciding the same again withdraws the finding. @param {string} diagnosis @param {boolean} present */
+  #decide(diagnosis, present) {
     const { study } = this;
-    if (study.result)
-      study.step("decide", { diagnosis, present: study.reading.findings[diagnosis] === present ? null : present });
+    study.step("decide", { diagnosis, present: study.reading.findings[diagnosis] === present ? null : present });
+  }
+
+  /** @param {boolean} present */
+  decideSelected(present) {
+    if (this.#showSelected()) this.#decide(this.study.diagnosis, present);
+  }
+
+  #showSelected() {
+    const row = this.#rows.get(this.study.diagnosis)?.row;
+    if (row) reveal("diagnoses");
+    this.list.bringIntoView(row);
+    return row;
   }
 
   /** @param {number} offset */
   move(offset) {
-    const ranked = this.study.result?.ranked ?? [];
-    const place = ranked.indexOf(this.study.diagnosis) + offset;
-    if (!ranked[place]) return;
-    this.study.selectDiagnosis(ranked[place]);
-    this.list.children[place].scrollIntoView({ block: "nearest" });
+    const next = this.list.neighbour(this.#rows.get(this.study.diagnosis)?.row, offset)?.dataset.diagnosis;
+    if (next) this.study.selectDiagnosis(next);
+    this.#showSelected();
+  }
+
+  #mattering() {
+    const { result, reading } = this.study;
+    return [...this.#rows.keys()].filter((id) => !result || result.outcome.flags[id] || reading.findings[id]);
   }
 
   #build() {
     const { root, study } = this;
     const { result, catalogue } = study;
-    fill(this.list, ...(result?.ranked.map((id) => this.#row(result.diagnoses[id], result.warnings[id])) ?? []));
-    part(root, "first-read").hidden = !study.reading.hidden;
-    const options = (study.reading.hidden ? (catalogue?.model.diagnoses ?? []) : []).map(({ id, name }) => {
-      const box = make("input", {
-        type: "checkbox",
-        name: "finding",
-        value: id,
-        checked: ticked.get(study.id)?.includes(id),
-      });
-      return make("label", { className: "check" }, box, name);
-    });
-    fill(part(root, "first-read-options"), ...options);
+    const ids = result?.ranked ?? [];
+    this.#rows = new Map(
+      ids.map((id) => [id, { row: this.#row(/** @type {DiagnosisInfo} */ (catalogue?.diagnoses[id])) }]),
+    );
+    const mattering = this.#mattering();
+    this.#lead = new Set(ids.filter((id, place) => place < FEWEST_SHOWN || mattering.includes(id)));
+    // Fixed for the study, or an edit that raises a flag would push the signs away from under the pointer.
+    this.list.root.style.setProperty("--rows", `${this.#lead.size}`);
+    this.list.root.hidden = !ids.length;
+    this.#arrange();
+    part(root, "bar-key").hidden = !result;
     const unseen = catalogue?.model.not_looked_for.join(", ") || "anything that is not listed";
     fill(
       part(root, "not-looked-for"),
-      catalogue && `Low numbers do not clear a film. The model does not look for ${unseen}.`,
+      result && `Low numbers do not clear a film. The model does not look for ${unseen}.`,
     );
   }
 
-  /** @param {DiagnosisInfo} diagnosis @param {string} [warning] */
-  #row({ id, name, skill }, warning) {
-    /** @param {string} label @param {boolean} present */
-    const finding = (label, present) =>
-      button(label, () => this.decide(present, id), {
+  #arrange() {
+    const folded = [...this.#rows.keys()].filter((id) => !this.#lead.has(id));
+    /** @param {Iterable<string>} ids */
+    const rows = (ids) => [...ids].flatMap((id) => this.#rows.get(id)?.row ?? []);
+    this.list.show(rows(this.#lead), rows(folded));
+    this.list.toggle.textContent = `${folded.length} more`;
+  }
+
+  #lift() {
+    const risen = this.#mattering().filter((id) => !this.#lead.has(id));
+    if (!risen.length || this.list.root.hasAttribute("data-open")) return;
+    for (const id of risen) this.#lead.add(id);
+    this.#arrange();
+    this.list.bringIntoView(
+      this.#rows.get(risen.includes(this.study.diagnosis) ? this.study.diagnosis : risen[0])?.row,
+    );
+  }
+
+  /** @param {DiagnosisInfo} diagnosis */
+  #row({ id, name, skill }) {
+    const { result } = this.study;
+    const findings = ["Present", "Absent"].map((label) => {
+      const choice = button(label, () => this.#decide(id, label === "Present"), {
         dataset: { finding: label.toLowerCase() },
         title: "Your own finding. Click again to withdraw it",
       });
+      choice.ariaLabel = `${name}: ${label.toLowerCase()}`;
+      return choice;
+    });
+    const choices = make("span", { className: "choice" }, ...findings);
+    const row = make("li", { dataset: { diagnosis: id }, onclick: () => this.study.selectDiagnosis(id) });
+    if (!result) {
+      row.className = "unread";
+      row.append(make("span", { className: "name" }, name), choices);
+      return row;
+    }
+    const warning = result.warnings[id];
     const bar = make("span", { className: "bar" }, make("i"), make("u"), make("b"));
-    return make(
-      "li",
-      { dataset: { diagnosis: id }, title: skillText(skill), onclick: () => this.study.selectDiagnosis(id) },
+    row.title = skillText(skill);
+    fill(
+      row,
       make(
         "span",
         { className: "name" },
-        make("span"),
-        name,
+        make("span", { className: "mark" }),
+        `${name} `,
         make("small", { className: "flag", title: "How often this flag was right in validation" }),
+        warning && " ",
         warning && make("small", { className: "warning" }, `⚠ ${warning}`),
       ),
       make("span", { className: "value" }),
       skill.assessed ? bar : make("span", { className: "dim" }, "not assessed by the model"),
-      make("span", { className: "choice" }, finding("Present", true), finding("Absent", false)),
+      choices,
     );
+    return row;
+  }
+
+  #drawProblems() {
+    const { result, reading } = this.study;
+    const box = part(this.root, "no-result");
+    box.hidden = !reading.problems.length;
+    const title = !result && !reading.signed && make("strong", {}, "No prediction for this study");
+    fill(box, title, ...reading.problems.map((text) => make("p", { className: "warning" }, text)));
   }
 
   #update() {
-    const { result, reading } = this.study;
-    const causes = part(this.root, "no-result");
-    causes.hidden = !reading.problems.length;
-    const title = !result && !reading.signed && make("strong", {}, "No prediction for this study");
-    fill(causes, title, ...reading.problems.map((text) => make("p", { className: "warning" }, text)));
-    if (result) for (const item of findAll(this.list, "[data-diagnosis]")) this.#updateRow(item, result);
+    const { result, reading, diagnosis: selected } = this.study;
+    const flags = Object.keys(result?.outcome.flags ?? {}).length;
+    fill(part(this.root, "flag-count"), result && `${flags || "none"} flagged`);
+    for (const [id, entry] of this.#rows) {
+      const { row } = entry;
+      const numbers = result && [result.outcome.diagnoses[id], result.outcome.flags[id], result.flag_records[id]];
+      const drawn = JSON.stringify([numbers, reading.findings[id], Boolean(reading.signed), id === selected]);
+      if (entry.drawn === drawn) continue;
+      entry.drawn = drawn;
+      row.ariaCurrent = String(id === selected);
+      for (const choice of findAll(row, "[data-finding]")) {
+        press(choice, reading.findings[id] === (choice.dataset.finding === "present"));
+        choice.toggleAttribute("disabled", Boolean(reading.signed));
+        choice.tabIndex = id === selected ? 0 : -1; // the brackets choose the row
+      }
+      if (result) this.#drawNumbers(row, id, result);
+    }
   }
 
-  /** @param {HTMLElement} item @param {NonNullable<OpenStudy["result"]>} result */
-  #updateRow(item, result) {
-    const { id, skill } = result.diagnoses[item.dataset.diagnosis ?? ""];
-    const { edits, findings, signed } = this.study.reading;
+  /** @param {HTMLElement} row @param {string} id @param {NonNullable<OpenStudy["result"]>} result */
+  #drawNumbers(row, id, result) {
+    const { skill } = result.diagnoses[id];
     const [now, original, flag] = [result.outcome.diagnoses[id], result.model_diagnoses[id], result.outcome.flags[id]];
-    const changed = Object.keys(edits).length > 0 && Math.abs(now - original) >= 0.01;
-    Object.assign(item.dataset, { probability: now, original, flag: flag ?? "" });
-    item.classList.toggle("edited", changed);
-    item.ariaCurrent = String(id === this.study.diagnosis);
-    find(item, ".name span").textContent = flag ? MARKS[flag] : "";
-    find(item, ".flag").textContent = [flag, result.flag_records[id]].filter(Boolean).join(", ");
-    const from = changed && !result.withheld_originals.includes(id) ? `${percent(original)} →` : "";
+    const changed = Object.keys(this.study.reading.edits).length > 0 && Math.abs(now - original) >= 0.01;
+    Object.assign(row.dataset, { probability: now, original, flag: flag ?? "" });
+    row.classList.toggle("edited", changed);
+    find(row, ".mark").textContent = flag ? MARKS[flag] : "";
+    find(row, ".flag").textContent = [flag, result.flag_records[id]].filter(Boolean).join(", ");
+    const from = changed && !result.withheld_originals.includes(id) ? `${percent(original)} → ` : "";
     const before = make("small", {}, skill.assessed ? from : `unvalidated: ${from}`);
-    fill(find(item, ".value"), ...(result.withheld_diagnoses.includes(id) ? [] : [before, percent(now)]));
-    if (skill.assessed) {
-      find(item, "i").style.width = along(now);
-      find(item, "b").style.left = along(original);
-      find(item, "u").style.left = along(skill.threshold ?? 0);
-    }
-    for (const choice of findAll(item, "[data-finding]")) {
-      press(choice, findings[id] === (choice.dataset.finding === "present"));
-      choice.toggleAttribute("disabled", Boolean(signed));
-    }
+    fill(find(row, ".value"), ...(result.withheld_diagnoses.includes(id) ? [] : [before, percent(now)]));
+    if (!skill.assessed) return;
+    find(row, "i").style.width = along(now);
+    find(row, "b").style.left = along(original);
+    find(row, "u").style.left = along(skill.threshold ?? 0);
   }
 }

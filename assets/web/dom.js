@@ -58,12 +58,16 @@ export function fill(element, ...children) {
   element.replaceChildren(...shown.map((child) => (child instanceof Node ? child : String(child))));
 }
 
-/** Moves nothing that is in order already, so focus and a click in progress survive. @param {Element} list @param {Element[]} items */
+/** Moves nothing that is in order already, and keeps the focus where it was. @param {Element} list @param {Element[]} items */
 export function arrange(list, items) {
-  for (const child of [...list.children]) if (!items.includes(child)) child.remove();
-  for (const [place, item] of items.entries()) {
-    if (list.children[place] !== item) list.insertBefore(item, list.children[place] ?? null);
+  const [wanted, focused] = [new Set(items), document.activeElement];
+  for (const child of [...list.children]) if (!wanted.has(child)) child.remove();
+  let next = list.firstElementChild;
+  for (const item of items) {
+    if (item === next) next = item.nextElementSibling;
+    else list.insertBefore(item, next);
   }
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
 
 /** @param {string} label @param {() => unknown} act @param {{ title?: string, dataset?: Record<string, string> }} [properties] */
@@ -101,7 +105,7 @@ export const press = (element, pressed) => element.setAttribute("aria-pressed", 
 /** @param {EventTarget | null} target */
 export const takesText = (target) =>
   target instanceof Element &&
-  target.matches("textarea, select, input:not([type=checkbox], [type=range], [type=file])");
+  target.matches("textarea, select, input:not([type=checkbox], [type=radio], [type=range], [type=file])");
 
 /** Neither certainty is ever shown for an estimate. @param {number} p */
 export const percent = (p) => (p < 0.005 ? "<1%" : p >= 0.995 ? ">99%" : `${Math.round(100 * p)}%`);

@@ -1,17 +1,12 @@
 // The figure pane: fetch the explanation after each change, and draw the chosen view of it.
 /** @import { Explanation } from "./api.js" */
-/** @import { Figure } from "./plots.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { attentionFigure, points } from "./attention.js";
-import { fill, findAll, listen, make, part, percent, press } from "./dom.js";
-import { axis, barChart, COLOURS, clear, plain, plot } from "./plots.js";
+import { AttentionGraph, points } from "./attention.js";
+import { arrange, button, fill, findAll, listen, make, part, percent, press } from "./dom.js";
 import { call } from "./server.js";
 
 /** An empty layer or head means the mean of all. @typedef {{ view: string, layer: string, head: string, research: boolean }} FigureChoice */
-/** @typedef {{ study: OpenStudy, result: NonNullable<OpenStudy["result"]>, explanation: Explanation, choice: FigureChoice, narrow: boolean }} Scene */
-
-const CHART_ROWS = 16;
-const RESEARCH_VIEWS = ["question", "experts"];
+/** @typedef {{ graph: AttentionGraph, height: number, result: NonNullable<OpenStudy["result"]>, explanation: Explanation, choice: FigureChoice }} Scene */
 
 /** Of numbers, or of equally shaped arrays of them. @template Part @param {Part[]} parts @returns {Part} */
 function mean(parts) {
@@ -28,78 +23,43 @@ const chosen = (which, parts) => (which === "" ? mean(parts) : parts[Math.min(pa
 /** @template Part @param {FigureChoice} choice @param {Part[][]} layers */
 const pick = ({ layer, head }, layers) => chosen(head, chosen(layer, layers));
 
-/** Each gives a figure and its caption. @type {Record<string, (scene: Scene) => [Figure, string]>} */
+/** A table whose cells show their share. @param {string[]} columns @param {string[]} names @param {number[][]} shares @param {"shade" | "length"} className */
+function chart(columns, names, shares, className) {
+  const rows = shares.map((row, place) => {
+    const cells = row.map((share) => {
+      const cell = make("td", { className }, percent(share));
+      cell.style.setProperty("--share", `${100 * share}%`);
+      return cell;
+    });
+    return make("tr", {}, make("th", { scope: "row" }, names[place]), ...cells);
+  });
+  const heads = make("tr", { className: "dim" }, ...columns.map((name) => make("th", { scope: "col" }, name)));
+  const table = make("table", {}, make("thead", {}, heads), make("tbody", {}, ...rows));
+  return make("div", { className: "chart", tabIndex: 0 }, table);
+}
+
+/** Each gives a figure and its caption. @type {Record<string, (scene: Scene) => [HTMLElement, string]>} */
 const VIEWS = {
-  attention({ study, result, explanation, choice, narrow }) {
+  attention({ graph, height, result, explanation, choice }) {
     const toDiagnosis = pick(
       choice,
       explanation.layers.map((layer) => layer.to_diagnosis),
     );
     const layers = explanation.layers.flatMap((layer) => (layer.between ? [layer.between] : []));
     const between = !explanation.paths.length && Number(choice.layer) < layers.length ? pick(choice, layers) : null;
-    const elsewhere = percent(1 - toDiagnosis.reduce((a, b) => a + b));
-    const note = `Attention is not explanation: see the measured change in points. ${between ? "Dotted: sign to sign. " : ""}⊕ ⊖ catalogue link. ${elsewhere} goes elsewhere.`;
-    return [attentionFigure(study, result, explanation, { toDiagnosis, between, narrow }), note];
-  },
-  concepts({ study, result }) {
-    const { edits } = study.reading;
-    const values = result.outcome.signs;
-    /** @param {string} id */
-    const rank = (id) => Math.max(values[id], result.model_signs[id]) + Number(id in edits);
-    /** @param {string} id */
-    const follows = (id) => result.followed_signs.includes(id);
-    const shown = Object.keys(values).filter((id) => id in edits || follows(id) || !result.withheld_signs.includes(id));
-    const ids = shown.sort((a, b) => rank(b) - rank(a)).slice(0, CHART_ROWS);
-    const colours = ids.map((id) => (id in edits ? COLOURS.reader : follows(id) ? COLOURS.inferred : COLOURS.model));
-    const texts = ids.map((id) =>
-      id in edits
-        ? `set ${Math.round(100 * values[id])}%`
-        : percent(values[id]) + (follows(id) ? " inferred" : result.signs[id].skill.assessed ? "" : " unvalidated"),
-    );
-    const labels = ids.map((id) => `${id === study.sign ? "▶ " : ""}${result.signs[id].name}`);
-    const figure = barChart(
-      labels,
-      ids.map((id) => values[id]),
-      { ids, range: [0, 1], colours, texts },
-    );
-    return [figure, "Your edits, then the signs that the model rates highest. Click a bar to select it."];
+    const elsewhere = percent(1 - graph.draw(result, explanation, { toDiagnosis, between, height }));
+    const note = `Attention is not explanation: see the measured change, in points. ${between ? "Dotted: sign to sign. " : ""}⊕ ⊖ catalogue link. ${elsewhere} goes elsewhere.`;
+    return [graph.root, note];
   },
   question({ result, explanation, choice }) {
-    const weights = pick(choice, explanation.question);
-    const figure = barChart(result.model.question, weights, { texts: weights.map(percent) });
+    const shares = pick(choice, explanation.question).map((weight) => [weight]);
+    const figure = chart(["Word", "Attention"], result.model.question, shares, "length");
     return [figure, "The diagnosis's attention to the words of the question. It is the same for every study."];
   },
   experts({ result, explanation: { routing, nodes, diagnosis } }) {
-    const names = [result.diagnoses[diagnosis].name, ...nodes.map((id) => result.signs[id].name)].slice(
-      0,
-      routing.length,
-    );
-    const colorscale = [
-      [0, "#12171d"],
-      [1, "#2f7fc1"],
-    ];
-    const x = routing[0].map((_, n) => `Expert ${n + 1}`);
-    const heat = {
-      type: "heatmap",
-      z: routing,
-      x,
-      texttemplate: "%{z:.0%}",
-      showscale: false,
-      hoverinfo: "none",
-      zmin: 0,
-      xgap: 1,
-      ygap: 1,
-      colorscale,
-    };
-    const yaxis = axis({
-      tickvals: names.map((_, row) => row),
-      ticktext: names.map(plain),
-      autorange: "reversed",
-      automargin: true,
-      ticks: "",
-    });
-    const layout = { margin: { l: 10, r: 4, t: 22, b: 2 }, xaxis: axis({ side: "top", ticks: "" }), yaxis };
-    return [{ traces: [heat], layout }, "How the first layer shares each node among its experts."];
+    const names = [result.diagnoses[diagnosis].name, ...nodes.map((id) => result.signs[id].name)];
+    const columns = ["Expert", ...routing[0].map((_, n) => `${n + 1}`)];
+    return [chart(columns, names, routing, "shade"), "How the first layer shares each node among its experts."];
   },
 };
 
@@ -120,6 +80,8 @@ export class Graph {
   #fetching = false;
   #outdated = false;
   #revision = -1;
+  #height = 0;
+  #failure = "";
 
   /** @param {HTMLElement} root @param {OpenStudy} study @param {FigureChoice} choice */
   constructor(root, study, choice) {
@@ -127,6 +89,7 @@ export class Graph {
     this.study = study;
     this.choice = choice;
     this.figure = part(root, "figure");
+    this.attention = new AttentionGraph(study);
     for (const tab of findAll(root, "[data-figure]"))
       listen(tab, "click", () => this.#choose({ view: tab.dataset.figure }));
     for (const name of ["layer", "head"]) {
@@ -136,16 +99,15 @@ export class Graph {
     const research = part(root, "research", HTMLInputElement);
     research.checked = choice.research;
     listen(research, "change", () => {
-      const leaves = !research.checked && RESEARCH_VIEWS.includes(choice.view);
-      this.#choose({ research: research.checked, view: leaves ? "attention" : choice.view });
+      this.#choose({ research: research.checked, view: "attention" });
       call("choose", { research: research.checked });
     });
-    const observer = new ResizeObserver(() => this.#draw());
-    observer.observe(this.figure);
-    study.on(["closing"], () => {
-      observer.disconnect();
-      clear(this.figure);
+    const observer = new ResizeObserver(([{ contentRect }]) => {
+      this.#height = contentRect.height;
+      this.#draw();
     });
+    observer.observe(this.figure);
+    study.on(["closing"], () => observer.disconnect());
     study.on(["prediction"], () => this.#draw());
     study.follow(
       ["reading"],
@@ -161,32 +123,28 @@ export class Graph {
     const { view, research } = Object.assign(this.choice, change);
     for (const tab of findAll(this.root, "[data-figure]")) {
       press(tab, tab.dataset.figure === view);
-      tab.hidden = !research && RESEARCH_VIEWS.includes(tab.dataset.figure ?? "");
+      tab.hidden = !research;
     }
-    part(this.root, "layer").hidden = part(this.root, "head").hidden = view === "concepts" || view === "experts";
+    part(this.root, "layer").hidden = part(this.root, "head").hidden = view === "experts";
     this.#draw();
   }
 
-  async #draw() {
+  #draw() {
     const { study, figure, choice } = this;
     const { explanation, result } = study;
+    const [paths, caption] = [part(this.root, "paths"), part(this.root, "figure-note")];
     if (!explanation || !result) {
-      fill(part(this.root, "paths"));
-      return clear(figure);
+      const again = button("Try again", () => this.#refresh());
+      fill(caption, ...(this.#failure ? [make("span", { className: "warning" }, this.#failure), again] : []));
+      fill(paths);
+      return fill(figure);
     }
-    const [drawing, note] = VIEWS[choice.view]({
-      study,
-      result,
-      explanation,
-      choice,
-      narrow: figure.clientWidth < 700,
-    });
-    const revision = this.#revision;
-    part(this.root, "figure-note").textContent = note;
-    fill(part(this.root, "paths"), ...(choice.view === "attention" ? pathLines(result, explanation) : []));
-    await plot(figure, drawing, (id) => study.selectSign(id));
-    if (!study.explanation || study.signal.aborted) clear(figure);
-    Object.assign(figure.dataset, { revision, focus: explanation.diagnosis });
+    const scene = { graph: this.attention, height: this.#height, result, explanation, choice };
+    const [drawing, note] = VIEWS[choice.view](scene);
+    arrange(figure, [drawing]);
+    caption.textContent = note;
+    fill(paths, ...(choice.view === "attention" ? pathLines(result, explanation) : []));
+    Object.assign(figure.dataset, { revision: this.#revision, focus: explanation.diagnosis });
   }
 
   /** @param {Explanation} explanation */
@@ -211,8 +169,7 @@ export class Graph {
     if (this.#fetching) return;
     this.#fetching = true;
     while (this.#outdated) {
-      // The numbers are painted first; the figure follows.
-      await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+      await Promise.resolve(); // one step can fire several events
       this.#outdated = false;
       if (!study.result || study.signal.aborted) break;
       const request = { study: study.id, diagnosis: study.diagnosis, concept: study.sign || null };
@@ -222,9 +179,10 @@ export class Graph {
       study.suggestedSides = result?.sides ?? {};
       this.#revision = result?.revision ?? -1;
       if (result) this.#fillChoices(result.explanation);
-      else part(this.root, "figure-note").textContent = `The graph could not be drawn. ${error.message}`;
+      const cause = error?.code === "offline" ? "The server did not answer." : error?.message;
+      this.#failure = error ? `The graph could not be drawn. ${cause}` : "";
       study.emit("explanation");
-      await this.#draw();
+      this.#draw();
     }
     this.#fetching = false;
   }

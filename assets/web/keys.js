@@ -1,69 +1,159 @@
 // Keyboard shortcuts, and the help that lists them.
+/** @import { Edit, Setting } from "./api.js" */
 /** @import { Worklist } from "./worklist.js" */
 import { fill, find, listen, make, takesText } from "./dom.js";
+import { reveal, toggleFold } from "./layout.js";
 
-/** @param {HTMLElement} page @param {Worklist} worklist @returns {[keys: string, what: string, act: () => unknown][]} */
+/**
+ * A key is named in capitals, after any `Ctrl+` and `Shift+`. One with no `act` is handled where the focus is.
+ * Only a key that `repeats` acts again while it is held, so that a held key never repeats an edit.
+ * @typedef {{ keys: string[], what: string, act?: (key: string) => unknown, repeats?: boolean }} Shortcut
+ */
+
+/** @type {Record<string, Setting>} */
+const SETTINGS = { P: "present", A: "absent", M: "model", C: "cannot_assess" };
+/** @type {Record<string, Edit["side"]>} */
+const SIDES = { "Shift+L": "left", "Shift+R": "right", "Shift+B": "bilateral" };
+/** @type {Record<string, string>} */
+const PANELS = {
+  "Shift+W": "worklist",
+  "Shift+D": "diagnoses",
+  "Shift+S": "concepts",
+  "Shift+G": "graph",
+  "Shift+T": "report",
+};
+
+/** @param {HTMLElement} page @param {Worklist} worklist @returns {Record<string, Shortcut[]>} */
 function shortcuts(page, worklist) {
   const { workspace } = worklist;
   /** @param {string} selector */
   const click = (selector) => () => find(page, selector).click();
-  /** @param {string} selector */
-  const focus = (selector) => () => find(page, selector).focus();
-  return [
-    ["J", "Next sign", () => workspace.shown?.signs.move(1)],
-    ["K", "Previous sign", () => workspace.shown?.signs.move(-1)],
-    ["P", "Sign present", () => workspace.shown?.editor.set("present")],
-    ["A", "Sign absent", () => workspace.shown?.editor.set("absent")],
-    ["M", "Back to the model", () => workspace.shown?.editor.set("model")],
-    ["C", "Cannot assess", () => workspace.shown?.editor.set("cannot_assess")],
-    ["]", "Next diagnosis", () => workspace.shown?.diagnoses.move(1)],
-    ["[", "Previous diagnosis", () => workspace.shown?.diagnoses.move(-1)],
-    ["Y", "Diagnosis present", () => workspace.shown?.diagnoses.decide(true)],
-    ["N", "Diagnosis absent", () => workspace.shown?.diagnoses.decide(false)],
-    ["Ctrl+Z", "Undo", click("#undo")],
-    ["Ctrl+Shift+Z", "Redo", click("#redo")],
-    ["X", "Reset all signs", click("#reset")],
-    ["/", "Search signs", focus("#search")],
-    ["H", "Write a hint", focus("#hint")],
-    ["S", "Write the impression", focus("#impression")],
-    ["Ctrl+ENTER", "Sign", click("#sign")],
-    ["E", "Evidence map", click("#overlay")],
-    ["W", "Window and level", click("#viewer [data-tool=window]")],
-    ["V", "Pan", click("#viewer [data-tool=pan]")],
-    ["L", "Ruler", click("#viewer [data-tool=ruler]")],
-    ["T", "Cardiothoracic ratio", click("#viewer [data-tool=ratio]")],
-    ["I", "Invert", click("#invert")],
-    ["R", "Reset the view", click("#reset-view")],
-    [".", "Next study", () => worklist.move(true)],
-    [",", "Previous study", () => worklist.move(false)],
-    ["O", "Open files", click("#choose-files")],
-    ["?", "This help", click("#show-help")],
-  ];
+  /** @param {string} panel @param {string} selector */
+  const focus = (panel, selector) => () => {
+    reveal(panel);
+    const field = find(page, selector);
+    field.focus();
+    if (field instanceof HTMLInputElement) field.select();
+  };
+  /** What a key is about to change is first brought into view. */
+  const editor = () => {
+    workspace.shown?.signs.showSelected();
+    return workspace.shown?.editor;
+  };
+  /** @param {string} panel @param {string} selector */
+  const pressIn = (panel, selector) => () => {
+    reveal(panel);
+    click(selector)();
+  };
+  return {
+    Diagnoses: [
+      {
+        keys: ["]", "["],
+        what: "Next and previous",
+        act: (key) => workspace.shown?.diagnoses.move(key === "]" ? 1 : -1),
+        repeats: true,
+      },
+      {
+        keys: ["Y", "N"],
+        what: "Present, absent",
+        act: (key) => workspace.shown?.diagnoses.decideSelected(key === "Y"),
+      },
+      { keys: ["Shift+N"], what: "Mark the rest absent", act: pressIn("diagnoses", "#rest-absent") },
+    ],
+    Signs: [
+      {
+        keys: ["J", "K"],
+        what: "Next and previous",
+        act: (key) => workspace.shown?.signs.move(key === "J" ? 1 : -1),
+        repeats: true,
+      },
+      { keys: ["P", "A"], what: "Present, absent", act: (key) => editor()?.set(SETTINGS[key]) },
+      { keys: ["M", "C"], what: "Back to the model, cannot assess", act: (key) => editor()?.set(SETTINGS[key]) },
+      {
+        keys: [..."123456789"],
+        what: "A grade of 10% to 90%",
+        act: (key) => editor()?.set("graded", { value: Number(key) / 10 }),
+      },
+      { keys: Object.keys(SIDES), what: "Left, right, bilateral", act: (key) => editor()?.setSide(SIDES[key]) },
+      { keys: ["X"], what: "Reset all signs", act: pressIn("concepts", "#reset") },
+      { keys: ["/"], what: "Find a sign", act: focus("concepts", "#search") },
+      { keys: ["H"], what: "Write a hint", act: focus("concepts", "#hint") },
+    ],
+    Report: [
+      { keys: ["U"], what: "Normal study", act: pressIn("report", "#normal") },
+      { keys: ["S"], what: "Write the impression", act: focus("report", "#impression") },
+      { keys: ["Ctrl+ENTER"], what: "Sign", act: pressIn("report", "#sign") },
+      { keys: ["Ctrl+Z"], what: "Undo", act: click("#undo") },
+      { keys: ["Ctrl+Shift+Z"], what: "Redo", act: click("#redo") },
+      { keys: ["ESCAPE"], what: "Leave a text box" },
+    ],
+    Films: [
+      { keys: ["E"], what: "Evidence map", act: click("#overlay") },
+      { keys: ["W"], what: "Window and level", act: click("#viewer [data-tool=window]") },
+      { keys: ["V"], what: "Pan", act: click("#viewer [data-tool=pan]") },
+      { keys: ["L"], what: "Ruler", act: click("#viewer [data-tool=ruler]") },
+      { keys: ["T"], what: "Cardiothoracic ratio", act: click("#viewer [data-tool=ratio]") },
+      { keys: ["I"], what: "Invert", act: click("#invert") },
+      { keys: ["R"], what: "Reset the view", act: click("#reset-view") },
+    ],
+    "Worklist and page": [
+      { keys: [".", ","], what: "Next and previous study", act: (key) => worklist.move(key === ".") },
+      { keys: ["Shift+F"], what: "Search the worklist", act: focus("worklist", "#find-study") },
+      { keys: ["O"], what: "Open files", act: click("#choose-files") },
+      {
+        keys: Object.keys(PANELS),
+        what: "Fold the worklist, diagnoses, signs, graph, report",
+        act: (key) => toggleFold(PANELS[key]),
+      },
+      { keys: ["?"], what: "This help", act: click("#show-help") },
+    ],
+  };
+}
+
+/** Shift is named only with a letter, since keyboards differ in which signs need it. @param {KeyboardEvent} event */
+function nameOf({ key, ctrlKey, metaKey, altKey, shiftKey }) {
+  const letter = /^[a-z]$/i.test(key);
+  if (altKey && (letter || key.length > 1)) return ""; // the browser's own
+  return `${(ctrlKey || metaKey) && !altKey ? "Ctrl+" : ""}${letter && shiftKey ? "Shift+" : ""}${key.toUpperCase()}`;
+}
+
+/** @param {string[]} keys */
+function keyCaps(keys) {
+  /** @param {string} key */
+  const cap = (key) =>
+    make(
+      "kbd",
+      {},
+      key.replace(/[A-Z]{2,}/, (word) => word[0] + word.slice(1).toLowerCase()),
+    );
+  return keys.length > 6 ? [cap(keys[0]), "to", cap(keys[keys.length - 1])] : keys.map(cap);
 }
 
 /** @param {HTMLElement} page @param {Worklist} worklist */
 export function startKeys(page, worklist) {
-  const listed = shortcuts(page, worklist);
+  const groups = shortcuts(page, worklist);
+  const listed = Object.values(groups).flat();
   addEventListener("keydown", (event) => {
-    if (!page.matches("[data-tab=reading]:not([data-locked])") || page.querySelector("dialog[open]") || !event.key)
-      return;
-    const control = (event.ctrlKey || event.metaKey) && !event.altKey;
-    const keys = `${control ? "Ctrl+" : ""}${control && event.shiftKey ? "Shift+" : ""}${event.key.toUpperCase()}`;
+    if (event.defaultPrevented || !event.key || page.matches("[data-locked], :has(dialog[open])")) return;
+    const name = nameOf(event);
     if (takesText(event.target)) {
       if (event.key === "Escape" && event.target instanceof HTMLElement) event.target.blur();
-      if (keys !== "Ctrl+ENTER") return;
+      if (name !== "Ctrl+ENTER") return;
     }
-    const shortcut = listed.find(([name]) => name === keys);
-    if (!shortcut || (event.altKey && /^[A-Z]$/.test(keys))) return;
+    const shortcut = listed.find(({ keys, act }) => act && keys.includes(name));
+    if (!shortcut) return;
     event.preventDefault();
-    // A held key may move the selection, but must not repeat an edit.
-    if (!event.repeat || "JK[]".includes(keys)) shortcut[2]();
+    if (!event.repeat || shortcut.repeats) shortcut.act?.(name);
   });
+  // A menu that was used with the pointer gives the keys back.
   listen(
     page,
     "change",
     ({ target }) => target instanceof HTMLSelectElement && target.matches(":hover") && target.blur(),
   );
-  const rows = listed.flatMap(([keys, what]) => [make("dt", {}, keys.replace("ENTER", "Enter")), make("dd", {}, what)]);
-  fill(find(page, "#shortcuts"), ...rows);
+  const sections = Object.entries(groups).map(([title, members]) => {
+    const rows = members.flatMap(({ keys, what }) => [make("dt", {}, ...keyCaps(keys)), make("dd", {}, what)]);
+    return make("section", {}, make("h3", {}, title), make("dl", {}, ...rows));
+  });
+  fill(find(page, "#shortcuts"), ...sections);
 }

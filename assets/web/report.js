@@ -58,7 +58,6 @@ export class Report {
     const { signed, report } = study.reading;
     const { result } = study;
     root.toggleAttribute("data-signed", Boolean(signed));
-    root.toggleAttribute("data-idle", !signed && !result && !study.draft.text);
     const total = result?.ranked.length ?? 0;
     part(root, "report-state").textContent = signed
       ? `Signed by ${signed.by}, ${signed.when}. Locked`
@@ -72,7 +71,8 @@ export class Report {
     if (!text.isEqualNode(part(root, "signed-text").firstChild)) fill(part(root, "signed-text"), text);
     this.box.placeholder = signed ? "Addendum" : "Impression";
     part(root, "sign").textContent = signed ? "Add addendum" : "Sign";
-    part(root, "export-pdf").hidden = !signed;
+    part(root, "exports").hidden = !signed;
+    part(root, "normal").hidden = true;
     part(root, "export-sr").hidden = !signed?.has_sr;
     const earlier = signed?.earlier.map((reading) => button("Earlier report", () => this.#export(reading, "pdf")));
     fill(part(root, "earlier-reports"), ...(earlier ?? []));

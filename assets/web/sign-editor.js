@@ -1,8 +1,11 @@
 // Changing signs: the selected sign's grade, side and reason, and undo.
-/** @import { EditSign, Setting } from "./api.js" */
+/** @import { Edit, EditSign, Setting } from "./api.js" */
 /** @import { OpenStudy } from "./study.js" */
 import { fill, listen, part, press } from "./dom.js";
 import { HintBox } from "./hint.js";
+import { notify } from "./messages.js";
+
+/** @typedef {Edit["side"]} Side */
 
 const SLIDER_REST = 600;
 
@@ -22,11 +25,7 @@ export class SignEditor {
     }
     this.hint = new HintBox(root, study);
     listen(part(root, "cannot-assess"), "click", () => this.set("cannot_assess"));
-    listen(this.side, "change", () => {
-      const edit = study.reading.edits[study.sign];
-      const side = /** @type {EditSign["side"]} */ (this.side.value);
-      this.set(edit?.setting === "graded" ? "graded" : "present", { side, value: edit?.value });
-    });
+    listen(this.side, "change", () => this.setSide(/** @type {Side} */ (this.side.value)));
     this.#watchSlider();
     study.follow(["reading", "sign", "explanation"], () => this.#draw());
   }
@@ -43,6 +42,14 @@ export class SignEditor {
       this.reason.value ||= reason;
       this.#draw();
     }
+  }
+
+  /** A side makes an unset sign present. An absent sign has none. @param {Side} side */
+  async setSide(side, concept = this.study.sign) {
+    await this.study.settled();
+    const edit = this.study.reading.edits[concept];
+    if (edit?.setting === "absent") return notify("An absent sign has no side.", "note");
+    return this.set(edit?.setting === "graded" ? "graded" : "present", { side, value: edit?.value }, concept);
   }
 
   // Arrow keys fire a change for every notch. The edit is sent once the slider is at rest, so that it is one event.

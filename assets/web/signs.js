@@ -3,11 +3,13 @@
 /** @import { SignEditor } from "./sign-editor.js" */
 /** @import { OpenStudy } from "./study.js" */
 import { button, fill, find, findAll, listen, make, part, percent, press } from "./dom.js";
+import { FoldingList } from "./folding-list.js";
+import { reveal } from "./layout.js";
 
 const CHOICES = /** @type {const} */ ([
-  ["Present", "present"],
-  ["Absent", "absent"],
-  ["Model", "model"],
+  ["Present", "present", "Set it present (P)"],
+  ["Absent", "absent", "Set it absent (A)"],
+  ["↺", "model", "Back to the model's value (M)"],
 ]);
 
 /** @param {Edit} edit */
@@ -22,59 +24,81 @@ const inferredText = (value) => (value === 1 ? "implied" : value === 0 ? "ruled 
 export class Signs {
   /** Each row, and what it last showed. @type {Map<string, { row: HTMLElement, drawn?: string }>} */
   #rows = new Map();
+  /** Brought out of the fold because the reader set or chose them. @type {Set<string>} */
+  #lifted = new Set();
+  /** @type {Map<string, HTMLElement>} */
+  #headings = new Map();
+  #stepping = false;
 
   /** @param {HTMLElement} root @param {OpenStudy} study @param {SignEditor} editor */
   constructor(root, study, editor) {
     this.root = root;
     this.study = study;
     this.editor = editor;
-    this.list = part(root, "concept-list");
+    this.list = new FoldingList(part(root, "concept-list"), "[data-concept]");
     this.search = part(root, "search", HTMLInputElement);
-    listen(this.search, "input", () => this.#arrange());
+    listen(this.search, "input", () => this.#startAfresh());
     listen(this.search, "keydown", (event) => {
-      const [first] = this.#listed();
-      if (event.key !== "Enter" || !first) return;
+      if (event.key !== "Enter" && event.key !== "Escape") return;
       event.preventDefault();
-      study.selectSign(first);
+      const first = this.search.value && event.key === "Enter" && this.list.neighbour(undefined, 1)?.dataset.concept;
+      this.search.value = "";
       this.search.blur();
+      this.#startAfresh();
+      if (first) study.selectSign(first);
     });
+    listen(this.list.root, "pointerleave", () => this.#lift(Object.keys(study.reading.edits)));
     study.follow(["prediction"], () => {
       this.#rows = new Map(study.result?.model.signs.map((sign) => [sign.id, { row: this.#row(sign) }]));
     });
-    study.follow(["prediction", "diagnosis"], () => this.#arrange());
+    study.follow(["prediction", "diagnosis"], () => this.#startAfresh());
     study.follow(["reading", "sign"], () => this.#update());
+    study.on(["reading"], () => this.list.pointedAt || this.#lift(Object.keys(study.reading.edits)));
     study.follow(["reading"], () => this.#drawPrompts());
     study.follow(["prediction", "explanation"], () => this.#drawCheckNext());
-    study.on(["sign"], (reveal) => reveal && this.#rows.get(study.sign)?.row.scrollIntoView({ block: "nearest" }));
+    study.on(["sign"], (shown) => {
+      if (!shown) return;
+      if (!this.#stepping) this.#lift([study.sign]);
+      this.showSelected();
+    });
   }
 
-  #listed() {
-    return findAll(this.list, "[data-concept]").map((row) => row.dataset.concept);
+  showSelected() {
+    reveal("concepts");
+    this.list.bringIntoView(this.#rows.get(this.study.sign)?.row);
+  }
+
+  /** Select a row where it lies. @param {string | undefined} id */
+  #stepTo(id) {
+    this.#stepping = true;
+    if (id) this.study.selectSign(id);
+    this.#stepping = false;
   }
 
   /** @param {number} offset */
   move(offset) {
-    const listed = this.#listed();
-    const next = listed[listed.indexOf(this.study.sign) + offset];
-    if (next) this.study.selectSign(next);
+    this.#stepTo(this.list.neighbour(this.#rows.get(this.study.sign)?.row, offset)?.dataset.concept);
   }
 
   /** @param {SignInfo} sign */
   #row({ id, name, definition, defines }) {
-    const choices = CHOICES.map(([label, set]) =>
-      button(label, () => this.editor.set(set, {}, id), { dataset: { set } }),
-    );
+    const choices = CHOICES.map(([label, set, title]) => {
+      const choice = button(label, () => this.editor.set(set, {}, id), { dataset: { set }, title });
+      choice.ariaLabel = `${name}: ${set === "model" ? "back to the model" : set}`;
+      return choice;
+    });
     return make(
       "li",
-      { dataset: { concept: id }, onclick: () => this.study.selectSign(id) },
+      { dataset: { concept: id }, onclick: () => this.#stepTo(id) },
+      make("span", { className: "bar" }, make("i"), make("b")),
       make(
         "span",
         { className: "name", title: `${name}. ${definition}` },
         name,
+        defines && " ",
         defines && make("small", { title: "This sign restates its diagnosis, and so decides it" }, "= diagnosis"),
       ),
       make("span", { className: "value" }),
-      make("span", { className: "bar" }, make("i"), make("b")),
       make("span", { className: "choice" }, ...choices),
     );
   }
@@ -101,39 +125,75 @@ export class Signs {
       row.classList.toggle("inferred", followed.has(id));
       row.ariaCurrent = String(id === selected);
       fill(find(row, ".value"), edit ? editText(edit) : estimate);
-      find(row, "i").style.width = `${changed || shown ? 100 * value : 0}%`;
+      Object.assign(find(row, "i").style, { width: `${100 * value}%`, display: changed || shown ? "" : "none" });
       Object.assign(find(row, "b").style, { left: `${100 * original}%`, display: changed && shown ? "" : "none" });
       for (const choice of findAll(row, "[data-set]")) {
         press(choice, choice.dataset.set === (edit?.setting ?? "model"));
         choice.toggleAttribute("disabled", Boolean(reading.signed));
+        choice.tabIndex = id === selected ? 0 : -1; // J and K choose the row, so Tab need not pass through them all
       }
     }
+  }
+
+  #startAfresh() {
+    this.#lifted = new Set(Object.keys(this.study.reading.edits));
+    this.list.unfold(false);
+    this.#arrange();
+    this.list.root.scrollTop = 0;
+  }
+
+  /** @param {string[]} ids */
+  #lift(ids) {
+    if (this.list.root.hasAttribute("data-open")) return;
+    const folded = ids.filter((id) => this.#rows.get(id)?.row.parentElement === this.list.rest);
+    if (!folded.length) return;
+    for (const id of folded) this.#lifted.add(id);
+    this.#arrange();
+    this.list.bringIntoView(this.#rows.get(folded[0])?.row);
+  }
+
+  /** @param {string} title */
+  #heading(title) {
+    const heading = this.#headings.get(title) ?? make("li", { className: "heading" }, title);
+    this.#headings.set(title, heading);
+    return heading;
   }
 
   // The order comes from the model's own values, so a row never moves away from under the pointer.
   #arrange() {
     const { result, diagnosis } = this.study;
-    if (!result) return fill(this.list);
+    if (!result) return this.list.show([], []);
     const wanted = this.search.value.trim().toLowerCase();
     const [withheld, isFound] = [new Set(result.withheld_signs), new Set(result.found_signs)];
     /** @param {SignInfo} sign */
     const value = ({ id }) => (withheld.has(id) ? -1 : result.model_signs[id]);
-    const matching = result.model.signs
-      .filter(({ name, group, synonyms }) =>
-        [name, group, ...synonyms].some((text) => text.toLowerCase().includes(wanted)),
-      )
-      .sort((a, b) => value(b) - value(a));
-    const [linked, found] = [`Linked to ${result.diagnoses[diagnosis].name}`, "Other signs found"];
-    const sections = Map.groupBy(matching, ({ id, links, group }) =>
-      links[diagnosis] ? linked : isFound.has(id) ? found : group,
+    const signs = result.model.signs.toSorted((a, b) => value(b) - value(a));
+    /** @param {string} title @param {SignInfo[]} members */
+    const section = (title, members) =>
+      members.length ? [this.#heading(title), ...members.flatMap(({ id }) => this.#rows.get(id)?.row ?? [])] : [];
+    if (wanted) {
+      /** @param {string} text */
+      const has = (text) => text.toLowerCase().includes(wanted);
+      const named = signs.filter(({ name }) => has(name));
+      const others = signs.filter(({ name, group, synonyms }) => !has(name) && [group, ...synonyms].some(has));
+      const matches = section("Matches", [...named, ...others]);
+      return this.list.show(matches.length ? matches : [this.#heading("No sign matches")], []);
+    }
+    const { linked, found, lifted, folded } = Object.groupBy(signs, ({ id, links }) =>
+      links[diagnosis] ? "linked" : isFound.has(id) ? "found" : this.#lifted.has(id) ? "lifted" : "folded",
     );
-    const titles = [...new Set([linked, found, ...result.model.signs.map(({ group }) => group)])];
-    const items = titles.flatMap((title) => {
-      const rows = sections.get(title)?.map(({ id }) => this.#rows.get(id)?.row);
-      return rows ? [make("li", { className: "heading" }, title), ...rows] : [];
-    });
-    fill(this.list, ...items, !items.length && make("li", { className: "heading" }, "No sign matches"));
-    this.list.scrollTop = 0;
+    const inTurn = [...this.#lifted].flatMap((id) => lifted?.find((sign) => sign.id === id) ?? []);
+    const groups = Map.groupBy(folded ?? [], ({ group }) => group);
+    const titles = [...new Set(result.model.signs.map(({ group }) => group))];
+    this.list.show(
+      [
+        ...section(`Linked to ${result.diagnoses[diagnosis].name}`, linked ?? []),
+        ...section("Other signs found", found ?? []),
+        ...section("Chosen by you", inTurn),
+      ],
+      titles.flatMap((title) => section(title, groups.get(title) ?? [])),
+    );
+    this.list.toggle.textContent = `${folded?.length} more signs`;
   }
 
   #drawPrompts() {
@@ -147,13 +207,14 @@ export class Signs {
 
   #drawCheckNext() {
     const { study } = this;
-    const signs = study.catalogue?.signs ?? {};
-    const chips = study.explanation?.check_next.map((id) => button(signs[id].name, () => study.selectSign(id)));
-    const label = make(
-      "span",
-      { className: "dim", title: "The signs whose answer would most change the reading" },
-      "Check next",
-    );
-    fill(part(this.root, "check-next"), label, ...(chips ?? []));
+    const [root, ids] = [part(this.root, "check-next"), study.explanation?.check_next ?? []];
+    if (root.dataset.drawn === ids.join()) return;
+    root.dataset.drawn = ids.join();
+    const chips = ids.map((id) => {
+      const name = study.catalogue?.signs[id].name ?? id;
+      return button(name, () => study.selectSign(id), { title: name });
+    });
+    const title = "The signs whose answer would most change the reading";
+    fill(root, make("span", { className: "dim", title }, "Check next"), ...chips);
   }
 }

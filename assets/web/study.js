@@ -101,7 +101,10 @@ export class OpenStudy {
 
   /** @param {string} id */
   selectDiagnosis(id) {
+    if (this.diagnosis === id) return;
     this.diagnosis = id;
+    // The list of signs starts afresh, and a key must not act on a sign that has left it.
+    this.selectSign("", { reveal: false });
     this.emit("diagnosis");
   }
 

@@ -54,6 +54,11 @@ export class Worklist {
     this.#stopped = true;
   }
 
+  resume() {
+    this.#stopped = false;
+    return this.refresh();
+  }
+
   #selection() {
     return {
       scope: /** @type {Scope} */ (this.scope.value),

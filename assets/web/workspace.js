@@ -1,10 +1,12 @@
 // The study being read: every component, mounted afresh for each study so that nothing of the last one can linger.
+/** @import { Session } from "./api.js" */
 /** @import { Tools } from "./viewer.js" */
 /** @import { FigureChoice } from "./graph.js" */
 import { showBanner } from "./banner.js";
 import { Diagnoses } from "./diagnoses.js";
-import { mount, part } from "./dom.js";
+import { fill, find, mount, part } from "./dom.js";
 import { Graph } from "./graph.js";
+import { drawLayout } from "./layout.js";
 import { Report } from "./report.js";
 import { SignEditor } from "./sign-editor.js";
 import { Signs } from "./signs.js";
@@ -17,39 +19,61 @@ const COMPONENTS = ["banner", "viewer", "graph", "diagnoses", "report", "concept
 export class Workspace extends EventTarget {
   /** The study that this tab wants. An answer for any other is dropped. @type {string | null} */
   wanted = null;
-  /** @type {{ study: OpenStudy, signs: Signs, editor: SignEditor, diagnoses: Diagnoses } | null} */
+  /** @type {{ study: OpenStudy, viewer: Viewer, signs: Signs, editor: SignEditor, diagnoses: Diagnoses, report: Report } | null} */
   shown = null;
   /** @type {Tools} */
   #tools = { current: "window", evidence: false };
   /** @type {FigureChoice} */
   #figure;
   #turn = 0;
+  #closed = false;
 
-  /** @param {HTMLElement} root @param {boolean} research */
-  constructor(root, research) {
+  /** @param {HTMLElement} page @param {Session["settings"]} settings */
+  constructor(page, settings) {
     super();
-    this.#figure = { view: "attention", layer: "", head: "", research };
-    this.root = root;
-    this.#empty("No study is open.");
+    this.#figure = { view: "attention", layer: "", head: "", research: settings.research };
+    this.settings = settings;
+    this.page = page;
+    this.root = find(page, "#workspace");
+    this.#empty(true);
   }
 
-  /** @param {string} why */
-  #empty(why) {
-    this.root.replaceChildren();
-    this.root.toggleAttribute("data-result", false);
-    for (const name of COMPONENTS) mount(this.root, name, true);
-    part(this.root, "banner").textContent = why;
+  /** @param {string} name */
+  #slot(name) {
+    return find(this.page, `[data-slot=${name}]`);
+  }
+
+  /** @param {boolean} opening */
+  #empty(opening) {
+    for (const name of COMPONENTS) {
+      fill(this.#slot(name));
+      mount(this.#slot(name), name, true);
+    }
+    this.page.toggleAttribute("data-vacant", !opening);
+    this.root.toggleAttribute("data-idle", true);
+    part(this.page, "banner").textContent = opening ? "Opening…" : "No study is open.";
+    drawLayout();
+  }
+
+  /** Take the patient off the screen for good. */
+  close() {
+    this.#turn++;
+    this.shown?.study.close();
+    this.shown = this.wanted = null;
+    history.replaceState(null, "", "/");
+    this.#closed = true;
   }
 
   /** @param {string | null} id */
   async open(id) {
+    if (this.#closed) return;
     const turn = ++this.#turn;
     this.shown?.study.close();
     this.shown = null;
     this.wanted = id;
     // The address holds only the study's pseudonym, so a refresh returns here and each tab keeps its own study.
     history.replaceState(null, "", id ? `/#study=${id}` : "/");
-    this.#empty(id ? "Opening…" : "No study is open.");
+    this.#empty(Boolean(id));
     this.dispatchEvent(new Event("change"));
     const study = id && (await OpenStudy.open(id));
     if (!id || turn !== this.#turn) return;
@@ -60,20 +84,24 @@ export class Workspace extends EventTarget {
   /** @param {OpenStudy} study */
   #show(study) {
     const { root } = this;
-    study.follow(["prediction"], () => root.toggleAttribute("data-result", Boolean(study.result)));
-    showBanner(part(root, "banner"), study);
-    new Viewer(part(root, "viewer"), study, this.#tools);
+    root.toggleAttribute("data-idle", false);
+    study.follow(["prediction"], () => {
+      this.#slot("concepts").hidden = this.#slot("graph").hidden = !study.result;
+      drawLayout();
+    });
+    showBanner(part(this.page, "banner"), study);
+    const viewer = new Viewer(part(root, "viewer"), study, this.#tools);
     const diagnoses = new Diagnoses(part(root, "diagnoses"), study);
     const editor = new SignEditor(part(root, "concepts"), study);
     const signs = new Signs(part(root, "concepts"), study, editor);
     new Graph(part(root, "graph"), study, this.#figure);
-    new Report(part(root, "report"), study, (name) => this.dispatchEvent(new Event(name)));
+    const report = new Report(part(root, "report"), study, (name) => this.dispatchEvent(new Event(name)));
     study.on(["gone"], () => {
       study.draft.abandon();
       this.dispatchEvent(new Event("gone"));
       this.open(null);
     });
-    this.shown = { study, signs, editor, diagnoses };
+    this.shown = { study, viewer, signs, editor, diagnoses, report };
     this.dispatchEvent(new Event("change"));
   }
 }
