@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import audit, backup, build, predict, serve, users
+from app.cli import audit, backup, build, predict, serve, site_model, users
 from app.cli.options import tell
 from core.errors import HilumError
 
@@ -19,6 +19,8 @@ _COMMANDS = (
     serve.demo,
     predict.predict,
     predict.model,
+    site_model.adapt,
+    site_model.switch_model,
     backup.backup,
     backup.restore,
     build.train,
@@ -27,6 +29,7 @@ _COMMANDS = (
     build.download,
 )
 _GROUPS = {"audit": audit.cli, "user": users.cli}
+_FIRST_WORDS = {"--help", *_GROUPS, *(command.__name__.replace("_", "-") for command in _COMMANDS)}
 for _command in _COMMANDS:
     cli.command()(_command)
 for _name, _group in _GROUPS.items():
@@ -35,7 +38,7 @@ for _name, _group in _GROUPS.items():
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    if not arguments or arguments[0] not in {"--help", *_GROUPS, *(command.__name__ for command in _COMMANDS)}:
+    if not arguments or arguments[0] not in _FIRST_WORDS:
         arguments = ["serve", *arguments]
     try:
         cli(arguments, prog_name="hilum")

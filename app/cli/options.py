@@ -17,6 +17,9 @@ Database = Annotated[
     Option("--database", metavar="URL", envvar="HILUM_DATABASE", help="Use PostgreSQL in place of audit.db."),
 ]
 ModelDir = Annotated[Path, Option("--model", help="A model bundle.", show_default="the shipped model")]
+SiteModelDir = Annotated[
+    Path | None, Option("--model", help="A model bundle.", show_default="the one switched to, or the shipped model")
+]
 DataRoot = Annotated[Path | None, Option("--data", help="Use this folder in place of the recipe's `data`.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 

@@ -34,6 +34,11 @@ class ConceptHead(nn.Module):
         local = scores.logsumexp(1) - math.log(patches)
         return local + _WHOLE_FILM_SHARE * self.whole(self.centre_summary(features.summary)), scores
 
+    def add_to_whole_film(self, weight: Tensor, bias: Tensor) -> None:
+        """The logits rise by this linear function of the centred summary."""
+        self.whole.weight.add_(weight / _WHOLE_FILM_SHARE)
+        self.whole.bias.add_(bias / _WHOLE_FILM_SHARE)
+
 
 class LanguagePrior(nn.Module):
     """Eq. 3, with a learned scale and bias. The projections are trained on image-report pairs."""

@@ -3,23 +3,25 @@
 import hashlib
 import json
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
-from torch import nn
+from torch import Tensor, nn
 
 from core.errors import HilumError
 from core.model.abnormality import Abnormality
 from core.model.bottleneck import ConceptHead, ViewFusion
 from core.model.description import FORMAT, Description
-from core.model.encoders import Encoder
 from core.model.gate import Gate
 from core.model.graphs import GraphText
 from core.model.migration import missing_from_format_1
 from core.model.reasoner import Reasoner
 
 DESCRIPTION, WEIGHTS, ENCODER = "model.json", "weights.safetensors", "encoder"
+# The model is never certain: 0 and 1 are the reader's.
+_LEAST = 1e-6
 
 
 class Network(nn.Module):
@@ -32,18 +34,24 @@ class Network(nn.Module):
         self.head, self.fusion, self.reasoner, self.gate = head, fusion, reasoner, gate
         self.abnormality = abnormality
 
+    def concept_values(self, frontal: Tensor, lateral: Tensor) -> Tensor:
+        """From the head's mean logits for each view."""
+        return self.reasoner.logic.graded(self.fusion(frontal, lateral).sigmoid().clamp(_LEAST, 1 - _LEAST))
+
 
 def check_writable(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or (any(folder.iterdir()) and not (folder / DESCRIPTION).exists())):
         raise HilumError(f"{folder} exists and is not a model bundle. Choose an empty or new folder.")
 
 
-def save_bundle(folder: Path, description: Description, encoder: Encoder, network: Network) -> None:
+def save_bundle(
+    folder: Path, description: Description, save_encoder: Callable[[Path], object], network: Network
+) -> None:
     """Write beside the folder first, so that a failure leaves an earlier bundle whole."""
     check_writable(folder)
     partial = folder.resolve().with_name(f"{folder.resolve().name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
-    encoder.save(partial / ENCODER)
+    save_encoder(partial / ENCODER)
     save_file({name: value.cpu().contiguous() for name, value in network.state_dict().items()}, partial / WEIGHTS)
     (partial / DESCRIPTION).write_bytes(description.model_dump_json(indent=1).encode() + b"\n")
     folder.mkdir(exist_ok=True)

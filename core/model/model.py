@@ -13,14 +13,12 @@ from core.errors import HilumError
 from core.imaging.radiograph import View
 from core.model import bundle
 from core.model.corrections import Corrections
-from core.model.encoders import Encoder, lay_out_for_inference, load_encoder
+from core.model.encoders import Encoder, Features, lay_out_for_inference, load_encoder
 from core.model.framing import Frame
 from core.model.gate import Verdict
 from core.model.preprocess import Floats, framed, to_input
 from core.model.reasoner import Answers, Reasoning, studies_per_pass
 
-# The model is never certain: 0 and 1 are the reader's.
-_LEAST = 1e-6
 _REMEMBERED_VALUES = 2**19
 _WHAT_IFS_AT_ONCE = 128
 
@@ -53,11 +51,17 @@ class Model:
         library, folder = self.description.encoder_library, str(self.folder / bundle.ENCODER)
         return lay_out_for_inference(load_encoder(library, folder, for_reading=True))
 
-    def perceive(self, pictures: Sequence[Floats]) -> list[Perception]:
-        """Pictures of any size, with brightness in 0..1."""
+    def _inputs(self, pictures: Sequence[Floats]) -> tuple[Tensor, Sequence[Frame]]:
         settings = self.description.preprocessing
         planes, frames = zip(*(framed(picture, settings) for picture in pictures), strict=True)
-        pixels = torch.stack([to_input(each, settings) for each in planes])
+        return torch.stack([to_input(each, settings) for each in planes]), frames
+
+    def features(self, pictures: Sequence[Floats]) -> Features:
+        return self.encoder(self._inputs(pictures)[0])
+
+    def perceive(self, pictures: Sequence[Floats]) -> list[Perception]:
+        """Pictures of any size, with brightness in 0..1."""
+        pixels, frames = self._inputs(pictures)
         features = self.encoder(pixels)
         logits, scores = self.network.head(features)
         grid = math.isqrt(scores.shape[1])
@@ -72,8 +76,7 @@ class Model:
         """A study's concept vector, from its films' logits."""
         stacked = torch.stack(list(logits))
         frontal, lateral = (stacked[[view is wanted for view in views]].mean(0) for wanted in View)
-        values = self.network.fusion(frontal, lateral).sigmoid().clamp(_LEAST, 1 - _LEAST)
-        return self.network.reasoner.logic.graded(values)
+        return self.network.concept_values(frontal, lateral)
 
     def reason(
         self, concepts: Tensor, corrections: Corrections, known: Answers | None = None

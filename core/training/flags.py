@@ -51,7 +51,7 @@ def choose_flags(
 
     possible = possible_at(_lowest(lambda at: flags_few_normals(possible_at(at), targets.flagged_normals)))
     return {
-        diagnosis.id: _with_flags(skills[diagnosis.id], labels[:, n], scores[:, n], possible[n], likely[n])
+        diagnosis.id: with_flags(skills[diagnosis.id], labels[:, n], scores[:, n], possible[n], likely[n])
         for n, diagnosis in enumerate(diagnoses)
     }
 
@@ -60,7 +60,7 @@ def _lowest(acceptable: Callable[[float], bool]) -> float:
     return float(next(filter(acceptable, _LEVELS), _LEVELS[-1]))
 
 
-def _with_flags(skill: Skill, labels: Array, scores: Array, possible: float, likely: float) -> Skill:
+def with_flags(skill: Skill, labels: Array, scores: Array, possible: float, likely: float) -> Skill:
     tiers = {Flag.LIKELY: scores >= likely, Flag.POSSIBLE: (scores >= possible) & (scores < likely)}
     changes: dict[str, object] = {
         "threshold": float(possible),

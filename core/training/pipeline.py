@@ -169,5 +169,5 @@ def train(recipe: Recipe, output: Path, work: Path, only_fold: int | None = None
         recipe=recipe.model_dump(mode="json", exclude=_PATHS),
     )
     network = Network(learner.head, fitted.fusion, fitted.reasoner, fitted.abnormality, gate)
-    save_bundle(output, description, learner.encoder, network)
+    save_bundle(output, description, learner.encoder.save, network)
     return description

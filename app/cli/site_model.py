@@ -1,0 +1,102 @@
+"""`hilum adapt` and `hilum switch-model`."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from rich.table import Table
+from typer import Argument, Option
+
+from app.cli.audit import opened_archive
+from app.cli.options import Database, DataDir, SiteModelDir, out
+from core.errors import HilumError
+
+if TYPE_CHECKING:
+    from core.training.adaptation import Proposal
+    from core.training.adaptation.judgement import Scores
+
+
+def _cells(scores: "Scores") -> list[str]:
+    shares = [f"{share.count:,} of {share.of:,}" for share in (scores.findings_flagged, scores.normals_flagged)]
+    return [f"{scores.log_loss:.3f}", "too few cases" if math.isnan(scores.auroc) else f"{scores.auroc:.3f}", *shares]
+
+
+def _show(proposal: "Proposal") -> None:
+    judgement, signs = proposal.judgement, proposal.adapted.refitted_signs
+    print(f"Fitted on {proposal.fitted:,} studies, and judged on the {judgement.studies:,} of the latest patients.")
+    print(f"Signs with enough labels to refit: {', '.join(signs) or 'none'}.")
+    table = Table("Model", "Log loss", "Macro AUROC", "Findings flagged", "Normals flagged")
+    table.add_row("Present", *_cells(judgement.present))
+    table.add_row("Adapted", *_cells(judgement.adapted))
+    out.print(table)
+    print("The log loss falls by {:.3f} to {:.3f} (95% interval).".format(*judgement.gain))
+
+
+def adapt(
+    output: Annotated[Path, Option(help="A new folder for the bundle.")] = Path("adapted-model"),
+    data_dir: DataDir = None,
+    database: Database = None,
+    model: SiteModelDir = None,
+    latest: Annotated[int, Option(min=100, help="Use at most this many signed studies, the latest.")] = 2000,
+) -> None:
+    """Make this site's own model from its signed readings. Writes it only if it is better, and does not switch."""
+    from core.audit.accounts import os_user
+    from core.audit.details import Action, Adaptation
+    from core.audit.events import Entry
+    from core.model.bundle import bundle_hash
+    from core.model.model import Model
+    from core.reading.signed_labels import labelled_studies
+    from core.reading.site_model import site_model
+    from core.training.adaptation import check_enough, propose
+    from core.training.adaptation.site_studies import encode_studies
+
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise HilumError(f"{output} is not empty. Choose a new folder with --output.")
+    with opened_archive(data_dir, database) as archive:
+        present = Model(model or site_model(archive.log, archive.folder))
+        studies = list(labelled_studies(archive))[-latest:]
+        check_enough(studies)
+        proposal = propose(present, encode_studies(present, archive.radiograph, studies))
+        _show(proposal)
+        if not (objection := proposal.judgement.objection):
+            proposal.save(present, output)
+        made = Adaptation(
+            parent=present.hash,
+            model="" if objection else bundle_hash(output),
+            fitted=proposal.fitted,
+            judged=proposal.judgement.studies,
+        )
+        archive.log.append(Entry(os_user(), Action.ADAPT, detail=made))
+    if objection:
+        raise HilumError(f"The adapted model is not recommended, and was not written: {objection}.")
+    print(f"Recommended. Wrote {made.model[:12]} to {output}. To use it, give that folder to `hilum switch-model`.")
+
+
+def switch_model(
+    bundle: Annotated[Path | None, Argument(help="The bundle to use from now on.")] = None,
+    undo: Annotated[bool, Option("--undo", help="Go back to the model before the last switch.")] = False,
+    shipped: Annotated[bool, Option("--shipped", help="Use the model that ships with each release.")] = False,
+    data_dir: DataDir = None,
+    database: Database = None,
+) -> None:
+    """Choose the model that `serve` uses for this data folder. The step is logged."""
+    from core.audit.accounts import os_user
+    from core.model.model import Model
+    from core.reading import site_model
+    from core.reading.models import keep_model
+
+    if bool(bundle) + undo + shipped != 1:
+        raise HilumError("Give one of a bundle, --undo and --shipped.")
+    wanted = site_model.SHIPPED if shipped else None
+    with opened_archive(data_dir, database) as archive:
+        if bundle:
+            model = Model(bundle)
+            model.encoder.eval()  # a bundle that cannot be loaded whole must not stop the next start
+            keep_model(model, archive.folder)
+            wanted = model.hash
+        switch = site_model.switch_model(archive.log, os_user(), archive.folder, wanted)
+    now, before = (each[:12] or "the shipped model" for each in (switch.model, switch.replaced))
+    if now == before:
+        print(f"This site already uses {now}.")
+    else:
+        print(f"Switched from {before} to {now}. Restart each server to use it.")

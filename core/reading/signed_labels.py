@@ -1,0 +1,48 @@
+"""What readers have signed, as labels. Only what a reader set or decided is one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import itemgetter
+
+import sqlalchemy as sa
+
+from core.audit.details import PredictedFilm, Signature
+from core.imaging.identity import has_real_id
+from core.inference.edits import Setting, Values
+from core.reading.state import Reading
+from core.store.schema import readings, studies
+from core.studies.archive import Archive
+
+
+@dataclass(frozen=True)
+class LabelledStudy:
+    id: str
+    patient: str  # a pseudonym of the patient id alone, so that another spelling of the name is no other patient
+    films: list[PredictedFilm]  # those that the model read and the data folder still holds
+    diagnoses: dict[str, bool | None]
+    signs: Values
+
+
+def _last_signed(archive: Archive) -> list[tuple[int, Reading, Signature]]:
+    query = sa.select(readings).join(studies).where(readings.c.signed, ~studies.c.removed)
+    by_study: dict[str, list[tuple[int, Reading, Signature]]] = {}
+    for row in archive.database.fetch(query):
+        reading = Reading(row.id, row.study, row.reader).catch_up(archive.log)
+        if signature := reading.signature:
+            by_study.setdefault(row.study, []).append((signature.seq, reading, signature.detail))
+    return sorted((max(signed, key=itemgetter(0)) for signed in by_study.values()), key=itemgetter(0))
+
+
+def labelled_studies(archive: Archive) -> Iterator[LabelledStudy]:
+    """In the order of each one's last signature, which counts. A study with no film that the model read is left out."""
+    for _, reading, signature in _last_signed(archive):
+        study = archive.study(reading.study)
+        if films := [film for film in reading.films if film.sha256 in signature.images and film.sha256 in study.hashes]:
+            patient_id = study.header.patient_id
+            yield LabelledStudy(
+                id=study.id,
+                patient=archive.log.pseudonym("P", patient_id if has_real_id(patient_id) else study.id),
+                films=films,
+                diagnoses={row.id: row.finding for row in signature.diagnoses},
+                signs={sign.id: sign.value for sign in signature.signs if sign.setting != Setting.CANNOT_ASSESS},
+            )

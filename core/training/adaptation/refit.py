@@ -1,0 +1,98 @@
+"""Refit the head, the calibration and the flags. The links and pushes stay, and with them the toggles' guarantees."""
+
+from copy import deepcopy
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from core.model.bundle import Network
+from core.model.description import FORMAT, Description, Skill
+from core.model.model import Model
+from core.model.reasoner import studies_per_pass
+from core.notices import WORTH_SHOWING
+from core.training import metrics
+from core.training.adaptation.head import HeadShift, fit_head, well_labelled, with_present_opinion
+from core.training.adaptation.site_studies import SiteStudies
+from core.training.fitting import fit_calibration
+from core.training.flags import choose_flags, with_flags
+from core.training.graph_stage import uncorrected
+from core.training.recipe import FlagTargets
+
+FEWEST_NORMALS = 50  # with fewer, a share of them sets no threshold
+
+
+class Adapted(NamedTuple):
+    description: Description
+    network: Network
+    shift: HeadShift
+    refitted_signs: list[str]
+
+
+def calibrated_logits(network: Network, logits: Tensor) -> Tensor:
+    """From the head's logits, (studies, views, concepts), to the diagnoses'."""
+    reasoner, values = network.reasoner, network.concept_values(*logits.unbind(1))
+    constants, (scale, shift) = reasoner.constants(), reasoner.calibration
+    batches = values.split(studies_per_pass(values.shape[1]))
+    return scale * torch.cat([reasoner(each, uncorrected(each), constants).logits for each in batches]) + shift
+
+
+def _site_skill(before: Skill, labels: metrics.Array, scores: metrics.Array, weights: metrics.Array) -> Skill:
+    """A site can show that a diagnosis has no skill there. Its few cases never promote one."""
+    here = metrics.measure_skill(labels, scores, weights)
+    if here.interval is None or min(here.positives, here.negatives) < metrics.MIN_POSITIVES:
+        return before
+    return here.model_copy(update={"assessed": before.assessed and here.interval[1] >= metrics.MIN_LOWER_BOUND})
+
+
+def _flagged_skills(present: Description, studies: SiteStudies, scores: metrics.Array) -> dict[str, Skill]:
+    labels, weights, before = studies.diagnoses.numpy(), metrics.resample_weights(studies.patients), present.validation
+    columns = list(zip(present.catalogue.diagnosis_ids, labels.T, scores.T, strict=True))
+    skills = {name: _site_skill(before.diagnoses[name], truth, score, weights) for name, truth, score in columns}
+    if studies.normal.sum() >= FEWEST_NORMALS:
+        targets = FlagTargets(**present.recipe.get("flags", {}))
+        return choose_flags(present.catalogue.diagnoses, skills, labels, scores, studies.normal.numpy(), targets)
+
+    def same_thresholds(name: str) -> tuple[float, float]:
+        old = before.diagnoses[name]
+        return (old.threshold or 0) if skills[name].assessed else WORTH_SHOWING, old.likely_threshold or 1.0
+
+    return {name: with_flags(skills[name], truth, score, *same_thresholds(name)) for name, truth, score in columns}
+
+
+def _likely_normal_below(before: float | None, scores: Tensor) -> float | None:
+    """Never higher than it was: the site's labels miss the abnormalities that are none of the diagnoses."""
+    if before is None or not len(scores):
+        return before
+    return min(before, float(np.quantile(scores.numpy(), 1 - metrics.RULE_OUT_SENSITIVITY)))
+
+
+def refit(present: Model, studies: SiteStudies) -> Adapted:
+    before, network = present.description, deepcopy(present.network)
+    shift, held_out = fit_head(network, studies)
+    network.head.add_to_whole_film(*shift)
+    logits, values = calibrated_logits(network, held_out), network.concept_values(*held_out.unbind(1))
+    targets = with_present_opinion(studies.diagnoses, calibrated_logits(network, studies.logits).sigmoid())
+    scale, offset = fit_calibration(logits, targets, single_label=False)
+    network.reasoner.calibration.mul_(scale)[1].add_(offset)
+    validation = before.validation.model_copy(
+        update={
+            "method": f"{len(studies.patients):,} signed studies of one site, cross-validated. "
+            f"For the signs, and for diagnoses with few cases there: {before.validation.method}",
+            "diagnoses": _flagged_skills(before, studies, (scale * logits + offset).sigmoid().numpy()),
+            "likely_normal_below": _likely_normal_below(
+                before.validation.likely_normal_below, network.abnormality(values[studies.abnormal])
+            ),
+        }
+    )
+    ids = before.catalogue.concept_ids
+    changes = {
+        "format": FORMAT,
+        "name": f"{before.name.removesuffix('-adapted')}-adapted",
+        "parent": present.hash,
+        "validation": validation,
+        "base_rates": dict(zip(ids, values.mean(0).tolist(), strict=True)),
+    }
+    return Adapted(before.model_copy(update=changes), network, shift, list(compress(ids, well_labelled(studies))))

@@ -1,0 +1,217 @@
+import json
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from core.audit.events import Filter
+from core.errors import Damaged, HilumError
+from core.folders import SHIPPED_MODEL
+from core.inference.edits import Setting, named, with_edit
+from core.inference.outcome import infer
+from core.model.model import Model
+from core.reading.signed_labels import labelled_studies
+from core.reading.site_model import site_model
+from core.training.adaptation import propose
+from core.training.adaptation.refit import calibrated_logits
+from core.training.adaptation.site_studies import SiteStudies, encode_studies
+from tests.support.films import write
+from tests.support.rooms import TOY, add_study, load, next_model, open_study, sign
+
+
+def ward(model, count=240, shift=0.0, patients=None):
+    """Studies whose findings are as common as the model says, but for `shift` logits."""
+    torch.manual_seed(0)
+    catalogue, width = model.catalogue, model.network.head.whole.in_features
+    logits, summaries = 1.5 * torch.randn(count, 2, len(catalogue.concepts)) - 2.5, torch.randn(count, 2, width)
+    logits[:, 1] = summaries[:, 1] = torch.nan
+    diagnoses = (calibrated_logits(model.network, logits) + shift).sigmoid().bernoulli()
+    signs = torch.full_like(logits[:, 0], torch.nan)
+    return SiteStudies(patients or [f"P{number}" for number in range(count)], logits, summaries, signs, diagnoses)
+
+
+def mean_probability(network, logits):
+    return float(calibrated_logits(network, logits).sigmoid().mean())
+
+
+@pytest.fixture(scope="module")
+def adapted(model, tmp_path_factory):
+    """The shipped model, at a sicker site whose readers see fluid in something that the head does not yet use."""
+    studies, fluid = ward(model, shift=1.2), model.catalogue.concept_index("pleural_fluid")
+    studies.summaries[:, 0, :200] += 2 * torch.randn(len(studies.patients), 1)
+    studies.signs[:, fluid] = (studies.summaries[:, 0, :200].mean(1) > 1).float()
+    proposal, folder = propose(model, studies), tmp_path_factory.mktemp("adapted")
+    proposal.save(model, folder)
+    return proposal, Model(folder), studies
+
+
+def test_a_sicker_site_gets_a_better_bundle_that_names_its_parent(model, adapted):
+    (_, fitted, judgement), bundle, studies = adapted
+    assert (fitted, judgement.studies, judgement.objection) == (180, 60, "")
+    assert judgement.adapted.log_loss < judgement.present.log_loss
+    assert (bundle.description.parent, bundle.description.name) == (model.hash, "hilum-chest-adapted")
+    assert mean_probability(bundle.network, studies.logits) == pytest.approx(float(studies.diagnoses.mean()), abs=0.02)
+    records = bundle.description.validation.diagnoses["cardiomegaly"].records
+    assert 0 < sum(record.flagged for record in records.values()) <= fitted
+
+
+def test_the_saved_head_is_the_one_that_was_judged_and_only_labelled_signs_move(model, adapted):
+    proposal, bundle, _ = adapted
+    features = model.features([torch.rand(64, 64).numpy()])
+    (before, evidence), (after, evidence_after) = (each.network.head(features) for each in (model, bundle))
+    weight, bias = proposal.adapted.shift
+    torch.testing.assert_close(after - before, model.network.head.centre_summary(features.summary) @ weight.T + bias)
+    fluid = model.catalogue.concept_index("pleural_fluid")
+    assert (proposal.adapted.refitted_signs, (after != before).nonzero()[:, 1].tolist()) == (["pleural_fluid"], [fluid])
+    assert weight[fluid, :200].min() > 0
+    assert torch.equal(evidence, evidence_after)
+
+
+@settings(max_examples=40)
+@given(data=st.data())
+def test_the_toggles_keep_their_guarantees(adapted, data):
+    _, bundle, studies = adapted
+    catalogue, edits = bundle.catalogue, {}
+    logits = studies.logits[data.draw(st.integers(0, len(studies.patients) - 1))]
+    signs = named(catalogue.concept_ids, bundle.network.concept_values(*logits))
+    said = st.dictionaries(st.sampled_from(catalogue.concept_ids), st.sampled_from(["present", "absent"]), max_size=6)
+    for name, setting in data.draw(said).items():
+        edits = with_edit(bundle, edits, name, Setting(setting))
+    index, row, direction = data.draw(st.sampled_from(catalogue.links(inherited=True)))
+    concept, diagnosis = catalogue.concepts[index], catalogue.diagnosis_ids[row]
+    present, absent = (
+        infer(bundle, signs, with_edit(bundle, edits, concept.id, setting)).diagnoses[diagnosis]
+        for setting in (Setting.PRESENT, Setting.ABSENT)
+    )
+    before = infer(bundle, signs, edits).diagnoses[diagnosis]
+    assert direction * absent - 1e-5 <= direction * before <= direction * present + 1e-5
+    assert concept.defines != diagnosis or (present >= 0.95 and absent <= 0.02)
+
+
+def test_a_site_that_the_model_already_suits_gets_no_recommendation(model):
+    assert "not clearly better" in propose(model, ward(model)).judgement.objection
+
+
+def test_readers_who_mark_only_what_is_present_do_not_teach_that_everything_is(model):
+    studies = ward(model)
+    proposal = propose(model, studies._replace(diagnoses=studies.diagnoses.where(studies.diagnoses == 1, torch.nan)))
+    assert "0 marked absent" in proposal.judgement.objection
+    assert mean_probability(proposal.adapted.network, studies.logits) < 2 * studies.diagnoses.mean()
+
+
+def test_corrections_alone_do_not_turn_a_sign_round(model):
+    """Readers touch a sign only where the model is wrong, so those labels say the opposite of the model."""
+    studies, fluid = ward(model), model.catalogue.concept_index("pleural_fluid")
+    seen = studies.logits[:, 0, fluid] = 3 * studies.summaries[:, 0, :100].sum(1) / 10
+    studies.signs[::5, fluid] = (seen[::5] < 0).float()
+    refit = propose(model, studies).adapted
+    assert refit.refitted_signs == ["pleural_fluid"]
+    assert torch.corrcoef(torch.stack([seen, refit.shift.applied(studies)[:, 0, fluid]]))[0, 1] > 0.9
+
+
+def test_the_latest_patients_are_judged_with_all_their_studies_and_never_fitted(toy):
+    patients = [f"P{number}" for number in range(120)]
+    patients[0] = patients[-1]
+    studies = ward(toy, 120, 1.0, patients)
+    changed = studies._replace(diagnoses=studies.diagnoses.clone())
+    changed.diagnoses[[0, *range(91, 120)]] = 1 - changed.diagnoses[[0, *range(91, 120)]]
+    first, second = propose(toy, studies), propose(toy, changed)
+    assert (first.fitted, first.judgement.studies) == (90, 30)
+    assert torch.equal(first.adapted.network.reasoner.calibration, second.adapted.network.reasoner.calibration)
+    assert first.adapted.description == second.adapted.description
+    assert first.judgement != second.judgement
+    with pytest.raises(HilumError, match="of only 3 patients"):
+        propose(toy, studies._replace(patients=["a", "b", "c"] * 40))
+
+
+def test_only_what_the_reader_set_or_decided_is_a_label(room, tmp_path):
+    (study,) = load(room, write(tmp_path / "chest.dcm")).studies
+    editor = open_study(room, study.id)
+    editor.edit("hyperinflation", Setting.PRESENT)
+    editor.edit("scoliosis", Setting.CANNOT_ASSESS)
+    editor.decide("effusion", False)
+    assert editor.reading.inferred
+    sign(editor)
+    site = encode_studies(room.model, room.archive.radiograph, list(labelled_studies(room.archive)))
+    catalogue = room.model.catalogue
+    labelled = [
+        {name: value for name, value in zip(ids, row.tolist(), strict=True) if value == value}
+        for ids, row in ((catalogue.concept_ids, site.signs[0]), (catalogue.diagnosis_ids, site.diagnoses[0]))
+    ]
+    assert labelled == [{"hyperinflation": 1, "pleural_fluid": 0}, {"effusion": 0}]
+    values = room.model.network.concept_values(*site.logits[0])
+    assert named(catalogue.concept_ids, values) == pytest.approx(editor.reading.model_concepts, abs=1e-4)
+
+
+def sign_toy_studies(room, folder, numbers):
+    """At this site a bright corner is no effusion, and every other heart is large."""
+    for number in numbers:
+        study = add_study(room, folder / f"{number}.dcm", effusion=number % 3 == 0, PatientID=f"P{number}")
+        editor = open_study(room, study)
+        editor.decide("effusion", False)
+        editor.decide("cardiomegaly", number % 2 == 0)
+        sign(editor)
+
+
+def test_a_site_adapts_switches_and_goes_back(toy_room, open_room, hilum, tmp_path):
+    folder, bundle, log = toy_room.folder, tmp_path / "ours", toy_room.log
+    adapt = ("adapt", "--data-dir", folder, "--model", TOY, "--output", bundle)
+    sign_toy_studies(toy_room, tmp_path, range(3))
+    code, _, error = hilum(*adapt)
+    assert (code, bundle.exists()) == (1, False)
+    assert "needs 100 signed studies that the model can read, and this site has 3" in error
+
+    sign_toy_studies(toy_room, tmp_path, range(3, 100))
+    code, output, _ = hilum(*adapt)
+    assert (code, "Fitted on 75 studies, and judged on the 25" in output) == (0, True)
+    ours = Model(bundle)
+    assert (ours.description.format, ours.description.parent) == (2, toy_room.model.hash)
+    assert [(each["model"], each["fitted"]) for each in log.records(Filter(action="adapt"))] == [(ours.hash, 75)]
+    assert site_model(log, folder) == SHIPPED_MODEL
+    assert "is not empty" in hilum(*adapt)[2]
+    before, after = (
+        json.loads(hilum("predict", tmp_path / "0.dcm", "--json", "--model", each)[1])["diagnoses"]["effusion"]
+        for each in (TOY, bundle)
+    )
+    assert before > 0.5 > after
+
+    assert hilum("switch-model", bundle, "--data-dir", folder)[0] == 0
+    assert Model(site_model(log, folder)).hash == ours.hash
+    assert hilum("switch-model", "--undo", "--data-dir", folder)[0] == 0
+    assert site_model(log, folder) == SHIPPED_MODEL
+    assert hilum("audit", "replay", "--data-dir", folder, "--model", TOY)[0] == 0
+
+
+def test_switches_are_logged_and_undone_one_by_one(open_room, location, hilum, tmp_path):
+    room, other = open_room(location), next_model(tmp_path / "next")
+    where = ["--data-dir", room.folder, *(["--database", location] if location else [])]
+    toy = room.model.hash
+
+    def switch(*arguments):
+        code, output, error = hilum("switch-model", *arguments, *where)
+        return error if code else output
+
+    assert "no switch to undo" in switch("--undo")
+    assert "is not a model bundle" in switch(tmp_path)
+    assert "Give one of" in switch(TOY, "--undo")
+    assert "Switched from the shipped model" in switch(TOY)
+    assert "already uses" in switch(TOY)
+    for step, expected in [(other.folder, other.hash), ("--shipped", "model"), ("--undo", other.hash), ("--undo", toy)]:
+        switch(step)
+        assert site_model(room.log, room.folder).name == expected
+    logged = [
+        (each["replaced"], each["model"], each["undo"]) for each in room.log.records(Filter(action="switch_model"))
+    ]
+    assert logged == [
+        ("", toy, False),
+        (toy, other.hash, False),
+        (other.hash, "", False),
+        ("", other.hash, True),
+        (other.hash, toy, True),
+    ]
+    (room.folder / "models" / toy / "model.json").write_text("{}")
+    with pytest.raises(Damaged, match="missing or damaged"):
+        site_model(room.log, room.folder)
+    assert "already uses" in switch(TOY)
+    assert Model(site_model(room.log, room.folder)).hash == toy
