@@ -46,7 +46,7 @@ def _test_films(model: Model) -> SiteStudies:
 
 
 def _row(name: str, verdict: str, scores: Scores) -> None:
-    shares = " | ".join(f"{each.count / each.of:.0%}" for each in (scores.findings_flagged, scores.normals_flagged))
+    shares = " | ".join(f"{each.part / each.whole:.0%}" for each in (scores.findings_flagged, scores.normals_flagged))
     print(f"| {name} | {verdict} | {scores.log_loss:.3f} | {scores.auroc:.3f} | {shares} |", flush=True)
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _cells(scores: "Scores") -> list[str]:
-    shares = [f"{share.count:,} of {share.of:,}" for share in (scores.findings_flagged, scores.normals_flagged)]
+    shares = [f"{share.part:,} of {share.whole:,}" for share in (scores.findings_flagged, scores.normals_flagged)]
     return [f"{scores.log_loss:.3f}", "too few cases" if math.isnan(scores.auroc) else f"{scores.auroc:.3f}", *shares]
 
 

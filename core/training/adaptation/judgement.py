@@ -15,8 +15,8 @@ from core.training.adaptation.site_studies import SiteStudies
 
 
 class Share(NamedTuple):
-    count: int
-    of: int
+    part: int
+    whole: int
 
 
 class Scores(NamedTuple):
