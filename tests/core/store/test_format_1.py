@@ -2,10 +2,12 @@
 
 Under one model, ann signed Sara's study and added an addendum. Under a second, she opened it again and typed a draft,
 and bob signed it. Otto's study is open, with edits and a draft. Rita's was signed and removed, and Rolf's was then
-loaded with the same StudyInstanceUID. The copies of the two models are left out.
+loaded with the same StudyInstanceUID.
+The copies of the two models are left out, and the database is kept as a dump.
 """
 
 import shutil
+import sqlite3
 import sys
 from contextlib import closing
 from itertools import count
@@ -28,9 +30,16 @@ from tests.support.rooms import open_study, remove, sign, statuses, worklist
 FIXTURE = Path(__file__).with_name("format_1")
 
 
+def old_folder(path):
+    folder = shutil.copytree(FIXTURE, path, ignore=shutil.ignore_patterns("audit.sql"))
+    with closing(sqlite3.connect(folder / "audit.db")) as connection:
+        connection.executescript((FIXTURE / "audit.sql").read_text(encoding="utf-8"))
+    return folder
+
+
 @pytest.fixture
 def folder(tmp_path):
-    return shutil.copytree(FIXTURE, tmp_path / "data")
+    return old_folder(tmp_path / "data")
 
 
 def old_files(folder):
@@ -108,7 +117,7 @@ def test_a_kill_at_any_moment_leaves_it_wholly_old_or_wholly_new(open_room, tmp_
 
     left = []
     for moment in count(1):
-        folder = shutil.copytree(FIXTURE, tmp_path / str(moment))
+        folder = old_folder(tmp_path / str(moment))
         if not migrate_until(folder, moment):
             break
         with closing(Database.open(folder)) as database:
