@@ -1,4 +1,4 @@
-"""`format_1/` is a toy bundle that release 0.1.0 wrote. Never regenerate it: users have bundles like it."""
+"""Toy bundles that releases 0.1.0 and 0.3.0 wrote. Never regenerate them: users have bundles like them."""
 
 from pathlib import Path
 
@@ -7,6 +7,8 @@ import pytest
 from PIL import Image
 
 from core.imaging.radiograph import View
+from core.inference.edits import Setting, named, with_edit
+from core.inference.outcome import infer
 from core.model.model import Model
 from tests.support.toy_training import toy_picture
 
@@ -20,3 +22,18 @@ def test_a_format_1_bundle_keeps_its_hash_and_its_numbers(tmp_path):
     assert frontal.verdict == (View.FRONTAL, pytest.approx(5.399, abs=0.01), "upright", "adult_chest", False)
     assert model.diagnose(concepts).tolist() == pytest.approx([0.90266, 0.02964], abs=1e-4)
     assert model.effects(concepts)[0, :, 0].tolist() == pytest.approx([0.91216, 0.02039], abs=1e-4)
+
+
+def test_a_format_2_bundle_keeps_its_hash_and_its_numbers(tmp_path):
+    model = Model(Path(__file__).with_name("format_2"))
+    picture = np.asarray(Image.open(toy_picture(tmp_path / "a.png", 0, 1)), dtype=np.float32) / 255
+    frontal, lateral = model.perceive([picture, picture.T])
+    signs = named(model.catalogue.concept_ids, model.fuse([frontal.logits, lateral.logits], list(View)))
+    own, corrected = infer(model, signs, {}), infer(model, signs, with_edit(model, {}, "meniscus", Setting.PRESENT))
+    assert model.hash.startswith("b745d8f79ef39c9a")
+    assert frontal.verdict == (View.FRONTAL, pytest.approx(10.723, abs=0.01), "upright", "adult_chest", True)
+    assert own.diagnoses == pytest.approx({"effusion": 0.0002, "cardiomegaly": 0.99906}, abs=1e-4)
+    assert (own.flags, own.abnormal) == ({"cardiomegaly": "likely"}, pytest.approx(0.98712, abs=1e-4))
+    assert (corrected.signs["effusion_sign"], corrected.diagnoses["effusion"]) == pytest.approx(
+        (0.7313, 0.9977), abs=1e-3
+    )
