@@ -91,7 +91,7 @@ def switch_model(
     with opened_archive(data_dir, database) as archive:
         if bundle:
             model = Model(bundle)
-            model.encoder.eval()  # a bundle that cannot be loaded whole must not stop the next start
+            _ = model.encoder  # a bundle that cannot be loaded whole must not stop the next start
             keep_model(model, archive.folder)
             wanted = model.hash
         switch = site_model.switch_model(archive.log, os_user(), archive.folder, wanted)

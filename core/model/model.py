@@ -13,6 +13,7 @@ from core.errors import HilumError
 from core.imaging.radiograph import View
 from core.model import bundle
 from core.model.corrections import Corrections
+from core.model.dinov2 import FrozenDinov2
 from core.model.encoders import Encoder, Features, lay_out_for_inference, load_encoder
 from core.model.framing import Frame
 from core.model.gate import Verdict
@@ -44,12 +45,14 @@ class Model:
         self._answers: Answers = {}
 
     @cached_property
-    def encoder(self) -> Encoder:
+    def encoder(self) -> Encoder | FrozenDinov2:
+        folder = self.folder / bundle.ENCODER
         # A missing folder must not be taken for a hub name.
-        if not (self.folder / bundle.ENCODER).is_dir():
+        if not folder.is_dir():
             raise HilumError(f"{self.folder} is not a whole model bundle: it has no {bundle.ENCODER} folder.")
-        library, folder = self.description.encoder_library, str(self.folder / bundle.ENCODER)
-        return lay_out_for_inference(load_encoder(library, folder, for_reading=True))
+        if FrozenDinov2.fits(folder):
+            return FrozenDinov2(folder)
+        return lay_out_for_inference(load_encoder(self.description.encoder_library, str(folder), for_reading=True))
 
     def _inputs(self, pictures: Sequence[Floats]) -> tuple[Tensor, Sequence[Frame]]:
         settings = self.description.preprocessing
