@@ -5,7 +5,9 @@ export type View = "frontal" | "lateral";
 export type Origin = "model" | "reader" | "inferred";
 export type Flag = "likely" | "possible";
 export type Setting = "present" | "absent" | "graded" | "cannot_assess" | "model";
+export type Scope = "current" | "unsigned" | "signed";
 export type Order = "added" | "urgency";
+export type Tier = "critical" | "urgent" | "routine" | "likely_normal";
 export type Action =
   | "import"
   | "repair"
@@ -13,9 +15,12 @@ export type Action =
   | "pair"
   | "remove"
   | "open"
+  | "view_prior"
+  | "fetch_ahead"
   | "first_read"
   | "predict"
   | "correct_view"
+  | "overrule_refusal"
   | "edit"
   | "hint"
   | "undo"
@@ -24,6 +29,9 @@ export type Action =
   | "accept"
   | "overrule"
   | "decide"
+  | "normal"
+  | "rest_absent"
+  | "measure"
   | "sign"
   | "addendum"
   | "export_report"
@@ -35,9 +43,19 @@ export type Action =
   | "remove_user"
   | "view_log"
   | "export_log"
+  | "reveal"
+  | "view_monitoring"
+  | "set_baseline"
+  | "export_monitoring"
   | "backup"
-  | "restore";
-export type Scope = "current" | "unsigned" | "signed";
+  | "restore"
+  | "query"
+  | "retrieve"
+  | "send"
+  | "drop"
+  | "adapt"
+  | "switch_model";
+export type Section = "indication" | "technique" | "comparison" | "findings" | "impression";
 export type Role = "reader" | "auditor";
 export type Status = "new" | "opened" | "signed" | "refused";
 /**
@@ -55,6 +73,10 @@ export interface Api {
       request: Addendum;
       reply: StepReply;
     };
+    ahead: {
+      request: Listing;
+      reply: Ahead;
+    };
     choose: {
       request: ReaderSettings;
       reply: ReaderSettings1;
@@ -65,6 +87,10 @@ export interface Api {
     };
     decide: {
       request: Decide;
+      reply: StepReply;
+    };
+    delete_measurement: {
+      request: DeleteMeasurement;
       reply: StepReply;
     };
     edit: {
@@ -91,6 +117,10 @@ export interface Api {
       request: Hint;
       reply: StepReply;
     };
+    measure: {
+      request: Measure;
+      reply: StepReply;
+    };
     model: {
       request: WhichModel;
       reply: ModelView;
@@ -99,8 +129,20 @@ export interface Api {
       request: Move;
       reply: MaybeStudy;
     };
+    normal: {
+      request: Step;
+      reply: StepReply;
+    };
     open: {
       request: OneStudy;
+      reply: StepReply;
+    };
+    open_prior: {
+      request: OpenPrior;
+      reply: PriorReply;
+    };
+    overrule_refusal: {
+      request: OverruleRefusal;
       reply: StepReply;
     };
     overruled: {
@@ -123,6 +165,10 @@ export interface Api {
       request: Step;
       reply: StepReply;
     };
+    redraft: {
+      request: Redraft;
+      reply: StepReply;
+    };
     remove: {
       request: Remove;
       reply: Removed;
@@ -135,9 +181,17 @@ export interface Api {
       request: Nothing;
       reply: Nothing;
     };
+    rest_absent: {
+      request: Step;
+      reply: StepReply;
+    };
     save_draft: {
       request: SaveDraft;
       reply: Draft;
+    };
+    set_side: {
+      request: SetSide;
+      reply: StepReply;
     };
     sign: {
       request: Sign;
@@ -158,6 +212,10 @@ export interface Api {
     sync: {
       request: OneStudy;
       reply: StepReply;
+    };
+    tick: {
+      request: Tick;
+      reply: Ticks;
     };
     undo: {
       request: Step;
@@ -207,8 +265,12 @@ export interface ReadingView {
   pairable: boolean;
   removed: boolean;
   films: FilmView[];
+  priors: Prior[];
+  measurements: Measurement[];
   hidden: boolean;
+  ticks: string[];
   result: ResultView | null;
+  overruled: string;
   problems: string[];
   edits: {
     [k: string]: Edit;
@@ -217,6 +279,12 @@ export interface ReadingView {
   can_redo: boolean;
   findings: {
     [k: string]: boolean;
+  };
+  normal: boolean;
+  critical: string[];
+  cautions: string[];
+  sections: {
+    [k: string]: SectionView;
   };
   report: Fact[];
   signed: SignedView | null;
@@ -231,7 +299,31 @@ export interface FilmView {
   name: string;
   view: View | null;
   refusal: string;
+  can_overrule: boolean;
+  overruled: string;
   notes: string[];
+}
+export interface Prior {
+  study: string;
+  date: string;
+  interval: string;
+  projections: string;
+  images: number;
+  signed: boolean;
+}
+export interface Measurement {
+  id: string;
+  film: string;
+  kind: "ruler" | "ratio";
+  lines: [number, number, number, number][];
+  concept: string;
+  in_report: boolean;
+  lengths: number[];
+  unit: "mm" | "px";
+  scale: string;
+  ratio: number | null;
+  text: string;
+  [k: string]: unknown;
 }
 export interface ResultView {
   outcome: Outcome;
@@ -242,6 +334,7 @@ export interface ResultView {
     [k: string]: number;
   };
   ranked: string[];
+  leading: string[];
   found_signs: string[];
   withheld_signs: string[];
   withheld_diagnoses: string[];
@@ -278,6 +371,13 @@ export interface Edit {
   value: number;
   side: "" | "left" | "right" | "bilateral";
 }
+export interface SectionView {
+  revision: number;
+  text: string;
+  typed: boolean;
+  drafted: string;
+  outdated: boolean;
+}
 export interface SignedView {
   by: string;
   when: string;
@@ -304,16 +404,37 @@ export interface Suggestion {
   setting: Setting;
   side: "" | "left" | "right" | "bilateral";
 }
+export interface Listing {
+  scope?: Scope | null;
+  search?: string;
+  study?: string | null;
+}
+export interface Ahead {
+  study: string | null;
+  films: string[];
+}
 export interface ReaderSettings {
   read_first?: boolean;
   order?: Order;
+  scope?: Scope;
+  tier?: Tier | null;
   research?: boolean;
+  appendix?: boolean;
+  layout?: {
+    [k: string]: boolean | number | string;
+  };
   [k: string]: unknown;
 }
 export interface ReaderSettings1 {
   read_first: boolean;
   order: Order;
+  scope: Scope;
+  tier: Tier | null;
   research: boolean;
+  appendix: boolean;
+  layout: {
+    [k: string]: boolean | number | string;
+  };
   [k: string]: unknown;
 }
 export interface CorrectView {
@@ -328,13 +449,18 @@ export interface Decide {
   diagnosis: string;
   present: boolean | null;
 }
+export interface DeleteMeasurement {
+  study: string;
+  revision: number;
+  id: string;
+}
 export interface EditSign {
   study: string;
   revision: number;
   concept: string;
   setting: Setting;
   value?: number | null;
-  side?: "" | "left" | "right" | "bilateral";
+  side?: ("" | "left" | "right" | "bilateral") | null;
   reason?: string;
 }
 export interface EventPage {
@@ -438,6 +564,19 @@ export interface Hint {
   revision: number;
   text: string;
 }
+export interface Measure {
+  id: string;
+  film: string;
+  kind: "ruler" | "ratio";
+  /**
+   * @maxItems 2
+   */
+  lines: [] | [[number, number, number, number]] | [[number, number, number, number], [number, number, number, number]];
+  concept?: string;
+  in_report?: boolean;
+  study: string;
+  revision: number;
+}
 export interface WhichModel {
   hash: string;
 }
@@ -491,10 +630,11 @@ export interface FlagRecord {
 export interface DiagnosisInfo {
   id: string;
   name: string;
+  critical: boolean;
   skill: Skill;
 }
 export interface Move {
-  scope?: Scope;
+  scope?: Scope | null;
   search?: string;
   study?: string | null;
   forwards: boolean;
@@ -502,8 +642,56 @@ export interface Move {
 export interface MaybeStudy {
   study: string | null;
 }
+export interface Step {
+  study: string;
+  revision: number;
+}
 export interface OneStudy {
   study: string;
+}
+export interface OpenPrior {
+  study: string;
+  prior: string;
+}
+export interface PriorReply {
+  prior: OpenedPrior;
+  reading: ReadingView;
+}
+export interface OpenedPrior {
+  study: string;
+  date: string;
+  interval: string;
+  projections: string;
+  images: number;
+  signed: boolean;
+  label: string;
+  films: PriorFilm[];
+  reports: PriorReport[];
+  changes: SignChange[];
+  note: string;
+}
+export interface PriorFilm {
+  sha256: string;
+  name: string;
+  view: View | null;
+}
+export interface PriorReport {
+  by: string;
+  when: string;
+  lines: Fact[];
+}
+export interface SignChange {
+  concept: string;
+  name: string;
+  before: number;
+  now: number;
+  direction: "higher" | "lower";
+}
+export interface OverruleRefusal {
+  study: string;
+  revision: number;
+  film: string;
+  overrule?: boolean;
 }
 export interface Filtered {
   where: Filter;
@@ -531,9 +719,10 @@ export interface PreviewHint {
 export interface HintPreview {
   understood: HintLine[];
 }
-export interface Step {
+export interface Redraft {
   study: string;
   revision: number;
+  section: Section;
 }
 export interface Remove {
   study: string;
@@ -544,17 +733,40 @@ export interface Removed {
 }
 export interface SaveDraft {
   study: string;
+  section?: Section;
   text: string;
+  basis?: string;
   revision: number;
   tab: string;
   turn: number;
 }
+export interface SetSide {
+  study: string;
+  revision: number;
+  concept: string;
+  side: "" | "left" | "right" | "bilateral";
+}
+/**
+ * `text` is the impression.
+ */
 export interface Sign {
   study: string;
   revision: number;
   text: string;
   draft_revision?: number;
   films: string[];
+  sections?: {
+    [k: string]: Draft1;
+  };
+  told?: Told | "nobody" | null;
+}
+export interface Draft1 {
+  revision?: number;
+  text?: string;
+}
+export interface Told {
+  who: string;
+  when: string;
 }
 export interface Stakes {
   work: WorkAtStake1;
@@ -582,6 +794,14 @@ export interface Session {
   study: string | null;
   problems: ProblemView[];
 }
+export interface Tick {
+  study: string;
+  diagnosis: string;
+  ticked: boolean;
+}
+export interface Ticks {
+  ticks: string[];
+}
 export interface Verified {
   count: number;
   checkpoint: Checkpoint;
@@ -592,7 +812,7 @@ export interface Checkpoint {
   head: string;
 }
 export interface ListPage {
-  scope?: Scope;
+  scope?: Scope | null;
   search?: string;
   study?: string | null;
   after?: string | null;
@@ -601,6 +821,9 @@ export interface ListPage {
 export interface WorklistReply {
   rows: WorklistRow[];
   open: WorklistRow | null;
+  counts: {
+    [k: string]: number;
+  };
   has_earlier: boolean;
   has_later: boolean;
   settings: ReaderSettings1;
@@ -608,6 +831,8 @@ export interface WorklistReply {
 export interface WorklistRow {
   id: string;
   label: string;
+  patient_id: string;
+  accession: string;
   date: string;
   images: number;
   pairable: boolean;
@@ -615,8 +840,15 @@ export interface WorklistRow {
   pending: boolean;
   leading: string;
   flag: Flag | null;
+  tier: Tier | null;
+  flags: NamedFlag[];
   remark: string;
   stamp: string;
+}
+export interface NamedFlag {
+  name: string;
+  flag: Flag;
+  critical: boolean;
 }
 export interface Failure {
   code: string;

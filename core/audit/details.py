@@ -157,6 +157,7 @@ class Verdict(Step):
     probability: float | None  # of the unedited model; where `current` is missing, after the reader's edits
     current: float | None = None
     flag: str | None = None
+    undoable: bool = False  # in older events, an undo passed over findings
 
 
 class Verdicts(Step):

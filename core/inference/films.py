@@ -10,7 +10,7 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from core.imaging.limits import MIN_SIDE
-from core.imaging.radiograph import A_CHILD, ADULT_AGE, AN_ANIMAL, Header, Radiograph, View
+from core.imaging.radiograph import A_CHILD, ADULT_AGE, AN_ANIMAL, Header, Radiograph, RefusalCode, View
 from core.model.framing import Frame
 from core.model.gate import Pose, Subject, Verdict
 from core.model.model import Model, Perception
@@ -28,14 +28,27 @@ _POSES = {
 _UNUSUAL = "This film is unlike most that the model was trained on, so trust its numbers less."
 _CHILDLIKE = "The header gives an adult's age, but the chest looks like a child's. Check the patient."
 _MAX_ASPECT = 2.5
-_STORED = TypeAdapter(tuple[str, tuple[Verdict, Frame] | None])
+_STORED = TypeAdapter(tuple[str, tuple[Verdict, Frame] | None, bool | None])
+_NO_CHEST = (RefusalCode.OTHER_MODALITY, RefusalCode.OTHER_BODY_PART, RefusalCode.ANIMAL)
 _DIGEST_BYTES = 32
 
 
 @dataclass(frozen=True)
 class FilmAnalysis:
     refusal: str = ""
-    perception: Perception | None = None  # None for a refused film
+    seen: Perception | None = None  # also of a refused film, if a reader can overrule the refusal
+    chest: bool | None = None  # None where that is in doubt
+
+    @property
+    def perception(self) -> Perception | None:
+        return None if self.refusal else self.seen
+
+    @property
+    def can_overrule(self) -> bool:
+        return bool(self.refusal and self.seen)
+
+    def overruled(self) -> "FilmAnalysis":
+        return FilmAnalysis("", self.seen, chest=True) if self.can_overrule else self
 
     @property
     def view(self) -> View | None:
@@ -50,8 +63,8 @@ class FilmAnalysis:
         return _CHILDLIKE if verdict.subject is Subject.CHILD_CHEST else _UNUSUAL if verdict.unusual else ""
 
     def to_bytes(self) -> bytes:
-        seen = self.perception
-        rest = _STORED.dump_json((self.refusal, seen and (seen.verdict, seen.frame)))
+        seen = self.seen
+        rest = _STORED.dump_json((self.refusal, seen and (seen.verdict, seen.frame), self.chest))
         tensors = {"logits": seen.logits, "evidence": seen.evidence, "brightness": seen.brightness} if seen else {}
         tensors["rest"] = torch.tensor(list(rest), dtype=torch.uint8)
         body = save({name: value.contiguous() for name, value in tensors.items()})
@@ -63,23 +76,29 @@ class FilmAnalysis:
         if hashlib.sha256(body).digest() != digest:
             raise ValueError("The stored analysis is damaged.")
         parts = load(body)
-        refusal, seen = _STORED.validate_json(bytes(parts["rest"].tolist()))
-        return cls(refusal, seen and Perception(parts["logits"], parts["evidence"], *seen, parts["brightness"]))
+        refusal, seen, chest = _STORED.validate_json(bytes(parts["rest"].tolist()))
+        return cls(refusal, seen and Perception(parts["logits"], parts["evidence"], *seen, parts["brightness"]), chest)
 
 
-def _plain_objection(radiograph: Radiograph, chest: bool) -> str:
-    """What can be seen without the encoder."""
+def _firm_objection(radiograph: Radiograph, chest: bool) -> str:
+    """What no reader can overrule, so that the encoder need not run."""
     rows, columns = radiograph.levels.shape[:2]
-    if chest and radiograph.objection:
+    if chest and radiograph.objection and radiograph.objection_code is not RefusalCode.OTHER_BODY_PART:
         return radiograph.objection
     if radiograph.levels.min() == radiograph.levels.max():
         return "it is blank: every pixel has the same value"
-    if not chest:
-        return ""
+    if chest and min(rows, columns) < MIN_SIDE:
+        return f"it has only {columns} x {rows} pixels, and the model needs {MIN_SIDE} on each side"
+    return ""
+
+
+def _plain_objection(radiograph: Radiograph) -> str:
+    """What else can be seen without the encoder."""
+    rows, columns = radiograph.levels.shape[:2]
+    if radiograph.objection:
+        return radiograph.objection
     if radiograph.levels.ndim == 3:
         return "it is a colour picture, not a radiograph"
-    if min(rows, columns) < MIN_SIDE:
-        return f"it has only {columns} x {rows} pixels, and the model needs {MIN_SIDE} on each side"
     if max(rows, columns) > _MAX_ASPECT * min(rows, columns):
         return f"its shape, {columns} x {rows} pixels, is not that of a chest radiograph"
     return ""
@@ -94,14 +113,24 @@ def _gate_objection(verdict: Verdict, header: Header) -> str:
     return _POSES[verdict.pose]
 
 
+def _judged(radiograph: Radiograph, seen: Perception, for_chests: bool) -> FilmAnalysis:
+    """A very sick chest can fool the gate, so it is ruled out only where the tag or the picture's kind agrees."""
+    plain = _plain_objection(radiograph) if for_chests else ""
+    other = seen.verdict.subject is Subject.NOT_A_CHEST or seen.verdict.pose is Pose.SIDEWAYS
+    chest = for_chests if not other else False if plain else None
+    return FilmAnalysis(plain or _gate_objection(seen.verdict, radiograph.header), seen, chest)
+
+
 def analyse_films(model: Model, radiographs: Sequence[Radiograph]) -> list[FilmAnalysis]:
     chest = model.catalogue.domain == "chest"
-    analyses = [FilmAnalysis(_plain_objection(radiograph, chest)) for radiograph in radiographs]
+    analyses = [
+        FilmAnalysis(_firm_objection(each, chest), chest=False if each.objection_code in _NO_CHEST else None)
+        for each in radiographs
+    ]
     if candidates := [index for index, analysis in enumerate(analyses) if not analysis.refusal]:
         perceptions = model.perceive([radiographs[index].brightness() for index in candidates])
         for index, perception in zip(candidates, perceptions, strict=True):
-            refusal = _gate_objection(perception.verdict, radiographs[index].header)
-            analyses[index] = FilmAnalysis(refusal, None if refusal else perception)
+            analyses[index] = _judged(radiographs[index], perception, chest)
     return share_patient_refusals(analyses)
 
 
@@ -110,7 +139,8 @@ def share_patient_refusals(analyses: list[FilmAnalysis]) -> list[FilmAnalysis]:
     cause = next((analysis.refusal for analysis in analyses if analysis.refusal in (A_CHILD, AN_ANIMAL)), None)
     if cause is None:
         return analyses
-    return [each if each.refusal else FilmAnalysis(f"in another image of its study, {cause}") for each in analyses]
+    shared = f"in another image of its study, {cause}"
+    return [FilmAnalysis(each.refusal or shared, chest=each.chest) for each in analyses]
 
 
 def study_concepts(model: Model, analyses: Sequence[FilmAnalysis], views: Sequence[View | None]) -> Tensor | None:

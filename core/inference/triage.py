@@ -1,31 +1,51 @@
 """Where a study ranks on the worklist."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
-from core.inference.outcome import Origin, Outcome
+from core.documents import Document
+from core.inference.outcome import Outcome
 from core.model.description import Flag
 from core.model.model import Model
 
+# Of an `urgency` in the catalogue.
+CRITICAL, URGENT = 0.9, 0.6
 # With no flag, studies keep the order of their `abnormal` scores, below every study that has one.
 _UNFLAGGED = 1e-4
 
 
+class Tier(StrEnum):
+    CRITICAL = "critical"
+    URGENT = "urgent"
+    ROUTINE = "routine"
+    LIKELY_NORMAL = "likely_normal"
+
+
+class NamedFlag(Document):
+    name: str
+    flag: Flag
+    critical: bool
+
+
 class Triage(NamedTuple):
-    urgency: float
-    leading: str  # the most urgent flagged diagnosis, or sign that the reader set; empty if there is none
-    flag: Flag | None = None  # of that diagnosis
+    tier: Tier
+    urgency: float  # within the tier, from 0 to 1
+    flags: list[NamedFlag]  # the most urgent first
 
 
 def triage(model: Model, outcome: Outcome) -> Triage:
-    catalogue = model.catalogue
-    flagged = [
-        Triage(diagnosis.urgency * outcome.diagnoses[diagnosis.id], diagnosis.name, outcome.flags[diagnosis.id])
-        for diagnosis in catalogue.diagnoses
-        if diagnosis.id in outcome.flags
-    ]
-    stated = [
-        Triage(concept.urgency, concept.name)
-        for concept in catalogue.concepts
-        if concept.urgency and outcome.origins.get(concept.id) is Origin.READER and outcome.signs[concept.id] == 1
-    ]
-    return max(flagged + stated, key=lambda each: each.urgency, default=Triage(_UNFLAGGED * outcome.abnormal, ""))
+    weighted = {
+        each: each.urgency * outcome.diagnoses[each.id]
+        for each in model.catalogue.diagnoses
+        if each.id in outcome.flags
+    }
+    if not weighted:
+        quiet = outcome.abnormal < (model.description.validation.likely_normal_below or 0)
+        return Triage(Tier.LIKELY_NORMAL if quiet else Tier.ROUTINE, _UNFLAGGED * outcome.abnormal, [])
+    worst = max(each.urgency for each in weighted)
+    ordered = sorted(weighted, key=lambda each: (each.urgency >= CRITICAL, weighted[each]), reverse=True)
+    return Triage(
+        Tier.CRITICAL if worst >= CRITICAL else Tier.URGENT if worst >= URGENT else Tier.ROUTINE,
+        max(weighted.values()),
+        [NamedFlag(name=each.name, flag=outcome.flags[each.id], critical=each.urgency >= CRITICAL) for each in ordered],
+    )

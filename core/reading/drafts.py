@@ -1,11 +1,19 @@
 """Unsigned text. It is not yet a statement, so it is not in the log, but no save may destroy another's words."""
 
+from collections.abc import Mapping
+
 import sqlalchemy as sa
 
 from core.documents import Document
-from core.store.schema import drafts
+from core.reading.signed_text import Section
+from core.store.schema import drafts, readings
 
 SEPARATOR = "\n\n[Also typed elsewhere]\n"
+_OWN = (drafts.c.study == sa.bindparam("of_study")) & (drafts.c.reader == sa.bindparam("of_reader"))
+_LOAD = sa.select(drafts).where(_OWN)
+_IS_SIGNED = sa.select(readings.c.signed).where(
+    readings.c.study == sa.bindparam("of_study"), readings.c.reader == sa.bindparam("of_reader"), readings.c.current
+)
 
 
 class Draft(Document):
@@ -13,13 +21,14 @@ class Draft(Document):
     text: str = ""
 
 
-def _of(study_id: str, reader: str) -> sa.ColumnElement[bool]:
-    return (drafts.c.study == study_id) & (drafts.c.reader == reader)
+class StoredDraft(Draft):
+    basis: str | None = None  # Hilum's own text when the reader began to type over it; None until then
+    tab: str = ""  # the last writer, and its count of saves
+    turn: int = 0
 
-
-def load_draft(connection: sa.Connection, study_id: str, reader: str) -> Draft:
-    row = connection.execute(sa.select(drafts.c.revision, drafts.c.text).where(_of(study_id, reader))).first()
-    return Draft(revision=row.revision, text=row.text) if row else Draft()
+    @property
+    def typed(self) -> bool:
+        return self.basis is not None or bool(self.text)
 
 
 def _both(stored: str, typed: str) -> str:
@@ -28,34 +37,63 @@ def _both(stored: str, typed: str) -> str:
     return typed if stored.strip() in typed else stored + SEPARATOR + typed
 
 
-def save_draft(
-    connection: sa.Connection, study_id: str, reader: str, typed: Draft, tab: str = "", turn: int = 0
-) -> Draft:
-    """`typed.revision` is the one that the text was typed over. If another is stored by now, both texts are kept.
+class Drafts:
+    """One reader's, of one study, as they stand in this transaction."""
 
-    A tab numbers its saves. So one that arrives late is dropped, and one whose reply was lost is not a conflict.
-    """
-    row = connection.execute(sa.select(drafts).where(_of(study_id, reader))).first()
-    stored = Draft(revision=row.revision, text=row.text) if row else Draft()
-    own = bool(tab and row and row.tab == tab)
-    if row and own and turn <= row.turn:
-        return stored
-    text = typed.text if own or typed.revision == stored.revision else _both(stored.text, typed.text)
-    # A tab that has not seen the merged text must not write over it.
-    saved = {"revision": stored.revision + 1, "text": text, "tab": tab if text == typed.text else "", "turn": turn}
-    if row:
-        connection.execute(drafts.update().where(_of(study_id, reader)), saved)
-    else:
-        connection.execute(drafts.insert(), saved | {"study": study_id, "reader": reader})
-    return Draft(revision=stored.revision + 1, text=text)
+    def __init__(self, connection: sa.Connection, study_id: str, reader: str) -> None:
+        self._connection, self._key = connection, {"of_study": study_id, "of_reader": reader}
+        self._stored = {
+            Section(row["section"]): StoredDraft(**{name: row[name] for name in StoredDraft.model_fields})
+            for row in connection.execute(_LOAD, self._key).mappings()
+        }
 
+    def __getitem__(self, section: Section) -> StoredDraft:
+        return self._stored.get(section) or StoredDraft()
 
-def add_to_draft(connection: sa.Connection, study_id: str, reader: str, text: str) -> None:
-    save_draft(connection, study_id, reader, Draft(revision=-1, text=text))
+    @property
+    def revision(self) -> int:
+        return sum(draft.revision for draft in self._stored.values())
 
+    def replace(self, section: Section, text: str, basis: str | None, tab: str = "", turn: int = 0) -> Draft:
+        draft = StoredDraft(revision=self[section].revision + 1, text=text, basis=basis, tab=tab, turn=turn)
+        if section in self._stored:
+            change = drafts.update().where(_OWN, drafts.c.section == section).values(draft.model_dump())
+            self._connection.execute(change, self._key)
+        else:
+            identity = {"study": self._key["of_study"], "reader": self._key["of_reader"], "section": section}
+            self._connection.execute(drafts.insert(), draft.model_dump() | identity)
+        self._stored[section] = draft
+        return Draft(revision=draft.revision, text=text)
 
-def clear_signed_draft(connection: sa.Connection, study_id: str, reader: str, signed: Draft) -> None:
-    """Words that reached the draft from elsewhere, and are not in what was signed, stay as the next draft."""
-    stored = load_draft(connection, study_id, reader)
-    if stored.revision == signed.revision or stored.text.strip() in signed.text:
-        connection.execute(drafts.update().where(_of(study_id, reader)), {"revision": stored.revision + 1, "text": ""})
+    def save(self, section: Section, typed: Draft, basis: str = "", tab: str = "", turn: int = 0) -> Draft:
+        """`typed.revision` is the one that the text was typed over. If another is stored by now, both texts are kept.
+
+        A tab numbers its saves. So one that arrives late is dropped, and one whose reply was lost is not a conflict.
+        """
+        stored = self[section]
+        if section is not Section.IMPRESSION and self._connection.scalar(_IS_SIGNED, self._key):
+            # Another tab has signed, so an addendum is the only place left for these words.
+            self.add(Section.IMPRESSION, typed.text)
+            return typed
+        own = bool(tab) and stored.tab == tab
+        if own and turn <= stored.turn:
+            return Draft(revision=stored.revision, text=stored.text)
+        text = typed.text if own or typed.revision == stored.revision else _both(stored.text, typed.text)
+        # A tab that has not seen the merged text must not write over it.
+        writer = tab if text == typed.text else ""
+        return self.replace(section, text, (stored.basis or "") if stored.typed else basis, writer, turn)
+
+    def add(self, section: Section, text: str) -> None:
+        self.save(section, Draft(revision=-1, text=text))
+
+    def clear_signed(self, signed: Mapping[Section, Draft]) -> None:
+        """Words that reached a draft from elsewhere, and are not in what was signed, stay as an addendum's draft."""
+        left = []
+        for section in reversed(Section):
+            stored, words = self[section], signed.get(section, Draft(revision=-1))
+            if stored.revision != words.revision and stored.text.strip() not in words.text:
+                left.append(stored.text)
+            # A new revision also where nothing was typed, so that the page lets go of Hilum's own text.
+            self.replace(section, "", None)
+        for text in left:
+            self.add(Section.IMPRESSION, text)

@@ -1,7 +1,11 @@
-"""What a reader can do to a reading. Each step is committed to the log before it takes effect."""
+"""What a reader can do to a reading. Each step is committed to the log before it takes effect.
 
-from collections.abc import Callable, Mapping, Sequence
+A step that would change nothing is not an event and never fails, so a repeated request is harmless.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
@@ -11,39 +15,55 @@ from core.audit.events import Entry, parse
 from core.concepts.hints import HintReader, Understood
 from core.errors import Gone, HilumError, Stale
 from core.imaging.radiograph import View
-from core.inference.edits import Edits, Setting, Side, Values, named, with_edit, with_hint
-from core.inference.films import LATERAL_ALONE, study_concepts
-from core.inference.outcome import Origin, Outcome, infer
+from core.inference.edits import Edits, Setting, Side, with_edit, with_hint
+from core.inference.outcome import Outcome, infer
 from core.model.model import Model
-from core.reading.drafts import Draft, clear_signed_draft, load_draft
+from core.reading.corrections import contradicts_model, describe_correction
+from core.reading.drafting import drafted_sections, redrafted
+from core.reading.drafts import Draft, Drafts
+from core.reading.findings import abnormalities, undecided_rest
+from core.reading.measurements import MAX_MEASUREMENTS, Drawing, measure
 from core.reading.models import Models
+from core.reading.prediction import predict, read_films, unedited_flags
 from core.reading.settings import load_settings
-from core.reading.signature import describe_reading
-from core.reading.state import Reading, save_reading
+from core.reading.signature import Telling, Told, describe_reading
+from core.reading.signed_text import Section
+from core.reading.state import Marks, Reading, save_reading
 from core.reading.texts import checked_text, without_name
+from core.reading.ticks import clear_ticks, load_ticks, set_tick
 from core.store.schema import readings, studies
-from core.studies.analyses import film_analyses
 from core.studies.archive import Archive
+from core.studies.priors import Prior
 from core.studies.study import StoredStudy
 from core.studies.worklist import was_previewed
 
 CHANGED_ELSEWHERE = "This reading was changed in another tab, so your last step was not applied. It is now up to date."
 _FILMS_CHANGED = "The study's films have changed since you looked, so nothing was signed. Look at each, and sign again."
+_NO_LONGER_FIRST = "The model's result has already been shown, so this is no longer a first read."
 _FINDING: dict[bool | None, details.Finding] = {True: "present", False: "absent", None: None}
+_STORED_STATE = (
+    sa.select(studies.c.version, studies.c.removed, readings.c.revision)
+    .where(studies.c.id == sa.bindparam("study"))
+    .outerjoin(readings, readings.c.id == sa.bindparam("reading"))
+)
+
+SigningHook = Callable[[sa.Connection, StoredStudy, Reading], None]
 
 
 class AlreadySigned(HilumError):
     code = "signed"
 
 
-def _inferred(outcome: Outcome) -> Values:
-    return {name: outcome.signs[name] for name, origin in outcome.origins.items() if origin is Origin.INFERRED}
-
-
+@dataclass
 class ReadingEditor:
-    def __init__(self, archive: Archive, models: Models, study: StoredStudy, reading: Reading) -> None:
-        self.archive, self.models, self.study, self.reading = archive, models, study, reading
-        self._latest: tuple[int, Outcome] | None = None
+    archive: Archive
+    models: Models
+    study: StoredStudy
+    reading: Reading
+    priors: Sequence[Prior] = ()
+    when_signed: Sequence[SigningHook] = ()
+    seen: int | None = None  # the revision in the tab that asks for a step
+    _latest: tuple[int, Outcome] | None = field(default=None, init=False)
 
     @property
     def model(self) -> Model | None:
@@ -62,13 +82,24 @@ class ReadingEditor:
             self._latest = reading.revision, infer(self.model_with_result(), reading.model_concepts, reading.edits)
         return self._latest[1].model_copy(update={"diagnoses": reading.diagnoses})
 
-    def draft(self) -> Draft:
+    def drafts(self) -> Drafts:
+        """To read from."""
         with self.archive.database.reading() as connection:
-            return load_draft(connection, self.study.id, self.reading.reader)
+            return Drafts(connection, self.study.id, self.reading.reader)
+
+    def draft(self, section: Section = Section.IMPRESSION) -> Draft:
+        return self.drafts()[section]
+
+    def drafted(self) -> dict[Section, str]:
+        return drafted_sections((self.model or self.models.served).catalogue, self.study, self.reading, self.priors)
+
+    def ticks(self) -> list[str]:
+        with self.archive.database.reading() as connection:
+            return load_ticks(connection, self.study.id, self.reading.reader)
 
     def is_hidden(self) -> bool:
         """Whether the model waits for the reader's own findings."""
-        if self.reading.films or self.reading.first_read is not None:
+        if not self.reading.is_first_look:
             return False
         with self.archive.database.reading() as connection:
             return load_settings(connection, self.reading.reader).read_first
@@ -83,9 +114,11 @@ class ReadingEditor:
         detail: details.Step,
         text: Mapping[str, str] | None = None,
         overruled: str = "",
-        also: Callable[[sa.Connection], None] | None = None,
+        also: Callable[[sa.Connection, Reading], None] | None = None,
     ) -> None:
         reading = self.reading
+        if self.seen not in (None, reading.revision):
+            raise Stale(CHANGED_ELSEWHERE)
         # A film that arrived after the prediction is not behind these numbers.
         basis = {"model": reading.model or self.models.served.hash, "images": reading.hashes or self.study.hashes}
         detail = detail.model_copy(update={name: basis[name] for name in basis.keys() - detail.model_fields_set})
@@ -93,17 +126,15 @@ class ReadingEditor:
         with self.archive.database.writing() as connection:
             self._require_unchanged(connection, action)
             event = parse(self.archive.log.append_in(connection, entry))
-            save_reading(connection, copy(reading).replay([event]))
+            save_reading(connection, changed := copy(reading).replay([event]))
             if also:
-                also(connection)
+                also(connection, changed)
         reading.apply(event)
+        self.seen = None
 
     def _require_unchanged(self, connection: sa.Connection, action: Action) -> None:
         """Under the write lock, which decides between tabs and servers."""
-        query = sa.select(studies.c.version, studies.c.removed, readings.c.revision).where(
-            studies.c.id == self.study.id
-        )
-        row = connection.execute(query.outerjoin(readings, readings.c.id == self.reading.id)).first()
+        row = connection.execute(_STORED_STATE, {"study": self.study.id, "reading": self.reading.id}).first()
         if row is None or (row.removed and not self.reading.signature):
             raise Gone("That study is no longer on the worklist.")
         if (row.revision or 0) != self.reading.revision:
@@ -111,15 +142,23 @@ class ReadingEditor:
         if action is Action.SIGN and row.version != self.study.version:
             raise Stale(_FILMS_CHANGED)
 
+    def require_opened(self) -> None:
+        if not self.reading.last_seq:
+            raise HilumError("Open the study first, so that the log records who saw it.")
+
     def _require_unsigned(self) -> None:
+        self.require_opened()
         if self.reading.signature:
             raise AlreadySigned("This reading is signed and locked. Add an addendum instead.")
 
     def _editable(self) -> Model:
+        """The model whose catalogue applies, whether or not it has a result."""
         self._require_unsigned()
-        if self.model is None:
+        if self.is_hidden():
+            raise HilumError("Commit your first read before this.")
+        if (model := self.model) is None:
             raise Stale("The server has a new model, so your last step was not applied. The reading now shows it.")
-        return self.model_with_result()
+        return model
 
     def open(self) -> None:
         hidden = self.is_hidden() and self._is_blind()
@@ -127,91 +166,88 @@ class ReadingEditor:
 
     def refresh(self, newest_model: bool = False) -> None:
         """Predict again if a film has arrived. The model changes only on request, or when the old one is gone."""
-        reading = self.reading
-        outdated = self.model is None or (newest_model and reading.model != self.models.served.hash)
+        reading, self.seen = self.reading, None
+        older = reading.model != self.models.served.hash or any(film.can_overrule is None for film in reading.films)
+        outdated = self.model is None or (newest_model and older)
         if (outdated or reading.hashes != self.study.hashes) and not reading.signature and not self.is_hidden():
-            self._predict(Action.PREDICT, {})
+            self._predict(Action.PREDICT, reading.corrected_views, reading.overruled_refusals)
+
+    def tick(self, diagnosis: str, ticked: bool) -> list[str]:
+        self.models.served.catalogue.diagnosis_index(diagnosis)
+        if not self.reading.is_first_look:
+            raise Stale(_NO_LONGER_FIRST)
+        with self.archive.database.writing() as connection:
+            self._require_unchanged(connection, Action.FIRST_READ)
+            set_tick(connection, self.study.id, self.reading.reader, diagnosis, ticked)
+        return self.ticks()
 
     def commit_first_read(self, findings: Sequence[str]) -> None:
-        if self.reading.films or self.reading.first_read is not None:
-            raise HilumError("The model's result has already been shown, so this is no longer a first read.")
-        for diagnosis in findings:
+        """Its findings become the reading's, and can be changed like any other once the model is shown."""
+        if self.reading.first_read == (found := sorted(set(findings))):
+            return
+        if not self.reading.is_first_look:
+            raise HilumError(_NO_LONGER_FIRST)
+        for diagnosis in found:
             self.models.served.catalogue.diagnosis_index(diagnosis)
-        self._commit(Action.FIRST_READ, details.FirstRead(findings=sorted(set(findings)), blind=self._is_blind()))
-
-    def _predict(self, action: Action, corrections: Mapping[str, View]) -> None:
-        reading, model, hashes = self.reading, self.models.served, self.study.hashes
-        analyses = film_analyses(self.archive, model, hashes)
-        chosen = reading.corrected_views | dict(corrections)
-        views = [
-            analysis.view and chosen.get(each, analysis.view) for each, analysis in zip(hashes, analyses, strict=True)
-        ]
-        vector = study_concepts(model, analyses, views)
-        concepts = {} if vector is None else named(model.catalogue.concept_ids, vector)
-        unedited = infer(model, concepts, {}) if concepts else None
-        edited = infer(model, concepts, reading.edits) if concepts and reading.edits else unedited
-        films = [
-            details.PredictedFilm(
-                sha256=each, view=view, refusal=analysis.refusal or ("" if concepts else LATERAL_ALONE)
-            )
-            for each, view, analysis in zip(hashes, views, analyses, strict=True)
-        ]
-        prediction = details.Prediction(
-            model=model.hash,
-            images=hashes,
-            films=films,
-            concepts=concepts,
-            model_diagnoses=unedited.diagnoses if unedited else {},
-            model_flags={**unedited.flags} if unedited else {},
-            diagnoses_before=reading.diagnoses,
-            diagnoses_after=edited.diagnoses if edited else {},
-            inferred=_inferred(edited) if edited else {},
+        self._commit(
+            Action.FIRST_READ,
+            details.FirstRead(findings=found, blind=self._is_blind(), stands=True),
+            also=lambda connection, reading: clear_ticks(connection, reading.study, reading.reader),
         )
-        self._commit(action if concepts or corrections else Action.REFUSE, prediction)
-        self._latest = (reading.revision, edited) if edited else None
+
+    def _predict(self, action: Action, views: Mapping[str, View], overruled: Collection[str]) -> None:
+        model = self.models.served
+        films, concepts = read_films(self.archive, model, self.study.hashes, views, overruled)
+        prediction, outcome = predict(model, self.reading, films, concepts)
+        self._commit(Action.REFUSE if action is Action.PREDICT and not concepts else action, prediction)
+        self._latest = outcome and (self.reading.revision, outcome)
+
+    def _predicted(self, sha256: str) -> details.PredictedFilm:
+        self._require_unsigned()
+        if film := next((film for film in self.reading.films if film.sha256 == sha256), None):
+            return film
+        raise HilumError("The model has not looked at that image.")
 
     def correct_view(self, sha256: str, view: View) -> None:
-        self._require_unsigned()
-        film = next((film for film in self.reading.films if film.sha256 == sha256 and film.view), None)
-        if film is None:
+        film, reading = self._predicted(sha256), self.reading
+        if not film.view:
             raise HilumError("The model did not accept that image as a chest film, so it has no view to correct.")
         if film.view != view:
-            self._predict(Action.CORRECT_VIEW, {sha256: view})
+            self._predict(Action.CORRECT_VIEW, reading.corrected_views | {sha256: view}, reading.overruled_refusals)
+
+    def overrule_refusal(self, sha256: str, overrule: bool = True) -> None:
+        film, reading = self._predicted(sha256), self.reading
+        if bool(film.overruled) == overrule:
+            return
+        if overrule and not film.can_overrule:
+            raise HilumError("Only a refusal for the film's look or its body-part tag can be overruled.")
+        self._predict(Action.OVERRULE_REFUSAL, reading.corrected_views, reading.overruled_refusals.keys() ^ {sha256})
 
     def _change(self, action: Action, edits: Edits, concept: str = "", **text: str) -> None:
-        """Re-run the graphs, never the encoder. A step that changes nothing is not an event."""
+        """Re-run the graphs, never the encoder."""
         model, reading = self._editable(), self.reading
-        changed = sorted(name for name in {*reading.edits, *edits} if reading.edits.get(name) != edits.get(name))
-        if not changed and action is not Action.HINT:
+        if edits == reading.edits and action is not Action.HINT:
             return
         private = {name: without_name(checked_text(each), self.study) for name, each in text.items() if each.strip()}
-        outcome, before, changes = infer(model, reading.model_concepts, edits), reading.signs, {}
-        for name in changed:
-            edit = edits.get(name)
-            after = edit.value if edit else outcome.signs.get(name, before.get(name, 0.0))
-            setting, side = (edit.setting, edit.side) if edit else (Setting.MODEL, "")
-            changes[name] = details.Change(setting=setting, side=side, before=before.get(name, after), after=after)
-        correction = details.Correction(
-            changes=changes,
-            diagnoses_before=reading.diagnoses,
-            diagnoses_after=outcome.diagnoses,
-            inferred=_inferred(outcome),
-        )
-        overruled = ""
-        if change := changes.get(concept):
-            correction = correction.model_copy(
-                update={"concept": concept, "before": change.before, "after": change.after}
-            )
-            asserts = change.setting not in (Setting.MODEL, Setting.CANNOT_ASSESS) and change.before != change.after
-            overruled = concept if asserts and abs(change.after - reading.model_concepts[concept]) >= 0.5 else ""
-        self._commit(action, correction, private, overruled)
-        self._latest = reading.revision, outcome
+        outcome = infer(model, reading.model_concepts, edits) if reading.model_concepts else None
+        correction = describe_correction(reading, edits, outcome, concept)
+        self._commit(action, correction, private, concept if contradicts_model(reading, correction) else "")
+        self._latest = outcome and (reading.revision, outcome)
 
     def edit(
-        self, concept: str, setting: Setting, value: float | None = None, side: Side = "", reason: str = ""
+        self, concept: str, setting: Setting, value: float | None = None, side: Side | None = None, reason: str = ""
     ) -> None:
-        edits = with_edit(self._editable(), self.reading.edits, concept, setting, value, side)
-        self._change(Action.EDIT, edits, concept, reason=reason)
+        """Without a `side`, the sign keeps the one that it has."""
+        edits = self.reading.edits
+        kept = edits[concept].side if concept in edits else ""
+        changed = with_edit(self._editable(), edits, concept, setting, value, kept if side is None else side)
+        self._change(Action.EDIT, changed, concept, reason=reason)
+
+    def set_side(self, concept: str, side: Side) -> None:
+        edit = self.reading.edits.get(concept)
+        if edit is None or edit.setting not in (Setting.PRESENT, Setting.GRADED):
+            raise HilumError("Only a sign that you have set present, or graded, has a side.")
+        self.edit(concept, edit.setting, edit.value, side)
 
     def hint(self, text: str) -> list[Understood]:
         model = self._editable()
@@ -219,13 +255,18 @@ class ReadingEditor:
             self._change(Action.HINT, with_hint(model, self.reading.edits, understood), hint=text)
         return understood
 
+    def _return_to(self, action: Action, states: Sequence[Edits | Marks]) -> None:
+        for state in states[-1:]:
+            if isinstance(state, Marks):
+                self._mark(action, state)
+            else:
+                self._change(action, state)
+
     def undo(self) -> None:
-        if self.reading.undoable:
-            self._change(Action.UNDO, self.reading.undoable[-1])
+        self._return_to(Action.UNDO, self.reading.undoable)
 
     def redo(self) -> None:
-        if self.reading.redoable:
-            self._change(Action.REDO, self.reading.redoable[-1])
+        self._return_to(Action.REDO, self.reading.redoable)
 
     def reset(self) -> None:
         self._change(Action.RESET, {})
@@ -236,40 +277,123 @@ class ReadingEditor:
         model.catalogue.diagnosis_index(diagnosis)
         if present == (before := reading.findings.get(diagnosis)):
             return
-        flag, action = infer(model, reading.model_concepts, {}).flags.get(diagnosis), Action.DECIDE
-        if present is not None and model.description.validation.diagnoses[diagnosis].assessed:
+        flag, action = unedited_flags(model, reading).get(diagnosis), Action.DECIDE
+        if (
+            present is not None
+            and reading.model_concepts
+            and model.description.validation.diagnoses[diagnosis].assessed
+        ):
             action = Action.ACCEPT if present == bool(flag) else Action.OVERRULE
         verdict = details.Verdict(
             diagnosis=diagnosis,
             before=_FINDING[before],
             after=_FINDING[present],
-            probability=reading.model_diagnoses[diagnosis],
-            current=reading.diagnoses[diagnosis],
+            probability=reading.model_diagnoses.get(diagnosis),
+            current=reading.diagnoses.get(diagnosis),
             flag=flag,
+            undoable=True,
         )
         self._commit(action, verdict)
 
-    def require_shown(self, shown: Sequence[str]) -> None:
-        if not set(shown) == set(self.reading.hashes) == set(self.study.hashes):
-            raise Stale(_FILMS_CHANGED)
+    def _mark(self, action: Action, marks: Marks) -> None:
+        flags, now = unedited_flags(self._editable(), self.reading), self.reading.marks
+        if marks != now:
+            names = sorted({*now.findings, *marks.findings})
+            changed = {
+                n: _FINDING[marks.findings.get(n)] for n in names if marks.findings.get(n) != now.findings.get(n)
+            }
+            overrules = [name for name in flags if changed.get(name) == "absent"]
+            self._commit(action, details.Verdicts(findings=changed, normal=marks.normal, overrules=overrules))
 
-    def sign(self, impression: Draft, shown: Sequence[str]) -> None:
+    def _with_rest_absent(self) -> dict[str, bool]:
+        return self.reading.findings | dict.fromkeys(undecided_rest(self._editable().catalogue, self.reading), False)
+
+    def mark_rest_absent(self) -> None:
+        self._mark(Action.REST_ABSENT, Marks(self._with_rest_absent(), self.reading.normal))
+
+    def mark_normal(self) -> None:
+        """During a first read, that is the first read. Only a chest gets the catalogue's negatives."""
+        if self.is_hidden():
+            if self.ticks():
+                raise HilumError("You have ticked a finding, so this study is not normal.")
+            self.commit_first_read([])
+            self.refresh()
+        if found := abnormalities(self._editable().catalogue, self.reading):
+            raise HilumError(f"Not normal, as you have marked: {'; '.join(found)}. Mark the rest absent instead.")
+        self._mark(
+            Action.NORMAL, Marks(self._with_rest_absent() if self.reading.is_chest else self.reading.findings, True)
+        )
+
+    def measure(self, drawing: Drawing) -> None:
+        self._require_unsigned()
+        kept = self.reading.measurements
+        if drawing.film not in self.study.hashes:
+            raise HilumError("That image is not part of the study.")
+        if len(kept.keys() | {drawing.id}) > MAX_MEASUREMENTS:
+            raise HilumError(f"A reading can have {MAX_MEASUREMENTS} measurements at most.")
+        if drawing.concept:
+            (self.model or self.models.served).catalogue.concept_index(drawing.concept)
+        # From the file, as the viewer's scale is, whichever release stored the header.
+        measured = measure(drawing, self.archive.radiograph(drawing.film).header)
+        if measured != kept.get(drawing.id):
+            self._commit(Action.MEASURE, details.Measuring(id=drawing.id, measurement=measured))
+
+    def delete_measurement(self, measurement_id: str) -> None:
+        self._require_unsigned()
+        if measurement_id in self.reading.measurements:
+            self._commit(Action.MEASURE, details.Measuring(id=measurement_id, measurement=None))
+
+    def redraft(self, section: Section) -> None:
+        """A section that is empty, or ends up as Hilum's own text, follows the reading again."""
+        self._require_unsigned()
+        drafted = self.drafted()[section]
+        with self.archive.database.writing() as connection:
+            self._require_unchanged(connection, Action.EDIT)
+            drafts = Drafts(connection, self.study.id, self.reading.reader)
+            stored = drafts[section]
+            text = redrafted(stored.text, stored.basis or "", drafted) if stored.text.strip() else drafted
+            changed = ("", None) if text == drafted else (text, drafted)
+            if changed != (stored.text, stored.basis):
+                drafts.replace(section, *changed)
+
+    def sign(
+        self,
+        impression: Draft,
+        shown: Sequence[str],
+        others: Mapping[Section, Draft] | None = None,
+        told: Telling = None,
+    ) -> None:
         """`shown` are the films on the reader's screen. The signature covers those, and they must be all there are."""
+        sections, signed = {**(others or {}), Section.IMPRESSION: impression}, self.reading.signature
+        text = {str(section): checked_text(words.text) for section, words in sections.items() if words.text.strip()}
+        if signed and all(signed.text.get(section) == text.get(section) for section in Section):
+            return
         model = self._editable()
-        if not impression.text.strip():
+        if Section.IMPRESSION not in text:
             raise HilumError("Write an impression before signing.")
-        self.require_shown(shown)
-        self._commit_words(Action.SIGN, describe_reading(model, self.reading), "impression", impression)
+        if set(shown) != set(self.study.hashes):
+            raise Stale(_FILMS_CHANGED)
+        signature = describe_reading(model, self.reading, self.study.hashes, told)
+        if signature.told_at and isinstance(told, Told):
+            text["told"] = told.who
+        self._commit_words(Action.SIGN, signature, text, sections)
 
     def add_addendum(self, addendum: Draft) -> None:
         if not self.reading.signature or not addendum.text.strip():
             raise HilumError("An addendum needs a signed reading and some text.")
-        self._commit_words(Action.ADDENDUM, details.Step(), "addendum", addendum)
+        if [event.text["addendum"] for event in self.reading.addenda[-1:]] != [checked_text(addendum.text)]:
+            self._commit_words(
+                Action.ADDENDUM, details.Step(), {"addendum": addendum.text}, {Section.IMPRESSION: addendum}
+            )
 
-    def _commit_words(self, action: Action, detail: details.Step, name: str, words: Draft) -> None:
-        """Exactly as typed. The draft that they came from goes in the same transaction."""
+    def _commit_words(
+        self, action: Action, detail: details.Step, text: Mapping[str, str], drafts: Mapping[Section, Draft]
+    ) -> None:
+        """Exactly as typed. The drafts that they came from go in the same transaction."""
 
-        def clear_draft(connection: sa.Connection) -> None:
-            clear_signed_draft(connection, self.study.id, self.reading.reader, words)
+        def finish(connection: sa.Connection, reading: Reading) -> None:
+            Drafts(connection, reading.study, reading.reader).clear_signed(drafts)
+            for hook in self.when_signed:
+                hook(connection, self.study, reading)
 
-        self._commit(action, detail, {name: checked_text(words.text)}, also=clear_draft)
+        self._commit(action, detail, text, also=finish)

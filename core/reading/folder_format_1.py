@@ -17,7 +17,8 @@ from core.errors import HilumError
 from core.folders import replacing, sync_folder
 from core.imaging.files import File
 from core.imaging.radiograph import Header, Refusal
-from core.reading.drafts import add_to_draft
+from core.reading.drafts import Drafts
+from core.reading.signed_text import Section
 from core.reading.state import Reading, save_reading
 from core.store.database import FILE_NAME
 from core.store.films import SHA256, StagedFile, stage
@@ -116,7 +117,7 @@ def _adopt_study(connection: sa.Connection, archive: Archive, folder: Path, stud
     for reading in everyone:
         with suppress(FileNotFoundError):
             text = (folder / f"{reading.id}.draft").read_bytes().decode(errors="replace")
-            add_to_draft(connection, study.id, reading.reader, text)
+            Drafts(connection, study.id, reading.reader).add(Section.IMPRESSION, text)
 
 
 def _attach(connection: sa.Connection, found: Sequence[Reading], study_id: str) -> None:

@@ -8,27 +8,30 @@ from core.documents import Document
 from core.errors import HilumError, Stale
 from core.imaging.identity import identity_conflict
 from core.imaging.limits import MAX_STUDY_IMAGES
-from core.reading.drafts import add_to_draft
-from core.store.schema import drafts, readings
+from core.reading.drafts import Drafts
+from core.reading.signed_text import Section
+from core.store.database import Row
+from core.store.schema import drafts, readings, ticks
 from core.studies.archive import Archive
-from core.studies.study import StoredStudy, delete_study, get_study, save_study
+from core.studies.study import StoredStudy, delete_study, get_study, load_studies, save_study
 
 
 class WorkAtStake(Document):
     """The readers who have worked on a study."""
 
     signed: list[str] = []
-    unsigned: list[str] = []  # with edits, findings or a draft
+    unsigned: list[str] = []  # with edits, findings, measurements or a draft
 
 
-def _drafts(connection: sa.Connection, study_id: str) -> dict[str, str]:
-    rows = connection.execute(sa.select(drafts.c.reader, drafts.c.text).where(drafts.c.study == study_id))
-    return {row.reader: row.text for row in rows if row.text.strip()}
+def _drafts(connection: sa.Connection, study_id: str) -> list[Row]:
+    return [row for row in connection.execute(sa.select(drafts).where(drafts.c.study == study_id)) if row.text.strip()]
 
 
 def work_at_stake(connection: sa.Connection, study_id: str) -> WorkAtStake:
     rows = connection.execute(sa.select(readings).where(readings.c.study == study_id, readings.c.current)).all()
-    unsigned = {row.reader for row in rows if row.has_work and not row.signed} | _drafts(connection, study_id).keys()
+    unsigned = {row.reader for row in rows if row.has_work and not row.signed}
+    unsigned |= {row.reader for row in _drafts(connection, study_id)}
+    unsigned |= set(connection.scalars(sa.select(ticks.c.reader).where(ticks.c.study == study_id)))
     return WorkAtStake(signed=sorted(row.reader for row in rows if row.signed), unsigned=sorted(unsigned))
 
 
@@ -44,8 +47,8 @@ def remove_study(archive: Archive, reader: str, study_id: str, warned: WorkAtSta
     Returns what keeps the files from being deleted at once, if anything does. The study is removed either way.
     """
     with archive.database.writing() as connection:
-        study = get_study(connection, study_id)
-        if study.removed:
+        study = load_studies(connection, [study_id]).get(study_id)
+        if study is None or study.removed:
             return ""
         _require_warned(connection, reader, study_id, warned)
         archive.log.append_in(connection, Entry(reader, Action.REMOVE, study_id, detail=Images(images=study.hashes)))
@@ -61,7 +64,10 @@ def remove_study(archive: Archive, reader: str, study_id: str, warned: WorkAtSta
 def pair_studies(archive: Archive, reader: str, study_id: str, other_id: str, warned: WorkAtStake) -> StoredStudy:
     """Join two loose pictures, which only a reader can know to be of one chest. Drafts move with the pictures."""
     with archive.database.writing() as connection:
-        study, other = get_study(connection, study_id), get_study(connection, other_id)
+        study, history = get_study(connection, study_id), archive.log.events_in(connection, study_id)
+        if any(isinstance(event.detail, Pairing) and event.detail.absorbed == other_id for event in history):
+            return study
+        other = get_study(connection, other_id)
         joined = study.with_films(other.films)
         if study_id == other_id or not joined.loose or identity_conflict(film.header for film in joined.films):
             raise HilumError("Only loose pictures can be paired, never files of different studies or patients.")
@@ -70,8 +76,8 @@ def pair_studies(archive: Archive, reader: str, study_id: str, other_id: str, wa
         if study.signed or other.signed:
             raise HilumError("One of these has a signed reading, so it can no longer be paired.")
         _require_warned(connection, reader, other_id, warned)
-        for author, text in _drafts(connection, other_id).items():
-            add_to_draft(connection, study_id, author, text)
+        for row in _drafts(connection, other_id):
+            Drafts(connection, study_id, row.reader).add(Section(row.section), row.text)
         detail = Pairing(absorbed=other_id, images=other.hashes)
         archive.log.append_in(connection, Entry(reader, Action.PAIR, study_id, detail=detail))
         delete_study(connection, other_id)

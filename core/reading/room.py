@@ -8,18 +8,24 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from core.errors import Gone, Stale
+from core.audit.details import Action
+from core.errors import Gone, HilumError
 from core.imaging.files import File, Problem
 from core.model.model import Model
-from core.reading.editor import CHANGED_ELSEWHERE, ReadingEditor
+from core.reading.editor import ReadingEditor, SigningHook
 from core.reading.models import Models
 from core.reading.opening import open_archive
 from core.reading.state import Reading
-from core.store.schema import readings
+from core.store.schema import events, readings
 from core.studies.background import BackgroundWorker
 from core.studies.intake import Intake, take_in
-from core.studies.study import get_study
+from core.studies.priors import Prior, find_priors
+from core.studies.study import StoredStudy, get_study
 from core.studies.triage import TriageQueue
+
+_OWN_READING = sa.select(readings.c.id).where(
+    readings.c.study == sa.bindparam("study"), readings.c.reader == sa.bindparam("reader"), readings.c.current
+)
 
 
 def _unread(reading_id: str, study_id: str, reader: str) -> tuple[Reading, threading.Lock]:
@@ -36,6 +42,8 @@ class ReadingRoom:
         self.background = BackgroundWorker(self.triage)
         # Only a cache: the database decides between two writers, also when they hold different locks.
         self._replayed = lru_cache(maxsize=64)(_unread)
+        self._priors = lru_cache(maxsize=64)(self._find_priors)
+        self.when_signed: list[SigningHook] = []  # called in the transaction of each signature and addendum
 
     def close(self) -> None:
         self.background.stop()
@@ -47,20 +55,34 @@ class ReadingRoom:
         finally:
             self.background.wake()
 
-    @contextmanager
-    def editing(self, reader: str, study_id: str, revision: int | None = None) -> Iterator[ReadingEditor]:
-        """With `revision`, refuse a tab that does not show the reading's latest state."""
-        own = sa.select(readings.c.id).where(
-            readings.c.study == study_id, readings.c.reader == reader, readings.c.current
-        )
+    def _find_priors(self, study_id: str, _version: int, _others: int) -> list[Prior]:
+        """The numbers are only part of the cache's key."""
+        with self.database.reading() as connection:
+            return find_priors(connection, get_study(connection, study_id))
+
+    def released_study(self, reader: str, study_id: str) -> StoredStudy:
+        """One whose films this reader may be sent, because the log already says that they were."""
+        looks = events.c.action.in_([Action.VIEW_PRIOR, Action.FETCH_AHEAD])
+        logged = sa.exists().where(events.c.study == study_id, events.c.reader == reader, looks)
         with self.database.reading() as connection:
             study = get_study(connection, study_id)
-            reading_id = connection.scalar(own) or self.log.pseudonym("R", reader, study_id)
+            if connection.scalar(_OWN_READING, {"study": study_id, "reader": reader}) or connection.scalar(
+                sa.select(logged)
+            ):
+                return study
+        raise HilumError("Open the study first, so that the log records who saw it.")
+
+    @contextmanager
+    def editing(self, reader: str, study_id: str, revision: int | None = None) -> Iterator[ReadingEditor]:
+        """With `revision`, refuse a step from a tab that does not show the reading's latest state."""
+        with self.database.reading() as connection:
+            study = get_study(connection, study_id)
+            reading_id = connection.scalar(_OWN_READING, {"study": study_id, "reader": reader})
+        reading_id = reading_id or self.log.pseudonym("R", reader, study_id)
+        priors = self._priors(study_id, study.version, study.others) if study.others else []
         reading, lock = self._replayed(reading_id, study_id, reader)
         with lock:
             reading.catch_up(self.log)
             if study.removed and not reading.signature:
                 raise Gone("That study is no longer on the worklist.")
-            if revision is not None and revision != reading.revision:
-                raise Stale(CHANGED_ELSEWHERE)
-            yield ReadingEditor(self.archive, self.models, study, reading)
+            yield ReadingEditor(self.archive, self.models, study, reading, priors, self.when_signed, revision)

@@ -1,8 +1,8 @@
 """A reading is the replay of its events. Undo, refresh and recovery are all this one mechanism."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Self, cast
+from typing import NamedTuple, Self, cast
 
 import sqlalchemy as sa
 
@@ -13,6 +13,15 @@ from core.audit.log import AuditLog
 from core.imaging.radiograph import View
 from core.inference.edits import Edit, Edits, Setting, Values
 from core.store.schema import readings, studies
+
+_UPDATE = readings.update().where(readings.c.id == sa.bindparam("reading"))
+
+
+class Marks(NamedTuple):
+    """What the reader has decided."""
+
+    findings: dict[str, bool]
+    normal: bool
 
 
 @dataclass
@@ -32,17 +41,37 @@ class Reading:
     diagnoses: Values = field(default_factory=dict)
     inferred: Values = field(default_factory=dict)
     edits: Edits = field(default_factory=dict)
-    undoable: list[Edits] = field(default_factory=list)
-    redoable: list[Edits] = field(default_factory=list)
+    undoable: list[Edits | Marks] = field(default_factory=list)
+    redoable: list[Edits | Marks] = field(default_factory=list)
     first_read: list[str] | None = None
+    blind: bool | None = None
     findings: dict[str, bool] = field(default_factory=dict)
+    normal: bool = False  # called normal, with no finding changed since
+    measurements: dict[str, details.Measurement] = field(default_factory=dict)
+    compared: list[str] = field(default_factory=list)  # the priors that the reader has opened
     signature: Event[details.Signature] | None = None
     addenda: list[Event[Detail]] = field(default_factory=list)
 
     @property
     def hashes(self) -> list[str]:
         """The films that the reader was last shown. Once it is signed, those that the signature covers."""
-        return [film.sha256 for film in self.films]
+        return (self.signature and self.signature.detail.shown) or [film.sha256 for film in self.films]
+
+    @property
+    def is_first_look(self) -> bool:
+        return not (self.films or self.signature) and self.first_read is None
+
+    @property
+    def is_chest(self) -> bool:
+        return any(film.chest or (film.chest is None and film.view) for film in self.films)
+
+    @property
+    def overruled_refusals(self) -> dict[str, str]:
+        return {film.sha256: film.overruled for film in self.films if film.overruled}
+
+    @property
+    def marks(self) -> Marks:
+        return Marks(self.findings, self.normal)
 
     @property
     def signs(self) -> Values:
@@ -72,10 +101,21 @@ class Reading:
             case details.Correction():
                 self._change_concepts(event.action, detail)
             case details.Verdict():
-                kept = {name: present for name, present in self.findings.items() if name != detail.diagnosis}
-                self.findings = kept | ({detail.diagnosis: detail.after == "present"} if detail.after else {})
+                if detail.undoable:
+                    self._leave(event.action, self.marks)
+                self._change_findings({detail.diagnosis: detail.after}, normal=False)
+            case details.Verdicts():
+                self._leave(event.action, self.marks)
+                self._change_findings(detail.findings, detail.normal)
             case details.FirstRead():
-                self.first_read = detail.findings
+                self.first_read, self.blind = detail.findings, detail.blind
+                self.findings = self.findings | dict.fromkeys(detail.findings if detail.stands else (), True)
+            case details.Measuring():
+                changed = self.measurements | {detail.id: detail.measurement}
+                self.measurements = {name: each for name, each in changed.items() if each}
+            case details.PriorView():
+                self.compared = list(dict.fromkeys([*self.compared, event.study]))
+                return
             case details.Signature():
                 self.signature = cast(Event[details.Signature], event)
             case _ if event.action is Action.ADDENDUM:
@@ -84,14 +124,21 @@ class Reading:
                 return
         self.revision = event.seq
 
+    def _leave(self, action: Action, state: Edits | Marks) -> None:
+        if action is Action.UNDO:
+            self.undoable, self.redoable = self.undoable[:-1], [*self.redoable, state]
+        else:
+            self.undoable = [*self.undoable, state]
+            self.redoable = self.redoable[:-1] if action is Action.REDO else []
+
+    def _change_findings(self, changes: Mapping[str, details.Finding], normal: bool) -> None:
+        kept = {name: present for name, present in self.findings.items() if name not in changes}
+        self.findings, self.normal = kept | {name: said == "present" for name, said in changes.items() if said}, normal
+
     def _change_concepts(self, action: Action, correction: details.Correction) -> None:
         if not correction.changes:  # a hint that set nothing
             return
-        if action is Action.UNDO:
-            self.undoable, self.redoable = self.undoable[:-1], [*self.redoable, self.edits]
-        else:
-            self.undoable = [*self.undoable, self.edits]
-            self.redoable = self.redoable[:-1] if action is Action.REDO else []
+        self._leave(action, self.edits)
         self.edits = {name: edit for name, edit in self.edits.items() if name not in correction.changes} | {
             name: Edit.model_validate({"setting": change.setting, "value": change.after, "side": change.side})
             for name, change in correction.changes.items()
@@ -100,17 +147,26 @@ class Reading:
         self.diagnoses, self.inferred = correction.diagnoses_after, correction.inferred
 
 
+def _found(signature: details.Signature) -> list[str]:
+    """For the worklist's row. Signs stand in where no diagnosis was marked."""
+    marked = [each for each in signature.diagnoses if each.finding]
+    named = marked or [each for each in signature.signs if each.setting == Setting.PRESENT]
+    critical = [name for name in signature.critical if all(name != each.name for each in named)]
+    found = critical + [", ".join(filter(None, [each.name, each.side])) for each in named]
+    return ["Normal"] if signature.normal else found
+
+
 def save_reading(connection: sa.Connection, reading: Reading, current: bool = True) -> None:
     """Bring the reading's row into line with its events."""
     signature = reading.signature
     row = {
         "revision": reading.revision,
         "has_result": bool(reading.model_concepts),
-        "has_work": bool(reading.edits or reading.findings or reading.first_read is not None),
+        "has_work": bool(reading.edits or reading.findings or reading.measurements or reading.first_read is not None),
         "signed": bool(signature),
-        "found": [each.name for each in signature.detail.diagnoses if each.finding] if signature else [],
+        "found": _found(signature.detail) if signature else [],
     }
-    if not connection.execute(readings.update().where(readings.c.id == reading.id), row).rowcount:
+    if not connection.execute(_UPDATE, row | {"reading": reading.id}).rowcount:
         identity = {"id": reading.id, "study": reading.study, "reader": reading.reader, "current": current}
         connection.execute(readings.insert(), row | identity)
     if signature:

@@ -13,6 +13,7 @@ from core.folders import make_private_folder, replacing, sync_folder, synced
 from core.store import schema
 from core.store.database import FILE_NAME, Database, sqlite_url
 from core.store.films import FilmFiles, file_hash, held_hashes, stage
+from core.store.pacs_tables import dropped_films
 
 CONTENTS = "backup.json"
 MODELS = "models"
@@ -51,8 +52,9 @@ def snapshot(database: Database, target: Path) -> None:
 
 
 def _held(database: Database) -> set[str]:
+    """Without the films that were left to the PACS."""
     with database.reading() as connection:
-        return held_hashes(connection)
+        return held_hashes(connection) - set(connection.scalars(sa.select(dropped_films.c.sha256)))
 
 
 def copy_films(hashes: set[str], source: Path, target: Path) -> set[str]:
@@ -88,7 +90,7 @@ def write_backup(database: Database, folder: Path, target: Path) -> Contents:
         copy.touch(mode=0o600)
         snapshot(database, copy)
         with closing(Database(sqlite_url(copy))) as taken, taken.reading() as connection:
-            wanted = held_hashes(connection)
+            wanted = _held(taken)
             files.delete_unheld(connection, files.hashes() - wanted)
         lost = copy_films(wanted - files.hashes(), folder, target)
         # A film that was removed after the snapshot is not lost: the snapshot is out of date.

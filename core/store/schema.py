@@ -3,7 +3,19 @@
 import json
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    false,
+)
 
 REVISION = "0005"
 metadata = MetaData()
@@ -120,9 +132,12 @@ studies = Table(
     Column("triage_model", Text, nullable=False),  # empty until the model has seen these films
     Column("triage", Json, nullable=False),
     Column("rank", Double, nullable=False),  # lowest first
+    Column("tier", Text, nullable=False, server_default="urgent"),
+    Column("prior_only", Boolean, nullable=False, server_default=false()),  # fetched to compare with, and not to read
     Index("studies_by_number", "number", unique=True),
     Index("studies_as_loaded", "removed", "number"),
     Index("studies_by_rank", "removed", "signed", "rank", "number"),
+    Index("studies_by_tier", "removed", "signed", "prior_only", "tier", "number"),
     Index("studies_by_source", "source"),
     Index("studies_by_patient", "patient"),
     Index("studies_by_triage", "triage_model", "removed", "number"),
@@ -161,10 +176,20 @@ drafts = Table(
     metadata,
     _of_study(primary_key=True),
     Column("reader", Text, primary_key=True),
+    Column("section", Text, primary_key=True, server_default="impression"),
     Column("revision", BigInteger, nullable=False),
     Column("text", Json, nullable=False),
+    Column("basis", Json, nullable=False, server_default="null"),  # Hilum's own text, when the typing began
     Column("tab", Text, nullable=False),  # the last writer, and its count of saves
     Column("turn", BigInteger, nullable=False),
+)
+
+# A first read that is not yet committed.
+ticks = Table(
+    "ticks",
+    metadata,
+    _of_study(primary_key=True),
+    *(Column(name, Text, primary_key=True) for name in ("reader", "diagnosis")),
 )
 
 # The worklist has shown this reader the model's triage of this study, so a first read of it is not blind.

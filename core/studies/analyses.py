@@ -25,12 +25,6 @@ def _analyse(archive: Archive, model: Model, sha256: str) -> FilmAnalysis:
     return analysis
 
 
-def film_caution(archive: Archive, model_hash: str, sha256: str) -> str:
-    """From the cache alone, because it is asked for on every click."""
-    analysis = _cached(archive, model_hash, sha256)
-    return analysis.caution if analysis else ""
-
-
 def film_analyses(archive: Archive, model: Model, hashes: Sequence[str]) -> list[FilmAnalysis]:
     return share_patient_refusals(
         [

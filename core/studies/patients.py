@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from core.audit.log import AuditLog
-from core.imaging.identity import has_real_id
+from core.imaging.identity import has_real_id, identity_conflict
 from core.imaging.radiograph import Header
 from core.store.schema import patients, studies
 
@@ -12,10 +12,19 @@ def readable_name(header: Header) -> str:
     return " ".join(header.patient_name.replace("^", " ").split())
 
 
+def _identity(header: Header) -> tuple[str, ...]:
+    return header.patient_id, header.patient_id_issuer, readable_name(header).casefold(), header.birth_date
+
+
+def same_patient(first: Header, second: Header) -> bool:
+    """Whether it is safe to show one as the other's prior. An id alone is not enough: anonymisers count from 1."""
+    vouched = has_real_id(first.patient_id) and bool(has_real_id(readable_name(first)) or first.birth_date)
+    return vouched and _identity(first) == _identity(second) and not identity_conflict([first, second])
+
+
 def enrol_patient(connection: sa.Connection, log: AuditLog, header: Header, study_id: str) -> str:
     """Studies share a patient only if id, issuer, name and birth date all agree, and the id is a real one."""
-    identity = (header.patient_id, header.patient_id_issuer, readable_name(header).casefold(), header.birth_date)
-    patient = log.pseudonym("P", *(identity if has_real_id(header.patient_id) else [study_id]))
+    patient = log.pseudonym("P", *(_identity(header) if has_real_id(header.patient_id) else [study_id]))
     row = {
         "name": header.patient_name,
         "identifier": header.patient_id,

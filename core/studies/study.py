@@ -13,7 +13,20 @@ from core.imaging.radiograph import Header
 from core.store.schema import films, studies
 from core.studies.patients import enrol_patient, forget_patient, readable_name
 
-UNRANKED = 1.0  # after every study that the model has read
+# Until the model has read it, nothing says that a study can wait. It is the last of the urgent ones.
+_AWAITING_TRIAGE = {"triage_model": "", "triage": None, "tier": "urgent", "rank": 1.0}
+_SIBLINGS = studies.alias("siblings")
+_OTHERS = sa.select(
+    sa.func.coalesce(sa.func.sum(_SIBLINGS.c.number + _SIBLINGS.c.version + sa.cast(_SIBLINGS.c.signed, sa.Integer)), 0)
+).where(_SIBLINGS.c.patient == studies.c.patient, _SIBLINGS.c.id != studies.c.id)
+_WITH_FILMS = (
+    sa.select(
+        *studies.c["id", "source", "added", "version", "signed"], _OTHERS.scalar_subquery().label("others"), films
+    )
+    .join(films)
+    .order_by(films.c.position)
+)
+_SEVERAL = _WITH_FILMS.where(studies.c.id.in_(sa.bindparam("ids", expanding=True)))
 
 
 class StoredFilm(BaseModel):
@@ -40,6 +53,7 @@ class StoredStudy(BaseModel):
     added: str = Field(default_factory=lambda: datetime.now(UTC).isoformat())
     version: int = 0  # 0 until it is stored
     signed: bool = False
+    others: int = 0  # changes with the patient's other studies; 0 if there is none
     films: tuple[StoredFilm, ...] = ()
 
     @property
@@ -57,6 +71,10 @@ class StoredStudy(BaseModel):
     @property
     def header(self) -> Header:
         return patient_header(self.films)
+
+    @property
+    def projections(self) -> str:
+        return " + ".join(filter(None, (film.header.projection for film in self.films)))
 
     @property
     def loose(self) -> bool:
@@ -79,10 +97,8 @@ def searchable(text: str) -> str:
 
 
 def load_studies(connection: sa.Connection, ids: Sequence[str]) -> dict[str, StoredStudy]:
-    own = [studies.c[name] for name in ("id", "source", "added", "version", "signed")]
-    query = sa.select(*own, films).join(films).where(studies.c.id.in_(ids)).order_by(films.c.position)
     grouped: dict[str, list[sa.RowMapping]] = {}
-    for row in connection.execute(query).mappings():
+    for row in connection.execute(_SEVERAL, {"ids": ids}).mappings():
         grouped.setdefault(row["id"], []).append(row)
     return {
         study_id: StoredStudy.model_validate({**rows[0], "films": [dict(row) for row in rows]})
@@ -110,9 +126,7 @@ def save_study(connection: sa.Connection, log: AuditLog, study: StoredStudy) -> 
         "version": study.version + 1,
         "removed": study.removed,
         "search": searchable(" ".join(words)),
-        "triage_model": "",
-        "triage": None,
-        "rank": UNRANKED,
+        **_AWAITING_TRIAGE,
     }
     if before is None or (before.removed and not study.removed):
         row["number"] = (connection.scalar(sa.select(sa.func.max(studies.c.number))) or 0) + 1

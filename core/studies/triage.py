@@ -11,21 +11,21 @@ from core.errors import Gone, HilumError
 from core.inference.edits import named
 from core.inference.films import LATERAL_ALONE, study_concepts
 from core.inference.outcome import infer
-from core.inference.triage import triage
-from core.model.description import Flag
+from core.inference.triage import NamedFlag, Tier, triage
 from core.model.model import Model
 from core.store.schema import studies
 from core.studies.analyses import film_analyses
 from core.studies.archive import Archive
-from core.studies.study import UNRANKED, StoredStudy
+from core.studies.study import StoredStudy
 
 RETRY_SECONDS = 5
+_UNREAD_URGENCY = 0.5  # in the middle of its tier
 
 
 class TriageResult(BaseModel):
     urgency: float | None = None  # None for a study that the model refused
-    leading: str = ""
-    leading_flag: Flag | None = None
+    tier: Tier = Tier.URGENT
+    flagged: list[NamedFlag] = []
     abnormal: float | None = None
     flags: dict[str, str] = {}
     refusals: dict[str, str] = {}  # by film hash
@@ -45,23 +45,26 @@ def assess(archive: Archive, model: Model, study: StoredStudy) -> TriageResult:
         for sha256, analysis in zip(study.hashes, analyses, strict=True)
         if analysis.refusal or concepts is None
     }
-    result = TriageResult(refusals=refusals)
+    # A chest can be refused for being very sick.
+    may_be_chest = any(analysis.chest is not False for analysis in analyses)
+    result = TriageResult(refusals=refusals, tier=Tier.URGENT if may_be_chest else Tier.ROUTINE)
     if concepts is not None:
         outcome = infer(model, named(model.catalogue.concept_ids, concepts), {})
         ranked = triage(model, outcome)
         result = TriageResult(
             urgency=ranked.urgency,
-            leading=ranked.leading,
-            leading_flag=ranked.flag,
+            tier=ranked.tier,
+            flagged=ranked.flags,
             abnormal=outcome.abnormal,
             flags={**outcome.flags},
             refusals=refusals,
         )
-    rank = UNRANKED if result.urgency is None else -result.urgency
+    urgency = _UNREAD_URGENCY * may_be_chest if result.urgency is None else result.urgency
+    rank = list(Tier).index(result.tier) - urgency / 2
     with archive.database.writing() as connection:
         connection.execute(
             studies.update().where(studies.c.id == study.id, studies.c.version == study.version),
-            {"triage": result.model_dump(mode="json"), "triage_model": model.hash, "rank": rank},
+            {"triage": result.model_dump(mode="json"), "triage_model": model.hash, "tier": result.tier, "rank": rank},
         )
     return result
 

@@ -1,6 +1,6 @@
 """The worklist as a paged query. Each order is an index's, so a page costs the same however many studies there are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, NamedTuple
@@ -9,12 +9,14 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from core.documents import Document
+from core.inference.triage import Tier
 from core.store.database import Query
 from core.store.schema import drafts, previews, readings, studies
 from core.studies.study import StoredStudy, load_studies, searchable
 from core.studies.triage import TriageResult
 
 PAGE_SIZE = 50
+_WAITING = (studies.c.removed == sa.false()) & (studies.c.signed == sa.false()) & (studies.c.prior_only == sa.false())
 Search = Annotated[str, Field(max_length=200)]
 
 
@@ -39,6 +41,7 @@ class Status(StrEnum):
 class Selection(Document):
     order: Order = Order.ADDED
     scope: Scope = Scope.CURRENT
+    tier: Tier | None = None
     search: Search = ""
 
 
@@ -49,7 +52,7 @@ class WorklistEntry:
     triage: TriageResult | None
     revision: int  # of this reader's reading
     draft_revision: int
-    found: Sequence[str]  # what this reader signed as present
+    found: Mapping[str, Sequence[str]]  # by each reader who has signed it: what they found
     previewed: bool
 
 
@@ -79,14 +82,24 @@ class Worklist:
     def _selected(self) -> Query:
         scope, words = self.selection.scope, self.selection.search.replace("^", " ").replace(",", " ").split()
         signed, present = sa.exists().where(self._own, readings.c.signed), studies.c.removed == sa.false()
-        # A search also finds the reader's reports whose images are gone.
+        # A search also finds priors that were only fetched, and the reader's reports whose images are gone.
+        present = present if words else present & ~studies.c.prior_only
         scopes = {
             Scope.CURRENT: present | signed if words else present,
             Scope.UNSIGNED: present & ~signed,
             Scope.SIGNED: signed,
         }
         matches = (studies.c.search.contains(searchable(word), autoescape=True) for word in words)
-        return sa.select(studies.c.id).where(scopes[scope], *matches)
+        query = sa.select(studies.c.id).where(scopes[scope], *matches)
+        tier = None if words or scope is Scope.SIGNED else self.selection.tier
+        return query.where(_WAITING, studies.c.tier == tier) if tier else query
+
+    def counts(self) -> dict[Tier, int]:
+        """Of the studies that nobody has signed."""
+        rows = self.connection.execute(
+            sa.select(studies.c.tier, sa.func.count()).where(_WAITING).group_by(studies.c.tier)
+        )
+        return dict.fromkeys(Tier, 0) | {Tier(tier): count for tier, count in rows}
 
     def _beyond(self, study_id: str | None, forwards: bool, count: int) -> list[str]:
         """The nearest studies on one side of this one, or from that end of the list."""
@@ -128,11 +141,16 @@ class Worklist:
         """Those that the reader can open, in the given order."""
         previewed = sa.exists().where(previews.c.study == studies.c.id, previews.c.reader == self.reader)
         own_draft = (drafts.c.study == studies.c.id) & (drafts.c.reader == self.reader)
-        drafted = sa.select(drafts.c.revision).where(own_draft).scalar_subquery()
-        own = [readings.c[name] for name in ("revision", "has_result", "signed", "found")]
+        drafted = sa.select(sa.func.sum(drafts.c.revision)).where(own_draft).scalar_subquery()
+        own = [readings.c[name] for name in ("revision", "has_result", "signed")]
         query = sa.select(studies.c.id, studies.c.triage, previewed.label("previewed"), drafted.label("draft"), *own)
         query = query.outerjoin(readings, self._own & readings.c.current).where(studies.c.id.in_(ids))
         loaded, entries = load_studies(self.connection, ids), {}
+        found: dict[str, dict[str, Sequence[str]]] = {}
+        if signed := [study.id for study in loaded.values() if study.signed]:
+            reports = sa.select(readings).where(readings.c.study.in_(signed), readings.c.signed, readings.c.current)
+            for report in self.connection.execute(reports.order_by(readings.c.revision)):
+                found.setdefault(report.study, {})[report.reader] = report.found
         for row in self.connection.execute(query):
             if (study := loaded.get(row.id)) and (row.signed or not study.removed):
                 triage = row.triage and TriageResult.model_validate(row.triage)
@@ -140,7 +158,7 @@ class Worklist:
                 if triage and triage.urgency is None and not row.has_result and not row.signed:
                     status = Status.REFUSED
                 entries[row.id] = WorklistEntry(
-                    study, status, triage, row.revision or 0, row.draft or 0, row.found or (), row.previewed
+                    study, status, triage, row.revision or 0, int(row.draft or 0), found.get(row.id, {}), row.previewed
                 )
         return [entries[study_id] for study_id in ids if study_id in entries]
 

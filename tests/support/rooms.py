@@ -7,8 +7,9 @@ import numpy as np
 
 from core.imaging.files import find_files
 from core.model.model import Model
-from core.reading.drafts import Draft, save_draft
+from core.reading.drafts import Draft, Drafts
 from core.reading.removal import remove_study, work_at_stake
+from core.reading.signed_text import Section
 from core.studies.worklist import Selection, Worklist
 from tests.support.films import write
 from tests.support.needs import ROOT
@@ -50,14 +51,15 @@ def open_study(room, study, reader="ann"):
         return editor
 
 
-def sign(editor, text="Done."):
-    editor.sign(Draft(text=text), editor.study.hashes)
+def sign(editor, text="Done.", told="nobody", **sections):
+    others = {Section(name): Draft(text=words) for name, words in sections.items()}
+    editor.sign(Draft(text=text), editor.study.hashes, others, told)
     return editor
 
 
-def type_draft(room, study, text, reader="ann", revision=0, tab="tab", turn=1):
+def type_draft(room, study, text, reader="ann", revision=0, tab="tab", turn=1, section=Section.IMPRESSION, basis=""):
     with room.database.writing() as connection:
-        return save_draft(connection, study, reader, Draft(revision=revision, text=text), tab, turn)
+        return Drafts(connection, study, reader).save(section, Draft(revision=revision, text=text), basis, tab, turn)
 
 
 def remove(room, study, reader="ann"):

@@ -55,9 +55,6 @@ def _is_readable(caller: Caller, study: StoredStudy, problems: list[ProblemView]
 def load_files(caller: Caller, found: Iterable[File | Problem]) -> IntakeReply:
     intake = caller.room.take_in(caller.name, found)
     problems, mixed, chosen = list(map(ProblemView.of, intake.problems)), intake.mixes_patients, None
-    if mixed:
-        text = f"These {len(intake.studies):,} studies are of different patients. Each is on the worklist by itself."
-        problems.insert(0, ProblemView(text=text, kind="note", code="several_patients"))
     for study in intake.studies[:_READ_AT_ONCE]:
         if _is_readable(caller, study, problems) and not mixed:
             chosen = study.id

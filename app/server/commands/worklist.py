@@ -4,21 +4,23 @@ from app.server.commands.registry import Caller, Id, Nothing, command
 from app.server.views.worklist import WorklistRow, removal_warning, worklist_row
 from core.audit.accounts import Role
 from core.documents import Document
+from core.inference.triage import Tier
 from core.reading.removal import WorkAtStake, pair_studies, remove_study, work_at_stake
 from core.reading.settings import ReaderSettings, load_settings
 from core.studies.study import get_study
-from core.studies.worklist import Order, Scope, Search, Selection, Worklist, note_previews
+from core.studies.worklist import Scope, Search, Selection, Worklist, note_previews
 
 
 class Listing(Document):
-    scope: Scope = Scope.CURRENT
+    scope: Scope | None = None  # None for the one in the settings
     search: Search = ""
     study: Id | None = None  # the open one
 
     def selection(self, settings: ReaderSettings) -> Selection:
-        """The order of urgency would give the model away."""
-        return Selection(
-            order=Order.ADDED if settings.read_first else settings.order, scope=self.scope, search=self.search
+        """The order of urgency, or a tier, would give the model away."""
+        plain = Selection(scope=self.scope or settings.scope, search=self.search)
+        return (
+            plain if settings.read_first else plain.model_copy(update={"order": settings.order, "tier": settings.tier})
         )
 
 
@@ -34,6 +36,7 @@ class Move(Listing):
 class WorklistReply(Document):
     rows: list[WorklistRow]
     open: WorklistRow | None  # the open study, if it is not on this page
+    counts: dict[Tier, int]  # of the studies that nobody has signed
     has_earlier: bool
     has_later: bool
     settings: ReaderSettings
@@ -67,22 +70,24 @@ class Removed(Document):
 
 @command(Role.READER, deliberate=False)
 def worklist(caller: Caller, request: ListPage) -> WorklistReply:
-    room = caller.room
+    room, failures = caller.room, caller.room.triage.failures
     with room.database.reading() as connection:
         settings = load_settings(connection, caller.name)
         listed = Worklist(connection, caller.name, request.selection(settings))
         page = listed.page(request.after, request.before)
+        counts = {} if settings.read_first else listed.counts()
         elsewhere = request.study and all(entry.study.id != request.study for entry in page.entries)
         entries = page.entries + (listed.entries([request.study]) if request.study and elsewhere else [])
     fresh = [entry.study.id for entry in entries if entry.triage and not entry.previewed]
     if fresh and not settings.read_first:
         with room.database.writing() as connection:
             note_previews(connection, caller.name, fresh)
-    rows = [worklist_row(entry, settings.read_first, room.triage.failures.get(entry.study.id)) for entry in entries]
+    rows = [worklist_row(entry, caller.name, settings.read_first, failures.get(entry.study.id)) for entry in entries]
     count = len(page.entries)
     return WorklistReply(
         rows=rows[:count],
         open=next(iter(rows[count:]), None),
+        counts=counts,
         has_earlier=page.has_earlier,
         has_later=page.has_later,
         settings=settings,

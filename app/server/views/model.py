@@ -1,6 +1,7 @@
 """A model's catalogue and validation figures."""
 
 from core.documents import Document
+from core.inference.triage import CRITICAL
 from core.model.description import Skill
 from core.model.model import Model
 
@@ -21,6 +22,7 @@ class SignInfo(Document):
 class DiagnosisInfo(Document):
     id: str
     name: str
+    critical: bool
     skill: Skill
 
 
@@ -43,8 +45,15 @@ def model_view(model: Model) -> ModelView:
         question=catalogue.question.split(),
         not_looked_for=list(catalogue.not_looked_for),
         signs=[
-            SignInfo(**each.model_dump(include=set(SignInfo.model_fields)), skill=validation.concepts[each.id])
+            SignInfo(
+                **each.model_dump(include=set(SignInfo.model_fields) - {"links"}),
+                links=dict(catalogue.links_of(each)),
+                skill=validation.concepts[each.id],
+            )
             for each in catalogue.concepts
         ],
-        diagnoses=[DiagnosisInfo(id=d.id, name=d.name, skill=validation.diagnoses[d.id]) for d in catalogue.diagnoses],
+        diagnoses=[
+            DiagnosisInfo(id=d.id, name=d.name, critical=d.urgency >= CRITICAL, skill=validation.diagnoses[d.id])
+            for d in catalogue.diagnoses
+        ],
     )

@@ -1,32 +1,29 @@
 """One reading, with every decision made about what is shown, flagged or warned of."""
 
-import sqlalchemy as sa
-
+from app.server.views.report import (
+    Fact,
+    SectionView,
+    SignedView,
+    cautions,
+    facts,
+    report_lines,
+    section_views,
+    signed_view,
+)
+from app.server.views.result import ResultView, result_view
 from app.server.views.worklist import stamp
-from core.audit.details import PredictedFilm
+from core.audit.details import Measurement, PredictedFilm
 from core.documents import Document
 from core.imaging.radiograph import SpacingKind, View
-from core.inference.conflicts import finding_conflicts
-from core.inference.edits import Edit, Values
+from core.inference.edits import Edit
 from core.inference.films import view_disagreement
-from core.inference.outcome import Origin, Outcome
-from core.model.description import Flag, Skill
-from core.model.model import Model
 from core.reading.drafts import Draft
 from core.reading.editor import ReadingEditor
+from core.reading.findings import critical_findings, is_normal
+from core.reading.signed_text import Section, overruled_notice
 from core.reading.state import Reading
-from core.reports.report import can_reference, signed_films, signed_findings, signed_signs
-from core.store.schema import readings
-from core.studies.analyses import film_caution
+from core.studies.priors import Prior
 from core.studies.study import StoredFilm, StoredStudy
-
-_FOUND = 0.15  # a raised sign below this is too faint to list apart
-_NOTICEABLE = 0.01
-
-
-class Fact(Document):
-    name: str
-    value: str
 
 
 class FilmView(Document):
@@ -34,36 +31,14 @@ class FilmView(Document):
     name: str
     view: View | None
     refusal: str
+    can_overrule: bool
+    overruled: str  # the refusal that the reader set aside
     notes: list[str]
 
 
 class FilmScale(Document):
     spacing: tuple[float, float] | None  # mm between rows, and between columns
     kind: SpacingKind
-
-
-class ResultView(Document):
-    outcome: Outcome
-    model_signs: Values
-    model_diagnoses: Values
-    ranked: list[str]  # diagnoses, by the unedited model, so that rows stay put
-    found_signs: list[str]
-    # Where the model showed no skill, a number is shown only when it is too high to reassure.
-    withheld_signs: list[str]
-    withheld_diagnoses: list[str]
-    withheld_originals: list[str]
-    followed_signs: list[str]  # inferred from an edit, and by enough to show it
-    flag_records: dict[str, str]  # by diagnosis
-    patterns: list[Fact]
-    warnings: dict[str, str]  # by diagnosis
-    conflicts: list[str]  # among the signs, and between signs and findings
-
-
-class SignedView(Document):
-    by: str
-    when: str
-    has_sr: bool
-    earlier: list[str]  # this reader's other signed readings of the study
 
 
 class ReadingView(Document):
@@ -77,144 +52,73 @@ class ReadingView(Document):
     pairable: bool
     removed: bool
     films: list[FilmView]
+    priors: list[Prior]
+    measurements: list[Measurement]
     hidden: bool
+    ticks: list[str]  # of a first read that is not yet committed
     result: ResultView | None
+    overruled: str  # what must stand beside a result that rests on a refused film
     problems: list[str]  # why there is no result, or not for every film
     edits: dict[str, Edit]
     can_undo: bool
     can_redo: bool
     findings: dict[str, bool]
+    normal: bool
+    critical: list[str]  # signing asks who was told of these
+    cautions: list[str]  # to see before signing
+    sections: dict[Section, SectionView]
     report: list[Fact]
     signed: SignedView | None
     draft: Draft
 
 
-def _facts(**named: str) -> list[Fact]:
-    return [Fact(name=name, value=value) for name, value in named.items() if value]
-
-
 def _banner(study: StoredStudy) -> list[Fact]:
     header = study.header
-    return _facts(
-        ID=header.patient_id,
-        Age="unknown" if header.age_years is None else str(int(header.age_years)),
-        Sex=header.sex,
-        Date=header.study_date or "unknown",
-        Projection=" + ".join(filter(None, (film.header.projection for film in study.films))) or "not tagged",
-        Accession=header.accession,
-        Study=study.id,
+    return facts(
+        {
+            "ID": header.patient_id,
+            "Age": "unknown" if header.age_years is None else str(int(header.age_years)),
+            "Sex": header.sex,
+            "Date": header.study_date or "unknown",
+            "Projection": study.projections or "not tagged",
+            "Accession": header.accession,
+            "Study": study.id,
+        }
     )
 
 
-def _film_view(editor: ReadingEditor, film: StoredFilm, predicted: PredictedFilm | None) -> FilmView:
-    view = View(predicted.view) if predicted and predicted.view else None
+def _film_view(reading: Reading, film: StoredFilm, predicted: PredictedFilm | None) -> FilmView:
+    predicted = predicted or PredictedFilm(sha256=film.sha256, view=None, refusal="")
+    view, late = View(predicted.view) if predicted.view else None, film.sha256 not in reading.hashes
     notes = [
         *film.notes,
         view_disagreement(film.header, view),
-        film_caution(editor.archive, editor.reading.model, film.sha256) if view else "",
-        "Added after this reading was signed, and not part of it."
-        if editor.reading.signature and not predicted
-        else "",
+        predicted.caution,
+        predicted.overruled and f"Read although {predicted.overruled}.",
+        "Added after this reading was signed, and not part of it." if reading.signature and late else "",
     ]
-    refusal = predicted.refusal if predicted else ""
-    return FilmView(sha256=film.sha256, name=film.name, view=view, refusal=refusal, notes=list(filter(None, notes)))
+    return FilmView(
+        sha256=film.sha256,
+        name=film.name,
+        view=view,
+        refusal=predicted.refusal,
+        can_overrule=bool(predicted.can_overrule) and not reading.signature,
+        overruled=predicted.overruled,
+        notes=list(filter(None, notes)),
+    )
 
 
 def _films(editor: ReadingEditor) -> list[FilmView]:
     predicted = {film.sha256: film for film in editor.reading.films}
-    films = [(_film_view(editor, film, predicted.get(film.sha256)), film.header) for film in editor.study.held]
+    films = [(_film_view(editor.reading, film, predicted.get(film.sha256)), film.header) for film in editor.study.held]
     films.sort(key=lambda pair: (bool(pair[0].refusal), (pair[0].view or pair[1].tagged_view) is View.LATERAL))
     return [view for view, _ in films]
 
 
-def _withheld(skills: dict[str, Skill], values: Values) -> list[str]:
-    return [name for name, value in values.items() if not skills[name].assessed and not skills[name].raised(value)]
-
-
-def _flag_record(skill: Skill, flag: Flag, moved: float) -> str:
-    """The record is that of the model alone, so it says nothing of a corrected result."""
-    record = skill.records.get(flag)
-    if moved >= _NOTICEABLE or record is None or not record.flagged:
-        return ""
-    return f"right in {record.right} of {record.flagged}"
-
-
-def _result(editor: ReadingEditor, model: Model) -> ResultView:
-    reading, skills, outcome = editor.reading, model.description.validation, editor.outcome()
-    originals, unsaid = reading.model_diagnoses, _withheld(skills.diagnoses, reading.model_diagnoses)
-    frontals = {film.sha256 for film in reading.films if film.view == View.FRONTAL}
-    portable = any(film.header.projection == "AP" for film in editor.study.films if film.sha256 in frontals)
-
-    def prominence(name: str) -> tuple[bool, bool, float]:
-        return (
-            name not in unsaid,
-            skills.diagnoses[name].raised(originals[name]),
-            originals[name] * (name not in unsaid),
-        )
-
-    return ResultView(
-        outcome=outcome,
-        model_signs=reading.model_concepts,
-        model_diagnoses=originals,
-        ranked=sorted(model.catalogue.diagnosis_ids, key=prominence, reverse=True),
-        found_signs=[n for n, p in reading.model_concepts.items() if p >= _FOUND and skills.concepts[n].raised(p)],
-        withheld_signs=_withheld(skills.concepts, reading.model_concepts),
-        withheld_diagnoses=_withheld(skills.diagnoses, outcome.diagnoses),
-        withheld_originals=unsaid,
-        followed_signs=[
-            name
-            for name, origin in outcome.origins.items()
-            if origin is Origin.INFERRED
-            and (
-                outcome.signs[name] in (0, 1) or abs(outcome.signs[name] - reading.model_concepts[name]) >= _NOTICEABLE
-            )
-        ],
-        flag_records={
-            name: _flag_record(skills.diagnoses[name], flag, abs(outcome.diagnoses[name] - originals[name]))
-            for name, flag in outcome.flags.items()
-        },
-        patterns=[Fact(name=p.name, value=p.prompt) for p in model.catalogue.patterns if p.id in outcome.patterns],
-        warnings={"cardiomegaly": "AP film magnifies the heart"} if portable else {},
-        conflicts=outcome.conflicts + finding_conflicts(model, reading.edits, reading.findings),
-    )
-
-
-def _report(reading: Reading, model: Model | None) -> list[Fact]:
-    """What the report says so far."""
-    signature = reading.signature
-    known = signature.detail.diagnoses if signature else model.catalogue.diagnoses if model else ()
-    names = {each.id: each.name for each in known}
-    if signature:
-        decided = signed_findings(signature.detail)
-    else:
-        decided = [
-            (names.get(each, each), "Present" if found else "Absent") for each, found in reading.findings.items()
-        ]
-    first = reading.first_read
-    lines = {
-        "Your first read": "" if first is None else "; ".join(names.get(each, each) for each in first) or "none",
-        "You found present": "; ".join(name for name, state in decided if state == "Present") or "nothing marked",
-        "You found absent": "; ".join(name for name, state in decided if state == "Absent"),
-    }
-    if signature:
-        lines["Signs you set"] = "; ".join(f"{name}: {state.lower()}" for name, state in signed_signs(signature.detail))
-        lines["Impression"] = signature.text["impression"]
-    addenda = [Fact(name=f"Addendum, {event.minute}", value=event.text["addendum"]) for event in reading.addenda]
-    return _facts(**lines) + addenda
-
-
-def _signed(editor: ReadingEditor) -> SignedView | None:
-    reading = editor.reading
-    if (signature := reading.signature) is None:
-        return None
-    own = (readings.c.study == reading.study) & (readings.c.reader == reading.reader)
-    earlier = editor.archive.database.fetch(sa.select(readings.c.id).where(own, readings.c.signed, ~readings.c.current))
-    has_sr = can_reference(signed_films(editor.study, reading))
-    return SignedView(by=signature.reader, when=signature.minute, has_sr=has_sr, earlier=[row.id for row in earlier])
-
-
 def reading_view(editor: ReadingEditor, problem: str = "") -> ReadingView:
-    reading, study, model, draft = editor.reading, editor.study, editor.model, editor.draft()
+    reading, study, model, drafts = editor.reading, editor.study, editor.model, editor.drafts()
+    hidden, sections = editor.is_hidden(), section_views(editor, drafts)
+    unsigned = None if reading.signature else model
     films, problems = _films(editor), [problem] if problem else []
     if reading.signature and model is None:
         problems.append("It was signed with an earlier model that is not in the data folder. The PDF has its numbers.")
@@ -224,21 +128,29 @@ def reading_view(editor: ReadingEditor, problem: str = "") -> ReadingView:
         study=study.id,
         reading=reading.id,
         revision=reading.revision,
-        stamp=stamp(study, reading.revision, draft.revision),
+        stamp=stamp(study, reading.revision, drafts.revision),
         model=model.hash if model else None,
         label=study.label,
         facts=_banner(study),
         pairable=study.loose and not study.signed,
         removed=study.removed,
         films=films,
-        hidden=editor.is_hidden(),
-        result=_result(editor, model) if model and reading.model_concepts else None,
+        priors=list(editor.priors),
+        measurements=list(reading.measurements.values()),
+        hidden=hidden,
+        ticks=editor.ticks() if hidden else [],
+        result=result_view(editor, model) if model and reading.model_concepts else None,
+        overruled=overruled_notice(reading.overruled_refusals),
         problems=problems,
         edits=reading.edits,
         can_undo=bool(reading.undoable),
         can_redo=bool(reading.redoable),
         findings=reading.findings,
-        report=_report(reading, model),
-        signed=_signed(editor),
-        draft=draft,
+        normal=is_normal(model.catalogue, reading) if model else reading.normal,
+        critical=critical_findings(unsigned.catalogue, reading) if unsigned else [],
+        cautions=cautions(unsigned, reading, sections) if unsigned else [],
+        sections=sections,
+        report=report_lines(reading, model),
+        signed=signed_view(editor),
+        draft=Draft(revision=drafts[Section.IMPRESSION].revision, text=drafts[Section.IMPRESSION].text),
     )

@@ -1,16 +1,19 @@
 """A row of the worklist, and the warning before a removal."""
 
 from core.documents import Document
+from core.inference.triage import NamedFlag, Tier
 from core.model.description import Flag
 from core.reading.removal import WorkAtStake
 from core.studies.study import StoredStudy
-from core.studies.triage import TriageFailure
+from core.studies.triage import TriageFailure, TriageResult
 from core.studies.worklist import Status, WorklistEntry
 
 
 class WorklistRow(Document):
     id: str
     label: str
+    patient_id: str
+    accession: str
     date: str
     images: int
     pairable: bool
@@ -18,37 +21,49 @@ class WorklistRow(Document):
     pending: bool
     leading: str  # the model's most urgent flag, until the reader has signed
     flag: Flag | None  # its tier
+    tier: Tier | None  # these two are the model's, so they go once it is signed
+    flags: list[NamedFlag]
     remark: str
     stamp: str  # differs from the open reading's once that is out of date
 
 
 def stamp(study: StoredStudy, revision: int, draft_revision: int) -> str:
-    return f"{study.version}.{revision}.{draft_revision}"
+    return f"{study.version}.{study.others}.{revision}.{draft_revision}"
 
 
-def worklist_row(entry: WorklistEntry, hide_model: bool, failure: TriageFailure | None) -> WorklistRow:
-    study, triage, signed = entry.study, entry.triage, entry.status is Status.SIGNED
-    pending = triage is None and not signed
-    remark = ""
-    if signed:
-        remark = "; ".join(entry.found) or "No finding marked present"
-    elif pending:
-        remark = f"Not read yet. {failure.cause}" if failure else "Preparing…"
-    elif triage and entry.status is Status.REFUSED:
-        reason = next(iter(triage.refusals.values()), "")
-        remark = reason[:1].upper() + reason[1:]
-    shown = None if hide_model or signed else triage
+def _remark(entry: WorklistEntry, reader: str, blind: bool, failure: TriageFailure | None) -> str:
+    """A colleague's findings would spoil a blind read as much as the model's."""
+    found = {signer: "; ".join(names) or "No finding marked present" for signer, names in entry.found.items()}
+    if reader in found:
+        return found[reader]
+    if found:
+        return ". ".join(f"Signed by {signer}" + f": {words}" * (not blind) for signer, words in found.items())
+    if entry.triage is None:
+        return f"Not read yet. {failure.cause}" if failure else "Preparing…"
+    if entry.triage.urgency is not None:
+        return ""
+    reason = next(iter(entry.triage.refusals.values()), "")
+    return reason[:1].upper() + reason[1:] if entry.status is Status.REFUSED else "You had the model read it"
+
+
+def worklist_row(entry: WorklistEntry, reader: str, blind: bool, failure: TriageFailure | None) -> WorklistRow:
+    study, triage = entry.study, entry.triage
+    shown = None if blind or study.signed else triage or TriageResult()
     return WorklistRow(
         id=study.id,
         label=study.label,
+        patient_id=study.header.patient_id,
+        accession=study.header.accession,
         date=study.header.study_date,
         images=len(study.held),
         pairable=study.loose and not study.signed,
         status=entry.status,
-        pending=pending,
-        leading=shown.leading if shown else "",
-        flag=shown.leading_flag if shown else None,
-        remark=remark,
+        pending=triage is None and not study.signed,
+        leading=shown.flagged[0].name if shown and shown.flagged else "",
+        flag=shown.flagged[0].flag if shown and shown.flagged else None,
+        tier=shown.tier if shown else None,
+        flags=shown.flagged if shown else [],
+        remark=_remark(entry, reader, blind, failure),
         stamp=stamp(study, entry.revision, entry.draft_revision),
     )
 

@@ -148,12 +148,15 @@ def test_an_edit_of_a_sign_that_this_model_lacks_is_ignored(model, typical):
 def test_patterns_prompt_and_urgent_signs_lead_the_worklist(model, typical):
     assert infer(model, typical, edits(model, "pleural_line")).patterns == []
     assert infer(model, typical, edits(model, "pleural_line", "mediastinal_shift")).patterns == ["tension_pneumothorax"]
-    quiet, plate, lobar, air = (
+    quiet, plate, fluid, air = (
         triage(model, infer(model, typical, edits(model, *signs)))
-        for signs in ([], ["atelectatic_opacity"], ["lobar_collapse"], ["free_air"])
+        for signs in ([], ["atelectatic_opacity"], ["pleural_fluid"], ["pleural_line", "pleural_fluid"])
     )
-    assert quiet.urgency < plate.urgency < lobar.urgency < air.urgency
-    assert [each.leading for each in (quiet, plate, air)] == ["", "Atelectasis", "Free air under the diaphragm"]
+    assert [each.tier for each in (quiet, plate, fluid, air)] == ["likely_normal", "routine", "urgent", "critical"]
+    assert [(each.name, each.critical) for each in air.flags[:2]] == [
+        ("Pneumothorax", True),
+        ("Pleural effusion", False),
+    ]
 
 
 def test_the_explanation_follows_a_correction_to_its_diagnosis(model, typical):

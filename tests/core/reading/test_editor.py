@@ -121,8 +121,8 @@ def test_readers_stale_tabs_and_other_servers_are_kept_apart(open_room, location
     assert open_study(here, editor.study.id, "bob").reading.edits == {}
     with pytest.raises(Stale):
         elsewhere.edit("effusion_sign", Setting.ABSENT)
-    with pytest.raises(Stale), there.editing("ann", editor.study.id, seen):
-        pass
+    with pytest.raises(Stale), there.editing("ann", editor.study.id, seen) as outdated:
+        outdated.edit("effusion_sign", Setting.ABSENT)
     assert open_study(there, editor.study.id).reading.edits == editor.reading.edits
 
 
@@ -152,7 +152,9 @@ def test_signing_locks_the_reading_and_records_only_the_readers_findings(editor)
         editor.reset,
         lambda: editor.hint("effusion"),
         lambda: editor.decide("effusion", True),
-        lambda: sign(editor),
+        lambda: sign(editor, "Other words."),
+        editor.mark_normal,
+        lambda: editor.delete_measurement("a"),
     ):
         with pytest.raises(HilumError, match="signed and locked"):
             change()

@@ -45,7 +45,8 @@ def test_an_open_reading_keeps_its_edits_findings_draft_and_undo(toy_room, open_
     assert (again.reading.edits, again.reading.findings) == (editor.reading.edits, {"effusion": True})
     assert again.draft().text == "Half a thought"
     again.undo()
-    assert again.reading.edits == {}
+    again.undo()
+    assert (again.reading.edits, again.reading.findings) == ({}, {})
 
 
 def test_what_the_new_model_lacks_is_still_signed(open_room, editor, tmp_path):
@@ -66,7 +67,7 @@ def test_unsigned_studies_are_triaged_again_once(toy_room, open_room, editor, tm
 def test_each_result_replays_with_its_own_model(toy_room, open_room, editor, tmp_path):
     keep_model(toy_room.model, toy_room.folder)
     room = open_room(model=next_model(tmp_path / "next"))
-    open_study(room, editor.study.id).undo()
+    open_study(room, editor.study.id).reset()
     assert replay(room.model, room.log, room.folder) == (4, 2)
     with (room.folder / "models" / toy_room.model.hash / "model.json").open("a") as description:
         description.write(" ")

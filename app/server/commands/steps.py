@@ -1,0 +1,37 @@
+"""What every step on a reading shares."""
+
+from collections.abc import Callable
+
+from app.server.commands.registry import Caller
+from app.server.commands.worklist import OneStudy
+from app.server.views.hint import HintLine
+from app.server.views.reading import ReadingView, reading_view
+from core.documents import Document
+from core.errors import Damaged, Stale, Unavailable
+from core.reading.editor import ReadingEditor
+
+
+class Step(OneStudy):
+    revision: int
+
+
+class StepReply(Document):
+    reading: ReadingView
+    understood: list[HintLine] = []
+
+
+def shown(editor: ReadingEditor, newest_model: bool = False) -> ReadingView:
+    """Whatever was asked has been committed by now, so a model that cannot run must not make it read as a failure."""
+    try:
+        editor.refresh(newest_model)
+    except (Damaged, Unavailable, Stale) as error:
+        return reading_view(
+            editor, problem="" if isinstance(error, Stale) else f"The model has not read every film. {error}"
+        )
+    return reading_view(editor)
+
+
+def take_step(caller: Caller, request: Step, act: Callable[[ReadingEditor], None]) -> StepReply:
+    with caller.room.editing(caller.name, request.study, request.revision) as editor:
+        act(editor)
+        return StepReply(reading=shown(editor))

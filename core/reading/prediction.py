@@ -1,0 +1,68 @@
+"""What the model makes of a study, under the views that the reader corrected and the refusals that they overruled."""
+
+from collections.abc import Collection, Mapping
+
+from core.audit.details import PredictedFilm, Prediction
+from core.imaging.radiograph import View
+from core.inference.edits import Values, named
+from core.inference.films import LATERAL_ALONE, study_concepts
+from core.inference.outcome import Origin, Outcome, infer
+from core.model.model import Model
+from core.reading.state import Reading
+from core.studies.analyses import film_analyses
+from core.studies.archive import Archive
+
+
+def inferred_signs(outcome: Outcome | None) -> Values:
+    if outcome is None:
+        return {}
+    return {name: outcome.signs[name] for name, origin in outcome.origins.items() if origin is Origin.INFERRED}
+
+
+def read_films(
+    archive: Archive, model: Model, hashes: list[str], chosen: Mapping[str, View], overruled: Collection[str]
+) -> tuple[list[PredictedFilm], Values]:
+    """The signs are empty without a frontal that the model can read."""
+    found = dict(zip(hashes, film_analyses(archive, model, hashes), strict=True))
+    used = {each: film.overruled() if each in overruled else film for each, film in found.items()}
+    views = {each: film.view and chosen.get(each, film.view) for each, film in used.items()}
+    vector = study_concepts(model, list(used.values()), list(views.values()))
+    films = [
+        PredictedFilm(
+            sha256=each,
+            view=views[each],
+            refusal=film.refusal or (LATERAL_ALONE if vector is None else ""),
+            overruled="" if film.refusal else found[each].refusal,
+            can_overrule=film.can_overrule,
+            chest=film.chest,
+            caution=film.caution,
+        )
+        for each, film in used.items()
+    ]
+    return films, {} if vector is None else named(model.catalogue.concept_ids, vector)
+
+
+def predict(
+    model: Model, reading: Reading, films: list[PredictedFilm], concepts: Values
+) -> tuple[Prediction, Outcome | None]:
+    """The event, and the outcome with the reader's edits."""
+    unedited = infer(model, concepts, {}) if concepts else None
+    edited = infer(model, concepts, reading.edits) if concepts and reading.edits else unedited
+    prediction = Prediction(
+        model=model.hash,
+        images=[film.sha256 for film in films],
+        films=films,
+        concepts=concepts,
+        model_diagnoses=unedited.diagnoses if unedited else {},
+        model_flags={**unedited.flags} if unedited else {},
+        diagnoses_before=reading.diagnoses,
+        diagnoses_after=edited.diagnoses if edited else {},
+        inferred=inferred_signs(edited),
+    )
+    return prediction, edited
+
+
+def unedited_flags(model: Model, reading: Reading) -> dict[str, str]:
+    """From the logged numbers, so they are the flags that the reader was shown."""
+    skills = model.description.validation.diagnoses
+    return {name: flag for name, value in reading.model_diagnoses.items() if (flag := skills[name].flag(value))}

@@ -1,0 +1,66 @@
+"""The earlier studies of a patient."""
+
+import re
+from datetime import date
+
+import sqlalchemy as sa
+
+from core.documents import Document
+from core.imaging.radiograph import Header
+from core.store.schema import studies
+from core.studies.patients import same_patient
+from core.studies.study import StoredStudy, load_studies
+
+_UNITS = (("year", 365.25, 2), ("month", 30.44, 2), ("week", 7, 2), ("day", 1, 1))  # days, and the least count
+
+
+class Prior(Document):
+    study: str
+    date: str
+    interval: str
+    projections: str
+    images: int  # 0 once they are removed
+    signed: bool
+
+
+def _clock(header: Header) -> str:
+    """DICOM lets a time stop after the hour or the minute."""
+    digits = re.sub(r"\D", "", header.study_time.partition(".")[0])
+    return digits and digits.ljust(6, "0")
+
+
+def is_earlier(other: Header, current: Header) -> bool:
+    """False where the headers do not say."""
+    if other.study_date == current.study_date:
+        return bool(other.study_date) and "" < _clock(other) < _clock(current)
+    return "" < other.study_date < current.study_date
+
+
+def _interval(other: Header, current: Header) -> str:
+    days = (date.fromisoformat(current.study_date) - date.fromisoformat(other.study_date)).days
+    for unit, length, least in _UNITS:
+        if (count := round(days / length)) and days >= least * length:
+            return f"{count} {unit}{'s' * (count > 1)} earlier"
+    return f"earlier the same day, at {_clock(other)[:2]}:{_clock(other)[2:4]}"
+
+
+def find_priors(connection: sa.Connection, current: StoredStudy) -> list[Prior]:
+    """The newest first."""
+    patient = sa.select(studies.c.patient).where(studies.c.id == current.id).scalar_subquery()
+    ids, header = connection.scalars(sa.select(studies.c.id).where(studies.c.patient == patient)).all(), current.header
+    earlier = [
+        other
+        for other in load_studies(connection, ids).values()
+        if is_earlier(other.header, header) and same_patient(other.header, header)
+    ]
+    return [
+        Prior(
+            study=other.id,
+            date=other.header.study_date,
+            interval=_interval(other.header, header),
+            projections=other.projections,
+            images=len(other.held),
+            signed=other.signed,
+        )
+        for other in sorted(earlier, key=lambda other: (other.header.study_date, _clock(other.header)), reverse=True)
+    ]
