@@ -33,13 +33,28 @@ _FHIR_TYPES = {
     **dict.fromkeys([Action.LOGIN, Action.LOGIN_FAILED, Action.LOGOUT], ("110114", "User Authentication", "E")),
     **dict.fromkeys([Action.ADD_USER, Action.REMOVE_USER], ("110113", "Security Alert", "E")),
     **dict.fromkeys(
-        [Action.VIEW_LOG, Action.EXPORT_LOG, Action.BACKUP, Action.RESTORE], ("110101", "Audit Log Used", "R")
+        [
+            Action.VIEW_LOG,
+            Action.EXPORT_LOG,
+            Action.BACKUP,
+            Action.RESTORE,
+            Action.REVEAL,
+            Action.VIEW_MONITORING,
+            Action.EXPORT_MONITORING,
+        ],
+        ("110101", "Audit Log Used", "R"),
     ),
     **dict.fromkeys([Action.EXPORT_REPORT, Action.EXPORT_MANIFEST], ("110106", "Export", "R")),
     **dict.fromkeys([Action.IMPORT, Action.REPAIR, Action.REFUSE], ("110107", "Import", "C")),
-    Action.PREDICT: ("110100", "Application Activity", "E"),
-    Action.OPEN: ("110103", "DICOM Instances Accessed", "R"),
-    Action.REMOVE: ("110105", "DICOM Study Deleted", "D"),
+    **dict.fromkeys(
+        [Action.PREDICT, Action.ADAPT, Action.SWITCH_MODEL, Action.SET_BASELINE],
+        ("110100", "Application Activity", "E"),
+    ),
+    Action.QUERY: ("110112", "Query", "E"),
+    Action.RETRIEVE: ("110104", "DICOM Instances Transferred", "C"),
+    Action.SEND: ("110104", "DICOM Instances Transferred", "R"),
+    **dict.fromkeys([Action.OPEN, Action.VIEW_PRIOR, Action.FETCH_AHEAD], ("110103", "DICOM Instances Accessed", "R")),
+    **dict.fromkeys([Action.REMOVE, Action.DROP], ("110105", "DICOM Study Deleted", "D")),
 }
 
 
@@ -49,7 +64,8 @@ def export(log: AuditLog, reader: str, format: Format, where: Filter, identified
     own = log.append(Entry(reader, Action.EXPORT_LOG, detail=detail, private=where.chosen))
     if not identified:
         own.pop("text", None)
-    events = chain(takewhile(lambda event: event["seq"] < own["seq"], log.records(where, with_text=identified)), [own])
+    records = log.identified_records(where) if identified else log.records(where)
+    events = chain(takewhile(lambda event: event["seq"] < own["seq"], records), [own])
     lines = (
         {Format.CSV: _csv, Format.JSONL: _json_lines}[format](events)
         if format is not Format.FHIR
@@ -85,7 +101,7 @@ def _audit_event(event: Record, log_id: str) -> dict[str, Any]:
         "subtype": [{"system": "urn:hilum:action", "code": event["action"]}],
         "action": letter,
         "recorded": event["time"],
-        "outcome": "4" if event["action"] in (Action.LOGIN_FAILED, Action.REFUSE) else "0",
+        "outcome": "4" if event["action"] in (Action.LOGIN_FAILED, Action.REFUSE) or event.get("failure") else "0",
         "agent": [{"who": {"identifier": {"value": event["reader"]}}, "requestor": True}],
         "source": {"observer": {"identifier": {"value": log_id}, "display": "Hilum"}},
         "entity": [{"what": {"identifier": {"value": event["study"] or log_id}}, "detail": details}],

@@ -3,14 +3,17 @@
 import hmac
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
+from heapq import merge
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
 import sqlalchemy as sa
 
-from core.audit.details import Checkpoint, Detail, Export
+from core.audit.details import Action, Checkpoint, Detail, Export
 from core.audit.events import Entry, Event, Filter, Record, canonical, digest, event_hash, parse
 from core.store import schema
 from core.store.database import Database, Query, Row
@@ -18,10 +21,12 @@ from core.store.schema import events, private_texts
 
 PAGE_SIZE = 50
 _CHUNK = 1000
+_SEQ = itemgetter("seq")
 _HEAD = sa.select(events.c.seq, events.c.hash).order_by(events.c.seq.desc()).limit(1)
 _WITH_TEXT = sa.select(events, private_texts.c.body).outerjoin(private_texts, private_texts.c.seq == events.c.seq)
 # A query in sequence order that went through the time index would sort the whole date range.
 _UNINDEXED_TIME = events.c.time.concat("")
+_UNINDEXED_ACTION = events.c.action.concat("")
 
 
 def _to_record(row: Row) -> Record:
@@ -123,6 +128,16 @@ class AuditLog:
                 return
             after = rows[-1].seq
 
+    def identified_records(self, where: Filter) -> Iterator[Record]:
+        """With their text, and with the imports of their studies, because only those say who the patient is."""
+        matching = self.records(where, with_text=True)
+        if not where.chosen:
+            return matching
+        with self.database.reading() as connection:
+            studies = set(connection.scalars(self._matching(sa.select(events.c.study).distinct(), where)))
+        imports = (each for each in self.records(Filter(action=Action.IMPORT), True) if each["study"] in studies)
+        return (next(same) for _, same in groupby(merge(matching, imports, key=_SEQ), _SEQ))
+
     def events(self, where: Filter | None = None, after: int = 0) -> Iterator[Event[Detail]]:
         """Typed, with their text."""
         return map(parse, self.records(where, with_text=True, after=after))
@@ -131,6 +146,16 @@ class AuditLog:
         """One study's events, inside a transaction."""
         rows = connection.execute(_WITH_TEXT.where(events.c.study == study).order_by(events.c.seq))
         return [parse(_to_record(row)) for row in rows]
+
+    def _of_actions(self, actions: Collection[Action], which: sa.ColumnElement[bool]) -> list[Event[Detail]]:
+        query = sa.select(events).where(which, _UNINDEXED_ACTION.in_(list(actions))).order_by(events.c.seq)
+        return [parse(_to_record(row)) for row in self.database.fetch(query)]
+
+    def events_of(self, studies: Collection[str], actions: Collection[Action]) -> list[Event[Detail]]:
+        return self._of_actions(actions, events.c.study.in_(list(studies)))
+
+    def events_between(self, after: int, last: int, actions: Collection[Action]) -> list[Event[Detail]]:
+        return self._of_actions(actions, events.c.seq.between(after + 1, last))
 
     def page(self, where: Filter, before: int | None = None) -> list[Record]:
         """Newest first, after the event numbered `before`. The order is an index's, so no page needs a sort."""
@@ -145,7 +170,11 @@ class AuditLog:
         query = self._matching(query, where, events.c.time if by_time else _UNINDEXED_TIME)
         return list(map(_to_record, self.database.fetch(query)))
 
-    def most_overruled(self, where: Filter, count: int = 15) -> list[tuple[str, int]]:
-        query = self._matching(sa.select(events.c.overruled, sa.func.count()), where).where(events.c.overruled > "")
-        query = query.group_by(events.c.overruled).order_by(sa.func.count().desc(), events.c.overruled).limit(count)
-        return [(concept, times) for concept, times in self.database.fetch(query)]
+    def page_after(self, where: Filter, after: int = 0) -> list[Record]:
+        """Oldest first."""
+        query = self._matching(sa.select(events), where).where(events.c.seq > after)
+        return list(map(_to_record, self.database.fetch(query.order_by(events.c.seq).limit(PAGE_SIZE))))
+
+    def record(self, seq: int) -> Record | None:
+        """With its text."""
+        return next(map(_to_record, self.database.fetch(_WITH_TEXT.where(events.c.seq == seq))), None)

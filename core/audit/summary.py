@@ -1,5 +1,6 @@
 """An event in one line, for people."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from core.audit import details
@@ -19,7 +20,31 @@ def _largest_move(result: details.Result, names: Mapping[str, str]) -> str:
 
 def _change(name: str, change: details.Change) -> str:
     words = ", ".join(filter(None, [change.setting.replace("_", " "), change.side]))
-    return f"{name}: {change.before:.2f} → {change.after:.2f} ({words})."
+    before = "" if change.before is None else f"{change.before:.2f} → "
+    return f"{name}: {before}{change.after:.2f} ({words})."
+
+
+def _verdict(verdict: details.Verdict, names: Mapping[str, str]) -> str:
+    finding = f"{names.get(verdict.diagnosis, verdict.diagnosis)}: {verdict.after or 'withdrawn'}."
+    if verdict.probability is None:
+        return f"{finding} The model gave no result."
+    source = "With the reader's signs it stood at" if verdict.current is None else "The model said"
+    return f"{finding} {source} {_percent(verdict.probability)}."
+
+
+def _verdicts(step: details.Verdicts, names: Mapping[str, str]) -> str:
+    counts = Counter(finding or "withdrawn" for finding in step.findings.values())
+    changed = f"Findings: {', '.join(f'{count} {state}' for state, count in counts.items()) or 'none changed'}."
+    overruled = f" The model had flagged: {_listed(step.overrules, names)}." if step.overrules else ""
+    return "Normal. " * step.normal + changed + overruled
+
+
+def _listed(ids: list[str], names: Mapping[str, str]) -> str:
+    return "; ".join(names.get(each, each) for each in ids)
+
+
+def _model(hash: str) -> str:
+    return f"model {hash[:12]}" if hash else "the shipped model"
 
 
 def _plain(detail: details.Detail) -> str:
@@ -42,14 +67,33 @@ def summarise(record: Record, signs: Mapping[str, str], diagnoses: Mapping[str, 
             changes = " ".join(_change(signs.get(name, name), change) for name, change in detail.changes.items())
             return (changes or "Nothing set.") + _largest_move(detail, diagnoses)
         case details.Prediction():
-            films = "; ".join(film.refusal or film.view or "" for film in detail.films)
+            films = "; ".join(
+                film.refusal or f"{film.view}{' (refusal overruled)' * bool(film.overruled)}" for film in detail.films
+            )
             return f"{films}. Model {detail.model[:12]}.{_largest_move(detail, diagnoses)}"
         case details.Verdict():
-            source = "With the reader's signs it stood at" if detail.current is None else "The model said"
-            name = diagnoses.get(detail.diagnosis, detail.diagnosis)
-            return f"{name}: {detail.after or 'withdrawn'}. {source} {_percent(detail.probability)}."
+            return _verdict(detail, diagnoses)
+        case details.Verdicts():
+            return _verdicts(detail, diagnoses)
+        case details.Measuring():
+            return detail.measurement.text if detail.measurement else "Deleted a measurement."
+        case details.PriorView():
+            return f"Opened as a prior of {detail.current}."
+        case details.Exchange():
+            return f"{detail.purpose}, {detail.peer}: {detail.failure or f'{detail.count:,}'}"
+        case details.Reveal():
+            return f"Read the text of event {detail.event}."
+        case details.Adaptation():
+            made = f"Made {_model(detail.model)}" if detail.model else "Recommended no model"
+            return f"{made}, from {_model(detail.parent)}. Fitted on {detail.fitted:,}, judged on {detail.judged:,}."
+        case details.ModelSwitch():
+            return f"{'Back to' if detail.undo else 'To'} {_model(detail.model)}, from {_model(detail.replaced)}."
+        case details.Images() if record["action"] == details.Action.FETCH_AHEAD:
+            return "Fetched the films ahead, without showing them."
         case details.Signature():
-            return f"Present: {'; '.join(row.name for row in detail.diagnoses if row.finding) or 'nothing marked'}."
+            found = "; ".join(row.name for row in detail.diagnoses if row.finding)
+            words = "Normal." if detail.normal else f"Present: {found or 'nothing marked'}."
+            return words + " Without a model result." * (not detail.has_result)
         case details.FirstRead():
-            return f"Found: {'; '.join(diagnoses.get(name, name) for name in detail.findings) or 'nothing ticked'}."
+            return f"Found: {_listed(detail.findings, diagnoses) or 'nothing ticked'}."
     return _plain(detail)

@@ -69,9 +69,7 @@ def sign_with_labels(room, films, folder, readers=("ann", "bob"), **tags):
     for number, film in enumerate(films):
         (study,) = load(room, as_dicom(film, folder, **tags)).studies
         editor = open_study(room, study.id, readers[number % len(readers)])
-        if editor.reading.model_concepts:
-            for diagnosis, present in film.labels.items():
-                editor.decide(diagnosis, present)
-            sign(editor, "Signed with the published labels.")
-        editors.append(editor)
+        for diagnosis, present in film.labels.items():
+            editor.decide(diagnosis, present)
+        editors.append(sign(editor, "Signed with the published labels."))
     return editors

@@ -123,7 +123,9 @@ def test_filters_and_pages(log):
         [event["seq"] for event in pages] == [event["seq"] for event in log.records(days)][::-1] == [*range(66, 0, -1)]
     )
     assert log.page(Filter(until="2001-01-01")) == log.page(Filter(reader="' OR 1=1 --")) == []
-    assert log.most_overruled(Filter(reader="reader0")) == [("pleural_fluid", 3)]
+    assert [
+        event["seq"] for event in log.page_after(Filter(study="S-2")) + log.page_after(Filter(study="S-2"), 56)
+    ] == [*range(7, 67)]
 
 
 def test_a_backup_is_a_whole_log_with_the_same_identity(log, tmp_path):
