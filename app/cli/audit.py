@@ -11,13 +11,15 @@ from typer import Argument, Option, Typer
 from app.cli.options import Database, DataDir, ModelDir
 from core.audit.formats import Format
 from core.errors import HilumError
-from core.folders import SHIPPED_MODEL, default_data_folder, replacing
+from core.folders import ASSETS, SHIPPED_MODEL, default_data_folder, replacing
 
 if TYPE_CHECKING:
     from core.audit.log import AuditLog
     from core.studies.archive import Archive
 
-cli = Typer(help="Export, verify, replay and back up the audit log.", no_args_is_help=True)
+cli = Typer(
+    help="Export, verify, replay and back up the audit log, and count how the model is doing.", no_args_is_help=True
+)
 Day = Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="A UTC date, included.")]
 
 
@@ -69,6 +71,59 @@ def export(
         raise HilumError(f"There is no action '{action}'. The actions are {', '.join(Action)}.") from error
     with opened(data_dir, database) as log, replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         file.writelines(exports.export(log, os_user(), format, where, identified))
+
+
+@cli.command()
+def agreement(
+    signs: Annotated[bool, Option("--signs", help="Count signs in place of diagnoses.")] = False,
+    since: Day = None,
+    until: Day = None,
+    data_dir: DataDir = None,
+    database: Database = None,
+) -> None:
+    """Print signed findings against the unedited model, by month, model, reader and diagnosis, as CSV."""
+    from core.audit.agreement import agreement_by_cell
+    from core.audit.agreement_csv import diagnoses_csv, signs_csv
+    from core.audit.events import Filter
+
+    with _inspected(data_dir, database) as log:
+        cells = agreement_by_cell(log, Filter(since=since and since.date(), until=until and until.date()))
+    sys.stdout.buffer.writelines(line.encode() for line in (signs_csv if signs else diagnoses_csv)(cells))
+
+
+@cli.command()
+def report(
+    output: Annotated[Path, Argument(dir_okay=False, help="The HTML file to write.")],
+    since: Annotated[
+        datetime | None, Option(formats=["%Y-%m"], show_default="a year before --until", help="A UTC month, included.")
+    ] = None,
+    until: Annotated[
+        datetime | None, Option(formats=["%Y-%m"], show_default="the latest", help="A UTC month, included.")
+    ] = None,
+    data_dir: DataDir = None,
+    database: Database = None,
+) -> None:
+    """Write the monitoring of a period as one file, with no patient identifiers."""
+    from pydantic import ValidationError
+
+    from app.monitoring.report import governance_report
+    from core.audit.accounts import os_user
+    from core.audit.ledger import tally_all
+    from core.audit.monitoring import choices
+    from core.concepts.catalogue import Catalogue
+    from core.errors import explain_invalid
+
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise HilumError("The report is HTML, so its name must end in .html.")
+    with opened(data_dir, database) as log:
+        tally_all(log)
+        try:
+            period = choices(log).period(*(f"{month:%Y-%m}" if month else "" for month in (since, until)))
+        except ValidationError as error:
+            raise explain_invalid("That period is not valid", error) from error
+        with replacing(output) as file:
+            file.write(governance_report(log, os_user(), period, Catalogue.read(ASSETS / "catalogue.yaml")).encode())
+    print(f"Wrote {output}, for {period.since} to {period.until}.")
 
 
 @cli.command()

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.server.exposure import Exposure
 from app.server.site import ServedRoom
+from core.audit.accounts import Role
 from core.audit.logins import Logins, Throttled
 from core.errors import HilumError
 from core.folders import ASSETS
@@ -23,7 +24,12 @@ from core.folders import ASSETS
 _ROUTES = re.compile(
     r"/(|config|favicon\.ico|theme\.css|gradio_api/(info|component_server/?)|(assets|static|svelte|hilum)/.+)"
 )
-_CACHEABLE = ("/assets/", "/static/", "/svelte/", "/hilum/plotly.js")
+_AUDITORS_PAGES = ("/audit", "/monitoring")
+_AUDITORS_ROUTES = re.compile(
+    r"/(audit|monitoring)/(|config|theme\.css|gradio_api/(info|component_server/?|run/\w+)|(assets|static|svelte)/.+)"
+)
+_FRONT_PAGES = re.compile(r"/((audit|monitoring)/?)?")
+_CACHEABLE = re.compile(r"(/audit|/monitoring)?/(assets|static|svelte)/")
 _POLICY = (
     "default-src 'self'; script-src 'self' 'unsafe-inline' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; "
     "img-src 'self' data: blob:; font-src 'self' data:; frame-ancestors 'none'; form-action 'self'; base-uri 'self'"
@@ -46,6 +52,18 @@ def _host_name(authority: str) -> str:
 def _login_page(message: str = "", status: int = 200) -> Response:
     page = Template((ASSETS / "web" / "login.html").read_text(encoding="utf-8"))
     return HTMLResponse(page.substitute(message=escape(message)), status)
+
+
+def _route(path: str, roles: frozenset[Role]) -> Response | None:
+    if path in _AUDITORS_PAGES:
+        return RedirectResponse(f"{path}/", 303)
+    if path == "/" and Role.READER not in roles:
+        return RedirectResponse("/audit/", 303)
+    if ".." in path or not (_ROUTES.fullmatch(path) or _AUDITORS_ROUTES.fullmatch(path)):
+        return PlainTextResponse("Not found.", 404)
+    if path.startswith(_AUDITORS_PAGES) and Role.AUDITOR not in roles:
+        return PlainTextResponse("This needs the auditor role.", 403)
+    return None
 
 
 class Guard:
@@ -90,7 +108,7 @@ class Guard:
         headers["Content-Security-Policy"] = _POLICY
         headers["Referrer-Policy"] = "same-origin"
         headers["X-Content-Type-Options"] = "nosniff"
-        if not request.scope["path"].startswith(_CACHEABLE):
+        if not _CACHEABLE.match(request.scope["path"]):
             headers["Cache-Control"] = "no-store"
         if value := getattr(request.state, "new_cookie", None):
             secure = "; Secure" if self.exposure.https else ""
@@ -99,8 +117,9 @@ class Guard:
     def _is_foreign(self, request: Request) -> bool:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         own = {f"{request.scope['scheme']}://{host}", (self.exposure.proxy_url or "").rstrip("/")} - {""}
-        # A link from elsewhere may lead to the front page, and to nothing else.
-        linked = request.headers.get("sec-fetch-site") in ("cross-site", "same-site") and request.scope["path"] != "/"
+        # A link from elsewhere may lead to a page, and to nothing else.
+        elsewhere = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        linked = elsewhere and not _FRONT_PAGES.fullmatch(request.scope["path"])
         return _host_name(host) not in self.names or (origin is not None and origin not in own) or linked
 
     def _address(self, request: Request) -> str:
@@ -126,7 +145,17 @@ class Guard:
             await run_in_threadpool(logins.end, login.key, "idle" if "idle" in request.query_params else "logout")
             return RedirectResponse("/", 303)
         request.state.login, request.state.logins = login, logins
-        return None if _ROUTES.fullmatch(path) and ".." not in path else PlainTextResponse("Not found.", 404)
+        self._use_public_address(request)
+        return _route(path, login.roles)
+
+    def _use_public_address(self, request: Request) -> None:
+        """Gradio makes the page's links from Host, which a proxy may have replaced with the address behind it."""
+        if self.exposure.proxy_url:
+            headers = MutableHeaders(scope=request.scope)
+            if _host_name(headers["host"]) not in map(str.lower, self.exposure.other_names):
+                headers["host"] = urlsplit(self.exposure.proxy_url).netloc
+            del headers["x-forwarded-host"]
+            request.scope["scheme"] = "https"
 
     async def _log_in(self, request: Request) -> Response:
         body = b""

@@ -1,15 +1,13 @@
-"""The Gradio page. One `gr.HTML` with a server function answers a click ten times sooner than wired components."""
-
-from importlib.resources import files
+"""The reading room. One `gr.HTML` with a server function answers a click ten times sooner than wired components."""
 
 import gradio as gr
 from fastapi import FastAPI, Request
-from gradio.context import Context
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.staticfiles import StaticFiles
 
-from app.server.commands import answer
-from app.server.commands.registry import Caller, Failure
+from app.server.audit_pages.routes import add_audit_pages
+from app.server.commands.registry import Failure
+from app.server.gradio_app import command_function, mount, new_blocks
 from app.server.site import ServedRoom
 from app.server.transfers import transfer_routes
 from core.errors import HilumError
@@ -33,37 +31,16 @@ def build_app(served: ServedRoom) -> FastAPI:
     def refuse(_request: Request, error: HilumError) -> Response:
         return JSONResponse(Failure.of(error).model_dump(), 400)
 
-    @app.get("/hilum/plotly.js")
-    def plotly() -> Response:
-        return FileResponse(str(files("plotly") / "package_data" / "plotly.min.js"), media_type="text/javascript")
-
     app.mount("/hilum/web", StaticFiles(directory=_WEB))
+    add_audit_pages(app, served)
 
-    def call(message: object, request: gr.Request) -> str:
-        return answer(Caller.of(served, request.state), message)
-
-    # A tab names the component by its number, which must be the same on every server that it may reach.
-    Context.id = 0
-    with gr.Blocks(title="Hilum", analytics_enabled=False, fill_width=True) as blocks:
+    with new_blocks("Hilum") as blocks:
         gr.HTML(
             _markup(),
             js_on_load="import('/hilum/web/main.js').then((page) => page.start(element, server));",
-            server_functions=[call],
+            server_functions=[command_function(served)],
             apply_default_css=False,
             head='<link rel="stylesheet" href="/hilum/web/page.css">',
         )
-    return gr.mount_gradio_app(
-        app,
-        blocks,
-        "/",
-        favicon_path=str(_WEB / "icon.svg"),
-        footer_links=[],
-        run_history=False,
-        ssr_mode=False,
-        pwa=False,
-        mcp_server=False,
-        enable_monitoring=False,
-        show_error=False,
-        # The default theme fetches its fonts from Google.
-        theme=gr.themes.Base(font=["system-ui"], font_mono=["monospace"]),
-    )
+    # The default theme fetches its fonts from Google.
+    return mount(app, blocks, gr.themes.Base(font=["system-ui"], font_mono=["monospace"]))

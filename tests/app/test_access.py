@@ -28,6 +28,12 @@ ROUTES = [
     "/hilum/parting",
     "/hilum/export/csv",
     "/hilum/web/main.js",
+    "/hilum/governance",
+    "/audit/",
+    "/audit/config",
+    "/audit/gradio_api/run/reveal",
+    "/monitoring/",
+    "/monitoring/gradio_api/run/open",
 ]
 
 
@@ -76,11 +82,13 @@ def test_foreign_hosts_and_origins_are_refused_even_with_the_token(room):
 def test_gradios_file_routes_are_closed(room):
     with serving(ServedRoom(room)) as url:
         client = Client(url)
-        assert client.post("/gradio_api/upload", files={"files": ("a.dcm", b"x")}).status_code == 404
-        assert client.get(f"/gradio_api/file={room.folder / 'audit.db'}").status_code == 404
         assert client.get("/hilum/film/S-1/audit.db").status_code == 422
-        config = client.get("/config").json()
-        assert (config["analytics_enabled"], config["run_history"]) == (False, False)
+        for app in ("", "/audit", "/monitoring"):
+            assert client.post(f"{app}/gradio_api/upload", files={"files": ("a.dcm", b"x")}).status_code == 404
+            assert client.get(f"{app}/gradio_api/file={room.folder / 'audit.db'}").status_code == 404
+            assert client.post(f"{app}/gradio_api/queue/join", json={}).status_code == 404
+            config = client.get(f"{app}/config").json()
+            assert (config["analytics_enabled"], config["run_history"]) == (False, False)
 
 
 def test_roles_and_the_logged_reader(staffed, room, tmp_path):
@@ -92,10 +100,18 @@ def test_roles_and_the_logged_reader(staffed, room, tmp_path):
         assert reader.refusal("open", study=study, reader="someone else")["code"] == "invalid"
         film = reader.command("open", study=study)["reading"]["films"][0]["sha256"]
         assert logged(room, "open") == ["ann"]
-        assert reader.refusal("events", where={}) == {"code": "forbidden", "message": "This needs the auditor role."}
+        for route in ("/audit/", "/audit/config", "/monitoring/", "/monitoring/config"):
+            assert [client.get(route).status_code for client in (reader, auditor)] == [403, 200]
+        assert reader.post("/audit/gradio_api/run/apply", json={"data": []}).text == "This needs the auditor role."
+        assert [client.get("/").headers.get("location") for client in (reader, auditor)] == [None, "/audit/"]
         assert auditor.refusal("worklist") == {"code": "forbidden", "message": "This needs the reader role."}
         for route, statuses in ((f"/hilum/film/{study}/{film}", [200, 400]), ("/hilum/export/csv", [400, 200])):
             assert [client.get(route).status_code for client in (reader, auditor)] == statuses
+        period = {"selection": '{"since": "2025-01", "until": "2025-02"}'}
+        assert [client.get("/hilum/governance", params=period).status_code for client in (reader, auditor)] == [
+            400,
+            200,
+        ]
         accounts.remove_user(room.log, "ann")
         assert reader.get("/config").status_code == 401
 
