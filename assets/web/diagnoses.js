@@ -5,6 +5,7 @@ import { button, fill, find, findAll, listen, make, part, percent, press } from 
 import { offerFirstRead } from "./first-read.js";
 import { FoldingList } from "./folding-list.js";
 import { reveal } from "./layout.js";
+import { showRefusals } from "./refusals.js";
 
 /** Flags start at a few per cent, so the bars use a square-root scale. @param {number} p */
 const along = (p) => `${100 * Math.sqrt(p)}%`;
@@ -29,14 +30,15 @@ export class Diagnoses {
   constructor(root, study) {
     this.root = root;
     this.study = study;
-    this.list = new FoldingList(part(root, "diagnosis-list"), "[data-diagnosis]");
+    this.list = new FoldingList(part(root, "diagnosis-list"), ".diagnosis");
+    listen(part(root, "rest-absent"), "click", () => study.step("rest_absent", {}));
     offerFirstRead(part(root, "first-read", HTMLFormElement), study);
     // A double click is one deliberate act. Its second click would withdraw a finding.
     this.list.root.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
     listen(this.list.root, "pointerleave", () => this.#lift());
     study.follow(["prediction"], () => this.#build());
     study.follow(["reading", "diagnosis"], () => this.#update());
-    study.follow(["reading"], () => this.#drawProblems());
+    showRefusals(part(root, "no-result"), study);
     study.on(["reading"], () => this.list.pointedAt || this.#lift());
   }
 
@@ -60,20 +62,19 @@ export class Diagnoses {
 
   /** @param {number} offset */
   move(offset) {
-    const next = this.list.neighbour(this.#rows.get(this.study.diagnosis)?.row, offset)?.dataset.diagnosis;
-    if (next) this.study.selectDiagnosis(next);
+    const next = this.list.neighbour(this.#rows.get(this.study.diagnosis)?.row, offset);
+    for (const [id, { row }] of this.#rows) if (row === next) this.study.selectDiagnosis(id);
     this.#showSelected();
   }
 
   #mattering() {
-    const { result, reading } = this.study;
-    return [...this.#rows.keys()].filter((id) => !result || result.outcome.flags[id] || reading.findings[id]);
+    return this.study.result?.leading ?? [...this.#rows.keys()];
   }
 
   #build() {
     const { root, study } = this;
     const { result, catalogue } = study;
-    const ids = result?.ranked ?? [];
+    const ids = study.diagnoses;
     this.#rows = new Map(
       ids.map((id) => [id, { row: this.#row(/** @type {DiagnosisInfo} */ (catalogue?.diagnoses[id])) }]),
     );
@@ -84,6 +85,7 @@ export class Diagnoses {
     this.list.root.hidden = !ids.length;
     this.#arrange();
     part(root, "bar-key").hidden = !result;
+    root.toggleAttribute("data-unread", !result);
     const unseen = catalogue?.model.not_looked_for.join(", ") || "anything that is not listed";
     fill(
       part(root, "not-looked-for"),
@@ -96,7 +98,14 @@ export class Diagnoses {
     /** @param {Iterable<string>} ids */
     const rows = (ids) => [...ids].flatMap((id) => this.#rows.get(id)?.row ?? []);
     this.list.show(rows(this.#lead), rows(folded));
-    this.list.toggle.textContent = `${folded.length} more`;
+    this.#drawFold();
+  }
+
+  #drawFold() {
+    const folded = [...this.#rows.keys()].filter((id) => !this.#lead.has(id));
+    const absent = folded.filter((id) => this.study.reading.findings[id] === false).length;
+    const text = `${folded.length} more${absent ? `, ${absent === folded.length ? "all" : absent} marked absent` : ""}`;
+    if (this.list.toggle.textContent !== text) this.list.toggle.textContent = text;
   }
 
   #lift() {
@@ -110,7 +119,7 @@ export class Diagnoses {
   }
 
   /** @param {DiagnosisInfo} diagnosis */
-  #row({ id, name, skill }) {
+  #row({ id, name, skill, critical }) {
     const { result } = this.study;
     const findings = ["Present", "Absent"].map((label) => {
       const choice = button(label, () => this.#decide(id, label === "Present"), {
@@ -121,14 +130,15 @@ export class Diagnoses {
       return choice;
     });
     const choices = make("span", { className: "choice" }, ...findings);
-    const row = make("li", { dataset: { diagnosis: id }, onclick: () => this.study.selectDiagnosis(id) });
+    const row = make("li", { className: "diagnosis", onclick: () => this.study.selectDiagnosis(id) });
     if (!result) {
-      row.className = "unread";
+      row.dataset.unrated = id; // to a script, `data-diagnosis` promises a probability
       row.append(make("span", { className: "name" }, name), choices);
       return row;
     }
     const warning = result.warnings[id];
     const bar = make("span", { className: "bar" }, make("i"), make("u"), make("b"));
+    Object.assign(row.dataset, { diagnosis: id, critical });
     row.title = skillText(skill);
     fill(
       row,
@@ -148,17 +158,12 @@ export class Diagnoses {
     return row;
   }
 
-  #drawProblems() {
-    const { result, reading } = this.study;
-    const box = part(this.root, "no-result");
-    box.hidden = !reading.problems.length;
-    const title = !result && !reading.signed && make("strong", {}, "No prediction for this study");
-    fill(box, title, ...reading.problems.map((text) => make("p", { className: "warning" }, text)));
-  }
-
   #update() {
     const { result, reading, diagnosis: selected } = this.study;
     const flags = Object.keys(result?.outcome.flags ?? {}).length;
+    const undecided = [...this.#rows.keys()].filter((id) => !(id in reading.findings));
+    part(this.root, "rest-absent").toggleAttribute("disabled", !undecided.length || Boolean(reading.signed));
+    this.#drawFold();
     fill(part(this.root, "flag-count"), result && `${flags || "none"} flagged`);
     for (const [id, entry] of this.#rows) {
       const { row } = entry;

@@ -58,6 +58,13 @@ export function fill(element, ...children) {
   element.replaceChildren(...shown.map((child) => (child instanceof Node ? child : String(child))));
 }
 
+/** Leaves alone what would look the same, so that a selection, the focus and a screen reader are not disturbed. @param {Element} element @param {Child[]} children */
+export function fillIfChanged(element, ...children) {
+  const wanted = /** @type {Element} */ (element.cloneNode());
+  fill(wanted, ...children);
+  if (!wanted.isEqualNode(element)) element.replaceChildren(...wanted.childNodes);
+}
+
 /** Moves nothing that is in order already, and keeps the focus where it was. @param {Element} list @param {Element[]} items */
 export function arrange(list, items) {
   const [wanted, focused] = [new Set(items), document.activeElement];

@@ -1,5 +1,5 @@
-// Unsigned text. It outlives the study's place on the screen, and is sent again until the server has it.
-/** @import { Draft as StoredDraft } from "./api.js" */
+// The unsigned text of one section. It outlives the study's place on the screen, and is sent again until the server has it.
+/** @import { Draft as StoredDraft, Section, SectionView } from "./api.js" */
 import { make, pause } from "./dom.js";
 import { notify } from "./messages.js";
 import { call, callParting } from "./server.js";
@@ -14,32 +14,41 @@ const unsaved = new Set();
 export class Draft extends EventTarget {
   text = "";
   revision = -1;
+  typed = false;
   trouble = "";
+  /** Hilum's own text, as the reader last saw it. */
+  #basis = "";
   /** @type {Promise<unknown>} */
   #saving = Promise.resolve();
   #timer = 0;
 
-  /** @param {string} study */
-  constructor(study) {
+  /** @param {string} study @param {Section} section */
+  constructor(study, section) {
     super();
     this.study = study;
+    this.section = section;
   }
 
-  /** The text still waiting for the server, if the reader has come back to its study. @param {string} study */
-  static of(study) {
-    return [...unsaved].find((draft) => draft.study === study) ?? new Draft(study);
+  /** The text still waiting for the server, if the reader has come back to its study. @param {string} study @param {Section} section */
+  static of(study, section) {
+    return (
+      [...unsaved].find((draft) => draft.study === study && draft.section === section) ?? new Draft(study, section)
+    );
   }
 
-  /** @param {StoredDraft} stored */
-  receive(stored) {
-    if (unsaved.has(this) || stored.revision <= this.revision) return;
-    Object.assign(this, stored);
-    this.dispatchEvent(new Event("change"));
+  /** Until the reader types, the text follows Hilum's and keeps its revision. @param {SectionView} stored */
+  receive({ text, revision, drafted, typed }) {
+    if (unsaved.has(this) || revision < this.revision) return;
+    const changed = text !== this.text;
+    Object.assign(this, { text, revision, typed });
+    this.#basis = drafted;
+    if (changed) this.dispatchEvent(new Event("change"));
   }
 
   /** @param {string} text */
   type(text) {
     this.text = text.toWellFormed();
+    this.typed = true;
     unsaved.add(this);
     this.#saveAfter(TYPING_PAUSE);
   }
@@ -59,7 +68,8 @@ export class Draft extends EventTarget {
 
   request() {
     turn += 1;
-    return { study: this.study, text: this.text, revision: this.revision, tab: TAB, turn };
+    const { study, section, text, revision } = this;
+    return { study, section, text, revision, basis: this.#basis, tab: TAB, turn };
   }
 
   async #send() {
@@ -93,7 +103,9 @@ export class Draft extends EventTarget {
   abandon() {
     unsaved.delete(this);
     const words = make("blockquote", {}, this.text);
-    if (this.text.trim()) notify(make("span", {}, "The study was removed. Your unsigned text was:", words));
+    if (this.typed && this.text.trim()) {
+      notify(make("span", {}, `The study was removed. Your unsigned ${this.section} was:`, words));
+    }
     this.text = "";
   }
 }

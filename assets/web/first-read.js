@@ -1,14 +1,22 @@
 // The reader's own findings, given before the model is shown.
 /** @import { OpenStudy } from "./study.js" */
 import { fill, listen, make, oneAtATime, part } from "./dom.js";
-
-/** Ticks that were not committed, by study, for when the reader comes back. @type {Map<string, string[]>} */
-const ticked = new Map();
+import { call } from "./server.js";
 
 /** @param {HTMLFormElement} form @param {OpenStudy} study */
 export function offerFirstRead(form, study) {
-  const commit = oneAtATime(() => study.step("first_read", { findings: ticked.get(study.id) ?? [] }));
-  listen(form, "change", () => ticked.set(study.id, new FormData(form).getAll("finding").map(String)));
+  /** One at a time, so that a tick and its removal arrive in order. @type {Promise<unknown>} */
+  let ticking = Promise.resolve();
+  listen(form, "change", ({ target }) => {
+    if (!(target instanceof HTMLInputElement)) return;
+    const tick = { study: study.id, diagnosis: target.value, ticked: target.checked };
+    ticking = ticking.then(() => call("tick", tick));
+  });
+  const commit = oneAtATime(async () => {
+    const findings = new FormData(form).getAll("finding").map(String);
+    await ticking;
+    await study.step("first_read", { findings });
+  });
   listen(form, "submit", (event) => {
     event.preventDefault();
     if (study.reading.hidden) commit();
@@ -16,7 +24,7 @@ export function offerFirstRead(form, study) {
   study.follow(["prediction"], () => {
     form.hidden = !study.reading.hidden;
     const options = (form.hidden ? [] : (study.catalogue?.model.diagnoses ?? [])).map(({ id, name }) => {
-      const checked = ticked.get(study.id)?.includes(id);
+      const checked = study.reading.ticks.includes(id);
       const box = make("input", { type: "checkbox", name: "finding", value: id, checked });
       return make("label", { className: "check" }, box, name);
     });

@@ -71,8 +71,7 @@ export class HintBox {
   #offer({ label, concept, setting, side }) {
     const offer = button(`Set ${label}`, async () => {
       offer.disabled = true;
-      const kept = side || this.study.reading.edits[concept]?.side;
-      const { result } = await this.#own(this.study.step("edit", { concept, setting, side: kept }));
+      const { result } = await this.#own(this.study.step("edit", { concept, setting, side: side || null }));
       if (result) offer.replaceWith(make("span", { className: "sets" }, label));
       else offer.disabled = false;
     });

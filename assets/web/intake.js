@@ -74,11 +74,16 @@ export class Intake {
   /** @param {DataTransferItem[]} items */
   async #drop(items) {
     // The items are only readable before the first await.
+    const holdsFiles = items.some(({ kind }) => kind === "file");
     const found = items.map((item) => {
       const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
       return entry ? filesUnder(entry) : file ? [/** @type {NamedFile} */ ([file.name, file])] : [];
     });
-    this.#upload((await Promise.all(found)).flat());
+    const files = await Promise.all(found).catch(() => null);
+    if (files?.flat().length) this.#upload(files.flat());
+    else if (holdsFiles) {
+      notify(files ? "What you dropped holds no files." : "The browser could not read what you dropped.");
+    }
   }
 
   /** @param {NamedFile[]} files */
@@ -104,7 +109,9 @@ export class Intake {
     if (page.hasAttribute("data-locked")) return;
     showProblems(result?.problems ?? []);
     // A refused film is shown only where it displaces nothing.
-    const study = result?.open ?? (before || result?.mixed ? null : result?.added[0]);
+    const study = result?.open ?? (before || result?.added.length !== 1 ? null : result.added[0]);
+    if (!study && result && result.added.length > 1)
+      notify(`${result.added.length} studies are on the worklist.`, "note");
     if (!study || study === workspace.wanted) return worklist.refresh();
     // The patient never changes under a reader who is at work, or whose cursor is in the text.
     const typing = takesText(document.activeElement) && workspace.root.contains(document.activeElement);

@@ -23,6 +23,9 @@ const PANELS = {
   "Shift+T": "report",
 };
 
+/** @type {Record<string, string>} */
+const ARROWS = { ARROWLEFT: "←", ARROWRIGHT: "→", ARROWUP: "↑", ARROWDOWN: "↓" };
+
 /** @param {HTMLElement} page @param {Worklist} worklist @returns {Record<string, Shortcut[]>} */
 function shortcuts(page, worklist) {
   const { workspace } = worklist;
@@ -110,12 +113,15 @@ function shortcuts(page, worklist) {
   };
 }
 
-/** Shift is named only with a letter, since keyboards differ in which signs need it. @param {KeyboardEvent} event */
+/** Shift is named only with a letter or an arrow, since keyboards differ in which signs need it. @param {KeyboardEvent} event */
 function nameOf({ key, ctrlKey, metaKey, altKey, shiftKey }) {
   const letter = /^[a-z]$/i.test(key);
   if (altKey && (letter || key.length > 1)) return ""; // the browser's own
-  return `${(ctrlKey || metaKey) && !altKey ? "Ctrl+" : ""}${letter && shiftKey ? "Shift+" : ""}${key.toUpperCase()}`;
+  return `${(ctrlKey || metaKey) && !altKey ? "Ctrl+" : ""}${shiftKey && (letter || key.startsWith("Arrow")) ? "Shift+" : ""}${key.toUpperCase()}`;
 }
+
+/** A slider, or text that scrolls. @param {EventTarget | null} target */
+const usesArrows = (target) => target instanceof Element && target.matches("input, .panel [tabindex='0']:not(button)");
 
 /** @param {string[]} keys */
 function keyCaps(keys) {
@@ -124,7 +130,7 @@ function keyCaps(keys) {
     make(
       "kbd",
       {},
-      key.replace(/[A-Z]{2,}/, (word) => word[0] + word.slice(1).toLowerCase()),
+      key.replace(/[A-Z]{2,}/, (word) => ARROWS[word] ?? word[0] + word.slice(1).toLowerCase()),
     );
   return keys.length > 6 ? [cap(keys[0]), "to", cap(keys[keys.length - 1])] : keys.map(cap);
 }
@@ -140,6 +146,7 @@ export function startKeys(page, worklist) {
       if (event.key === "Escape" && event.target instanceof HTMLElement) event.target.blur();
       if (name !== "Ctrl+ENTER") return;
     }
+    if (event.key.startsWith("Arrow") && usesArrows(event.target)) return;
     const shortcut = listed.find(({ keys, act }) => act && keys.includes(name));
     if (!shortcut) return;
     event.preventDefault();

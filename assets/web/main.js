@@ -13,7 +13,7 @@ import { Workspace } from "./workspace.js";
 
 /** @param {HTMLElement} page @param {Session} session */
 function startReading(page, session) {
-  startLayout(page, {});
+  startLayout(page, session.settings.layout);
   const workspace = new Workspace(page, session.settings);
   const worklist = new Worklist(find(page, "#worklist"), workspace, session.settings);
   new Intake(page, worklist);

@@ -1,5 +1,5 @@
 // Messages and questions, which the whole page shares.
-import { button, find, findAll, make } from "./dom.js";
+import { button, fill, find, findAll, make } from "./dom.js";
 
 const NOTE_MILLISECONDS = 10000;
 
@@ -14,12 +14,13 @@ export function notify(text, kind = "error") {
   return item;
 }
 
-/** @param {string} question @param {string} action @returns {Promise<boolean>} */
-export async function confirmed(question, action) {
+/** @param {string} question @param {string} action @param {Node[]} more under the question @returns {Promise<boolean>} */
+export async function confirmed(question, action, ...more) {
   const dialog = find(document, "#confirm", HTMLDialogElement);
   if (dialog.open) return false;
   find(dialog, "#confirm-text").textContent = question;
   find(dialog, "#confirm-yes").textContent = action;
+  fill(find(dialog, "#confirm-more"), ...more);
   dialog.returnValue = "";
   dialog.showModal();
   await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));

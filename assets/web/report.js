@@ -1,110 +1,109 @@
-// The impression, signing, addenda and report downloads.
+// The report: its sections, which Hilum drafts and the reader edits, and what is done with it once it is signed.
+/** @import { Session } from "./api.js" */
+/** @import { Draft } from "./draft.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { button, fill, listen, make, oneAtATime, part } from "./dom.js";
-import { confirmed, notify } from "./messages.js";
-import { download } from "./server.js";
+import { button, fillIfChanged, find, findAll, listen, make, oneAtATime, part } from "./dom.js";
+import { call, download } from "./server.js";
+import { Signing } from "./signing.js";
+
+/** @param {HTMLTextAreaElement} box @param {string} text */
+function showText(box, text) {
+  if (box.value === text) return;
+  // Another tab's words come first, so the caret keeps its distance from the end.
+  const fromEnd = box.value.length - box.selectionEnd;
+  box.value = text;
+  box.selectionStart = box.selectionEnd = Math.max(0, text.length - fromEnd);
+}
 
 export class Report {
-  /** @param {HTMLElement} root @param {OpenStudy} study @param {(happening: "signed" | "next") => void} tell */
-  constructor(root, study, tell) {
+  /**
+   * @param {HTMLElement} root
+   * @param {OpenStudy} study
+   * @param {Pick<Session["settings"], "appendix">} settings
+   * @param {(happening: "signed" | "next") => void} tell
+   */
+  constructor(root, study, settings, tell) {
     this.root = root;
     this.study = study;
-    this.tell = tell;
-    this.box = part(root, "impression", HTMLTextAreaElement);
-    const { draft } = study;
-    listen(this.box, "input", () => draft.type(this.box.value));
-    listen(this.box, "blur", () => draft.save());
-    draft.addEventListener("change", () => this.#drawDraft(), { signal: study.signal });
-    listen(
-      part(root, "sign"),
-      "click",
-      oneAtATime(() => this.#sign()),
-    );
-    listen(part(root, "next-study"), "click", () => tell("next"));
-    for (const format of ["pdf", "sr"]) {
-      listen(
-        part(root, `export-${format}`),
-        "click",
-        oneAtATime(() => this.#export(study.reading.reading, format)),
-      );
-    }
-    study.on(["closing"], () => draft.save());
+    this.settings = settings;
+    for (const draft of study.drafts) this.#bind(draft);
+    const signing = new Signing(study, (frozen) => {
+      for (const box of findAll(root, "textarea")) box.toggleAttribute("readonly", frozen);
+    });
+    const acts = {
+      normal: () => study.step("normal", {}),
+      sign: async () => (await signing.sign()) && tell("signed"),
+      "next-study": async () => tell("next"),
+      "export-pdf": () => this.#export(study.reading.reading, "pdf"),
+      "export-sr": () => this.#export(study.reading.reading, "sr"),
+    };
+    for (const [name, act] of Object.entries(acts)) listen(part(root, name), "click", oneAtATime(act));
+    const appendix = part(root, "appendix", HTMLInputElement);
+    appendix.checked = settings.appendix;
+    listen(appendix, "change", () => {
+      settings.appendix = appendix.checked;
+      call("choose", { appendix: appendix.checked });
+    });
+    study.on(["closing"], () => study.saveDrafts());
     study.follow(["reading"], () => this.#draw());
-    this.#drawDraft();
+  }
+
+  /** @param {Draft} draft */
+  #bind(draft) {
+    const { root, study } = this;
+    const box = part(root, draft.section, HTMLTextAreaElement);
+    const draw = () => {
+      showText(box, draft.text);
+      fillIfChanged(part(root, "draft-trouble"), study.drafts.find(({ trouble }) => trouble)?.trouble);
+    };
+    listen(box, "input", () => draft.type(box.value));
+    listen(box, "blur", () => draft.save());
+    draft.addEventListener("change", draw, { signal: study.signal });
+    draw();
+    const redraft = async () => {
+      box.focus();
+      if (await draft.save()) await study.step("redraft", { section: draft.section });
+    };
+    const title = "You have changed the reading since you typed here. This updates Hilum's sentences, and keeps yours";
+    const update = button("Update", oneAtATime(redraft), { title });
+    find(root, `[data-section=${draft.section}]`).append(update);
+    study.follow(["reading"], () => update.toggleAttribute("hidden", !study.reading.sections[draft.section].outdated));
   }
 
   /** @param {string} reading @param {string} format */
   #export(reading, format) {
-    return download(`report/${this.study.id}/${reading}/${format}`);
+    return download(`report/${this.study.id}/${reading}/${format}`, { appendix: `${this.settings.appendix}` });
   }
 
-  #drawDraft() {
-    const { box } = this;
-    const { text, trouble } = this.study.draft;
-    part(this.root, "draft-trouble").textContent = trouble;
-    if (box.value === text) return;
-    // Another tab's words come first, so the caret keeps its distance from the end.
-    const fromEnd = box.value.length - box.selectionEnd;
-    box.value = text;
-    box.selectionStart = box.selectionEnd = Math.max(0, text.length - fromEnd);
-  }
-
-  #undecided() {
-    return (this.study.result?.ranked ?? []).filter((id) => !(id in this.study.reading.findings)).length;
+  #state() {
+    const { reading, diagnoses } = this.study;
+    if (reading.signed) return `Signed by ${reading.signed.by}, ${reading.signed.when}`;
+    if (reading.normal) return "Normal, unsigned";
+    const decided = diagnoses.filter((id) => id in reading.findings).length;
+    return diagnoses.length ? `${decided} of ${diagnoses.length} decided, unsigned` : "Unsigned";
   }
 
   #draw() {
     const { root, study } = this;
     const { signed, report } = study.reading;
-    const { result } = study;
     root.toggleAttribute("data-signed", Boolean(signed));
-    const total = result?.ranked.length ?? 0;
-    part(root, "report-state").textContent = signed
-      ? `Signed by ${signed.by}, ${signed.when}. Locked`
-      : `${total - this.#undecided()} of ${total} decided, unsigned`;
+    fillIfChanged(part(root, "report-state"), this.#state());
     const lines = report.map(({ name, value }) =>
-      make("p", {}, make("span", { className: "dim" }, `${name}: `), value),
+      make("p", {}, make("span", { className: "dim" }, `${name}: `), make("span", {}, value)),
     );
-    const conflicts = signed ? [] : (result?.conflicts ?? []).map((text) => make("p", { className: "warning" }, text));
-    // Left alone when nothing changed, so that a selection in it survives.
-    const text = make("div", {}, ...conflicts, ...lines);
-    if (!text.isEqualNode(part(root, "signed-text").firstChild)) fill(part(root, "signed-text"), text);
-    this.box.placeholder = signed ? "Addendum" : "Impression";
-    part(root, "sign").textContent = signed ? "Add addendum" : "Sign";
+    fillIfChanged(part(root, "signed-text"), ...lines);
+    fillIfChanged(find(root, "[data-section=impression] span"), signed ? "Addendum" : "Impression");
+    part(root, "impression").setAttribute("placeholder", signed ? "Addendum" : "Or write your own (S)");
+    fillIfChanged(part(root, "sign"), signed ? "Add addendum" : "Sign");
+    part(root, "sign").classList.toggle("primary", !signed);
+    part(root, "next-study").className = signed ? "primary" : "quiet";
+    part(root, "normal").toggleAttribute("disabled", Boolean(signed));
+    part(root, "normal").hidden = Boolean(signed);
     part(root, "exports").hidden = !signed;
-    part(root, "normal").hidden = true;
     part(root, "export-sr").hidden = !signed?.has_sr;
-    const earlier = signed?.earlier.map((reading) => button("Earlier report", () => this.#export(reading, "pdf")));
-    fill(part(root, "earlier-reports"), ...(earlier ?? []));
-  }
-
-  // What is signed is what was on the screen when the question was asked. If anything changes meanwhile, the server refuses.
-  async #sign() {
-    const { study } = this;
-    const { draft } = study;
-    const text = draft.text;
-    const adding = Boolean(study.reading.signed);
-    if (!text.trim())
-      return notify(adding ? "Write the addendum first." : "Write an impression before signing.", "note");
-    if (!(await draft.save())) return draft.trouble && notify("Nothing was signed, because the text is not saved yet.");
-    await study.settled();
-    const { revision, label, films: listed } = study.reading;
-    const request = { revision, text, draft_revision: draft.revision };
-    const films = listed.map((film) => film.sha256);
-    if (!adding && !(await Promise.all(films.map((film) => study.shownFilms.get(film)))).every(Boolean)) {
-      return study.signal.aborted || notify("A film of this study is not on the screen, so it cannot be signed.");
-    }
-    if (draft.text !== text || study.signal.aborted) return;
-    const open = this.#undecided();
-    const rest = open ? ` The ${open} diagnoses that you have not decided will not become findings.` : "";
-    const contradictions = (study.result?.conflicts ?? []).map((text) => `\n\n⚠ ${text}`).join("");
-    const question = adding
-      ? `Add this addendum to the report of ${label}? It cannot be changed.`
-      : `Sign and lock the reading of ${label}?${rest}${contradictions}`;
-    if (!(await confirmed(question, adding ? "Add" : "Sign"))) return;
-    this.box.readOnly = true;
-    const { result } = await (adding ? study.step("addendum", request) : study.step("sign", { ...request, films }));
-    this.box.readOnly = false;
-    if (result) this.tell("signed");
+    const earlier = signed?.earlier.map((reading) =>
+      button("Earlier report", () => this.#export(reading, "pdf"), { dataset: { reading } }),
+    );
+    fillIfChanged(part(root, "earlier-reports"), ...(earlier ?? []));
   }
 }

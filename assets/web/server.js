@@ -57,12 +57,12 @@ export const address = (path, query = {}) =>
  * @template Result
  * @param {string} path
  * @param {(reply: Response) => Promise<Result>} read
- * @param {RequestInit & { quiet?: boolean }} [options]
+ * @param {RequestInit & { quiet?: boolean, query?: Record<string, string> }} [options]
  * @returns {Promise<Answer<Result>>}
  */
-export async function transfer(path, read, { quiet = false, ...options } = {}) {
+export async function transfer(path, read, { quiet = false, query, ...options } = {}) {
   try {
-    const reply = await fetch(address(path), options);
+    const reply = await fetch(address(path, query), options);
     if (reply.ok) return { result: await read(reply) };
     if (reply.status === 400) return failed(await reply.json(), quiet);
     return failed(reply.status === 401 ? LOCKED : { code: "internal", message: await reply.text() }, quiet);
@@ -74,11 +74,14 @@ export async function transfer(path, read, { quiet = false, ...options } = {}) {
   }
 }
 
-/** @param {string} path */
-export const download = (path) =>
-  transfer(path, async (reply) => {
+/** @param {string} path @param {Record<string, string>} [query] */
+export function download(path, query) {
+  /** @param {Response} reply */
+  const keep = async (reply) => {
     const name = reply.headers.get("Content-Disposition")?.match(/"(.*)"/)?.[1];
     const href = URL.createObjectURL(await reply.blob());
     make("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60000);
-  });
+  };
+  return transfer(path, keep, { query });
+}

@@ -1,7 +1,7 @@
 // Changing signs: the selected sign's grade, side and reason, and undo.
 /** @import { Edit, EditSign, Setting } from "./api.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { fill, listen, part, press } from "./dom.js";
+import { fillIfChanged, listen, part, press } from "./dom.js";
 import { HintBox } from "./hint.js";
 import { notify } from "./messages.js";
 
@@ -33,10 +33,10 @@ export class SignEditor {
   /** @param {Setting} setting @param {Pick<EditSign, "side" | "value">} [extra] */
   async set(setting, extra = {}, concept = this.study.sign) {
     const { study } = this;
-    if (!concept || !study.result) return;
+    if (!concept || !study.editable) return;
     const reason = this.reason.value.toWellFormed();
     this.reason.value = "";
-    const answer = study.step("edit", { concept, setting, reason, side: study.reading.edits[concept]?.side, ...extra });
+    const answer = study.step("edit", { concept, setting, reason, ...extra });
     study.selectSign(concept, { reveal: false });
     if ((await answer).error) {
       this.reason.value ||= reason;
@@ -49,7 +49,8 @@ export class SignEditor {
     await this.study.settled();
     const edit = this.study.reading.edits[concept];
     if (edit?.setting === "absent") return notify("An absent sign has no side.", "note");
-    return this.set(edit?.setting === "graded" ? "graded" : "present", { side, value: edit?.value }, concept);
+    if (edit?.setting !== "present" && edit?.setting !== "graded") return this.set("present", { side }, concept);
+    if ((await this.study.step("set_side", { concept, side })).error) this.#draw();
   }
 
   // Arrow keys fire a change for every notch. The edit is sent once the slider is at rest, so that it is one event.
@@ -76,19 +77,19 @@ export class SignEditor {
 
   #draw() {
     const { root, study } = this;
-    const { result } = study;
-    if (!result) return;
+    const { result, editable } = study;
+    if (!editable) return;
     const { can_undo, can_redo, edits, signed } = study.reading;
-    const [sign, edit] = [result.signs[study.sign], edits[study.sign]];
+    const [sign, edit] = [editable.signs[study.sign], edits[study.sign]];
     const links = Object.entries(sign?.links ?? {}).map(
-      ([id, way]) => `${way > 0 ? "raises" : "lowers"} ${result.diagnoses[id].name.toLowerCase()}`,
+      ([id, way]) => `${way > 0 ? "raises" : "lowers"} ${editable.diagnoses[id].name.toLowerCase()}`,
     );
     const skill = sign?.skill.assessed
       ? `Validation AUROC ${sign.skill.auroc?.toFixed(2)}.`
       : sign?.reader_only
         ? "The model does not look for it."
         : "Not assessed by the model.";
-    const implies = sign?.parent ? `It implies ${result.signs[sign.parent].name.toLowerCase()}.` : "";
+    const implies = sign?.parent ? `It implies ${editable.signs[sign.parent].name.toLowerCase()}.` : "";
     part(root, "detail-name").textContent = sign ? `${sign.name}.` : "";
     part(root, "detail-text").textContent = sign
       ? `${sign.definition} ${links.length ? `It ${links.join("; ")}.` : ""} ${implies} ${skill}`
@@ -106,9 +107,10 @@ export class SignEditor {
     for (const [name, can] of Object.entries(usable))
       part(root, name).toggleAttribute("disabled", !can || Boolean(signed));
     if (!this.#grading) {
-      const known = sign && (edit || !result.withheld_signs.includes(sign.id));
-      this.grade.valueAsNumber = known ? 100 * result.outcome.signs[sign.id] : 50;
-      fill(part(root, "grade-value"), known && `${Math.round(100 * result.outcome.signs[sign.id])}%`);
+      const withheld = !edit && result?.withheld_signs.includes(study.sign);
+      const value = withheld ? undefined : (result?.outcome.signs[study.sign] ?? edit?.value);
+      this.grade.valueAsNumber = 100 * (value ?? 0.5);
+      fillIfChanged(part(root, "grade-value"), value !== undefined && `${Math.round(100 * value)}%`);
     }
     this.side.value = edit?.side ?? "";
     const suggested = study.suggestedSides[study.sign];

@@ -2,7 +2,7 @@
 /** @import { Edit, SignInfo } from "./api.js" */
 /** @import { SignEditor } from "./sign-editor.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { button, fill, find, findAll, listen, make, part, percent, press } from "./dom.js";
+import { button, fill, fillIfChanged, find, findAll, listen, make, part, percent, press } from "./dom.js";
 import { FoldingList } from "./folding-list.js";
 import { reveal } from "./layout.js";
 
@@ -20,6 +20,13 @@ function editText({ setting, value, side }) {
 
 /** @param {number} value */
 const inferredText = (value) => (value === 1 ? "implied" : value === 0 ? "ruled out" : `inferred ${percent(value)}`);
+
+/** @param {SignInfo} sign @param {number} value @param {boolean} shown */
+function modelText({ skill, reader_only }, value, shown) {
+  if (skill.assessed) return percent(value);
+  const silence = reader_only ? "yours to set" : "not assessed";
+  return make("span", { className: "dim" }, shown ? `${percent(value)} unvalidated` : silence);
+}
 
 export class Signs {
   /** Each row, and what it last showed. @type {Map<string, { row: HTMLElement, drawn?: string }>} */
@@ -49,7 +56,7 @@ export class Signs {
     });
     listen(this.list.root, "pointerleave", () => this.#lift(Object.keys(study.reading.edits)));
     study.follow(["prediction"], () => {
-      this.#rows = new Map(study.result?.model.signs.map((sign) => [sign.id, { row: this.#row(sign) }]));
+      this.#rows = new Map(study.editable?.model.signs.map((sign) => [sign.id, { row: this.#row(sign) }]));
     });
     study.follow(["prediction", "diagnosis"], () => this.#startAfresh());
     study.follow(["reading", "sign"], () => this.#update());
@@ -105,22 +112,19 @@ export class Signs {
 
   #update() {
     const { result, reading, sign: selected } = this.study;
-    if (!result) return;
-    const [withheld, followed] = [new Set(result.withheld_signs), new Set(result.followed_signs)];
+    const [withheld, followed] = [new Set(result?.withheld_signs), new Set(result?.followed_signs)];
     for (const [id, entry] of this.#rows) {
-      const [edit, value, original] = [reading.edits[id], result.outcome.signs[id], result.model_signs[id]];
+      const edit = reading.edits[id];
+      const [value, original] = [result?.outcome.signs[id] ?? edit?.value ?? 0, result?.model_signs[id] ?? 0];
       // Most rows do not change, and a large catalogue has a thousand of them.
       const drawn = JSON.stringify([edit, value, original, Boolean(reading.signed), id === selected]);
       if (entry.drawn === drawn) continue;
       entry.drawn = drawn;
       const { row } = entry;
-      const shown = !withheld.has(id);
-      const { skill, reader_only } = result.signs[id];
-      const silence = reader_only ? "yours to set" : "not assessed";
-      const unassessed = make("span", { className: "dim" }, shown ? `${percent(value)} unvalidated` : silence);
-      const estimate = followed.has(id) ? inferredText(value) : skill.assessed ? percent(value) : unassessed;
+      const shown = Boolean(result) && !withheld.has(id);
+      const estimate = result && (followed.has(id) ? inferredText(value) : modelText(result.signs[id], value, shown));
       const changed = Boolean(edit) || followed.has(id);
-      Object.assign(row.dataset, { value, origin: result.outcome.origins[id] ?? "model" });
+      if (result) Object.assign(row.dataset, { value, origin: result.outcome.origins[id] ?? "model" });
       row.classList.toggle("edited", Boolean(edit));
       row.classList.toggle("inferred", followed.has(id));
       row.ariaCurrent = String(id === selected);
@@ -161,13 +165,13 @@ export class Signs {
 
   // The order comes from the model's own values, so a row never moves away from under the pointer.
   #arrange() {
-    const { result, diagnosis } = this.study;
-    if (!result) return this.list.show([], []);
+    const { result, editable, diagnosis } = this.study;
+    if (!editable) return this.list.show([], []);
     const wanted = this.search.value.trim().toLowerCase();
-    const [withheld, isFound] = [new Set(result.withheld_signs), new Set(result.found_signs)];
+    const [withheld, isFound] = [new Set(result?.withheld_signs), new Set(result?.found_signs)];
     /** @param {SignInfo} sign */
-    const value = ({ id }) => (withheld.has(id) ? -1 : result.model_signs[id]);
-    const signs = result.model.signs.toSorted((a, b) => value(b) - value(a));
+    const value = ({ id }) => (withheld.has(id) ? -1 : (result?.model_signs[id] ?? 0));
+    const signs = editable.model.signs.toSorted((a, b) => value(b) - value(a));
     /** @param {string} title @param {SignInfo[]} members */
     const section = (title, members) =>
       members.length ? [this.#heading(title), ...members.flatMap(({ id }) => this.#rows.get(id)?.row ?? [])] : [];
@@ -184,10 +188,10 @@ export class Signs {
     );
     const inTurn = [...this.#lifted].flatMap((id) => lifted?.find((sign) => sign.id === id) ?? []);
     const groups = Map.groupBy(folded ?? [], ({ group }) => group);
-    const titles = [...new Set(result.model.signs.map(({ group }) => group))];
+    const titles = [...new Set(editable.model.signs.map(({ group }) => group))];
     this.list.show(
       [
-        ...section(`Linked to ${result.diagnoses[diagnosis].name}`, linked ?? []),
+        ...section(`Linked to ${editable.diagnoses[diagnosis].name}`, linked ?? []),
         ...section("Other signs found", found ?? []),
         ...section("Chosen by you", inTurn),
       ],
@@ -198,7 +202,7 @@ export class Signs {
 
   #drawPrompts() {
     const { conflicts = [], patterns = [] } = this.study.result ?? {};
-    fill(
+    fillIfChanged(
       part(this.root, "prompts"),
       ...conflicts.map((text) => make("li", { className: "warning" }, `⚠ ${text}`)),
       ...patterns.map(({ name, value }) => make("li", {}, make("strong", {}, `${name}? `), value)),
@@ -208,6 +212,7 @@ export class Signs {
   #drawCheckNext() {
     const { study } = this;
     const [root, ids] = [part(this.root, "check-next"), study.explanation?.check_next ?? []];
+    root.hidden = !study.result;
     if (root.dataset.drawn === ids.join()) return;
     root.dataset.drawn = ids.join();
     const chips = ids.map((id) => {

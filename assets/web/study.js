@@ -1,5 +1,5 @@
 // One study on the screen: what the server last said of it, and what is selected. Each component is given one of these.
-/** @import { DiagnosisInfo, Explanation, ModelView, ReadingView, ResultView, SignInfo, StepReply } from "./api.js" */
+/** @import { DiagnosisInfo, Explanation, ModelView, ReadingView, ResultView, Section, SignInfo, StepReply } from "./api.js" */
 /** @import { Answer, Commands } from "./server.js" */
 import { Draft } from "./draft.js";
 import { notify } from "./messages.js";
@@ -55,9 +55,31 @@ export class OpenStudy {
     this.id = reading.study;
     this.reading = reading;
     this.catalogue = catalogue;
-    this.diagnosis = reading.result?.ranked[0] ?? "";
-    this.draft = Draft.of(this.id);
-    this.draft.receive(reading.draft);
+    this.diagnosis = this.diagnoses[0] ?? "";
+    this.drafts = /** @type {Section[]} */ (Object.keys(reading.sections)).map((name) => Draft.of(this.id, name));
+    this.#receiveDrafts();
+  }
+
+  #receiveDrafts() {
+    for (const draft of this.drafts) draft.receive(this.reading.sections[draft.section]);
+  }
+
+  /** Whether the server now has every word. */
+  async saveDrafts() {
+    return (await Promise.all(this.drafts.map((draft) => draft.save()))).every(Boolean);
+  }
+
+  /** What the reader can set and decide, with or without a result. None until a first read is committed. */
+  get editable() {
+    return this.reading.hidden ? undefined : this.catalogue;
+  }
+
+  /** In the order in which they are listed. @returns {string[]} */
+  get diagnoses() {
+    const { result } = this;
+    if (!result) return Object.keys(this.editable?.diagnoses ?? {});
+    const critical = result.leading.filter((id) => result.diagnoses[id].critical && result.outcome.flags[id]);
+    return [...new Set([...critical, ...result.ranked])];
   }
 
   /** Opening is logged. @param {string} study */
@@ -118,15 +140,16 @@ export class OpenStudy {
   /** @param {ReadingView} reading */
   async #receive(reading) {
     const before = this.reading;
-    this.catalogue = reading.model ? await Catalogue.of(reading.model) : undefined;
+    if (reading.model !== this.catalogue?.model.hash) {
+      this.catalogue = reading.model ? await Catalogue.of(reading.model) : undefined;
+    }
     this.reading = reading;
-    this.draft.receive(reading.draft);
+    this.#receiveDrafts();
     /** @param {ReadingView} shown */
     const basis = (shown) => JSON.stringify([shown.model, shown.hidden, shown.films, shown.result?.ranked]);
     if (basis(before) !== basis(reading)) {
-      const { result } = this;
-      if (!result?.diagnoses[this.diagnosis]) this.diagnosis = result?.ranked[0] ?? "";
-      if (!result?.signs[this.sign]) this.sign = "";
+      if (!before.result || !this.editable?.diagnoses[this.diagnosis]) this.diagnosis = this.diagnoses[0] ?? "";
+      if (!this.editable?.signs[this.sign]) this.sign = "";
       this.explanation = null;
       this.emit("prediction");
     }
@@ -152,6 +175,8 @@ export class OpenStudy {
     const { result, error } = await call("sync", { study: this.id }, { quiet: true });
     if (result) await this.#receive(result.reading);
     else if (error.code === "gone") this.emit("gone");
+    // The worklist says when the server is out of reach.
+    else if (!["offline", "locked"].includes(error.code) && !this.signal.aborted) notify(error.message);
   }
 
   /** Catch up with a new film or another tab, unless `stamp` shows that there is nothing new. @param {string} [stamp] */

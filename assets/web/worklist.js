@@ -1,11 +1,11 @@
 // The worklist. Its steady poll also tells the open study of a new film, another tab's step or a removal.
-/** @import { ReaderSettings, Scope, WorklistReply, WorklistRow } from "./api.js" */
+/** @import { ReaderSettings, Scope, Session, Tier, WorklistReply, WorklistRow } from "./api.js" */
 /** @import { Workspace } from "./workspace.js" */
-import { arrange, button, fill, find, listen, make, oneAtATime } from "./dom.js";
+import { arrange, button, fill, fillIfChanged, find, findAll, listen, make, oneAtATime, press } from "./dom.js";
 import { confirmed, notify } from "./messages.js";
 import { call } from "./server.js";
+import { describeRow, TIERS } from "./worklist-row.js";
 
-const STATUS = { new: "○ New", opened: "◐ Opened", signed: "✓ Signed", refused: "✕ Refused" };
 const POLL_MILLISECONDS = 1500;
 
 export class Worklist {
@@ -13,14 +13,20 @@ export class Worklist {
   #listed;
   /** Where the page starts or ends. @type {{ after?: string, before?: string }} */
   #place = {};
-  /** Each row, and what it last showed. @type {Map<string, { item: HTMLElement, drawn?: string }>} */
+  /** @type {Map<string, HTMLElement>} */
   #rows = new Map();
+  /** What each row last showed. @type {WeakMap<HTMLElement, string>} */
+  #drawn = new WeakMap();
   #turn = 0;
   #timer = 0;
   #choosing = 0;
   #stopped = false;
+  /** While a button is down on the list, no row moves. */
+  #pressed = false;
+  /** The open study, once its row has been scrolled to. @type {string | null} */
+  #scrolledTo = null;
 
-  /** @param {HTMLElement} root @param {Workspace} workspace @param {Required<ReaderSettings>} settings */
+  /** @param {HTMLElement} root @param {Workspace} workspace @param {Session["settings"]} settings */
   constructor(root, workspace, settings) {
     this.root = root;
     this.workspace = workspace;
@@ -28,9 +34,16 @@ export class Worklist {
     this.scope = find(root, "#scope", HTMLSelectElement);
     this.search = find(root, "#find-study", HTMLInputElement);
     this.readFirst = find(root, "#read-first", HTMLInputElement);
+    this.list = find(root, "#studies");
+    this.tiers = find(root, "#tiers");
+    fill(
+      this.tiers,
+      ...Object.entries(TIERS).map(([tier, name]) => this.#tierFilter(/** @type {Tier} */ (tier), name)),
+    );
     this.#drawSettings(settings);
+    this.#watchList();
     listen(this.search, "input", () => this.#goTo({}));
-    listen(this.scope, "change", () => this.#goTo({}));
+    listen(this.scope, "change", () => this.#choose({ scope: /** @type {Scope} */ (this.scope.value) }));
     listen(this.order, "change", () => this.#choose({ order: this.order.value === "urgency" ? "urgency" : "added" }));
     listen(this.readFirst, "change", () => this.#choose({ read_first: this.readFirst.checked }));
     listen(
@@ -48,6 +61,39 @@ export class Worklist {
     workspace.addEventListener("next", () => this.move(true));
     workspace.addEventListener("gone", () => notify("The open study was removed from the worklist."));
     document.addEventListener("visibilitychange", () => this.refresh());
+  }
+
+  /** @param {Tier} tier @param {string} name */
+  #tierFilter(tier, name) {
+    const filter = button(name, () => this.#choose({ tier: filter.ariaPressed === "true" ? null : tier }), {
+      dataset: { tier },
+      title: "Show only this tier. Click again for all",
+    });
+    filter.append(" ", make("span"));
+    return filter;
+  }
+
+  #watchList() {
+    listen(this.list, "pointerdown", () => {
+      this.#pressed = true;
+    });
+    for (const name of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
+      addEventListener(name, () => {
+        // The click comes after the release.
+        if (this.#pressed) setTimeout(() => this.#draw());
+        this.#pressed = false;
+      });
+    }
+    listen(this.root, "keydown", (event) => {
+      const rows = findAll(this.list, "li");
+      const place = rows.indexOf(/** @type {HTMLElement} */ (event.target));
+      if (place < 0 && event.target !== this.search) return;
+      if (event.key === "Enter") rows[Math.max(0, place)]?.click();
+      else if (event.key === "ArrowDown") rows[place + 1]?.focus();
+      else if (event.key === "ArrowUp") (rows[place - 1] ?? this.search).focus();
+      else return;
+      event.preventDefault();
+    });
   }
 
   stop() {
@@ -77,7 +123,7 @@ export class Worklist {
     if (turn !== this.#turn || this.#stopped) return;
     this.#timer = setTimeout(() => this.refresh(), POLL_MILLISECONDS);
     const offline = error?.code === "offline" ? "No connection to the server. Trying again…" : error?.message;
-    fill(find(document, "#offline"), offline);
+    fillIfChanged(find(document, "#offline"), offline);
     if (!result) return;
     this.#listed = result;
     if (!this.#choosing) this.#drawSettings(result.settings);
@@ -97,6 +143,7 @@ export class Worklist {
     this.choice = call("choose", change);
     await this.choice;
     this.#choosing -= 1;
+    delete this.root.dataset.drawn;
     if (this.workspace.shown?.study.reading.hidden) this.workspace.shown.study.sync();
     await this.#goTo({});
   }
@@ -116,7 +163,7 @@ export class Worklist {
 
   /** @param {WorklistRow} row */
   async #remove({ id }) {
-    await this.workspace.shown?.study.draft.save();
+    await this.workspace.shown?.study.saveDrafts();
     const { result: stakes } = await call("stakes", { study: id });
     if (!stakes || !(await confirmed(stakes.if_removed, "Remove"))) return;
     const { result } = await call("remove", { study: id, warned: stakes.work });
@@ -133,71 +180,64 @@ export class Worklist {
     await this.refresh();
   }
 
-  /** @param {Required<ReaderSettings>} settings */
-  #drawSettings({ read_first, order }) {
-    this.readFirst.checked = this.order.disabled = read_first;
+  /** @param {Session["settings"]} settings */
+  #drawSettings({ read_first, order, scope, tier }) {
+    // An open menu must not be set back by the poll.
+    const settings = JSON.stringify([read_first, order, scope, tier]);
+    if (this.root.dataset.drawn === settings) return;
+    this.root.dataset.drawn = settings;
+    this.readFirst.checked = this.order.disabled = this.tiers.hidden = read_first;
     this.order.value = read_first ? "added" : order;
+    this.scope.value = scope;
+    for (const filter of findAll(this.tiers, "button")) press(filter, filter.dataset.tier === tier);
   }
 
   #draw() {
-    if (!this.#listed || this.#stopped) return;
-    const { rows, open, has_earlier, has_later } = this.#listed;
+    if (!this.#listed || this.#stopped || this.#pressed) return;
+    const { rows, open, counts, settings, has_earlier, has_later } = this.#listed;
     const shown = open ? [open, ...rows] : rows;
-    this.#rows = new Map(shown.map(({ id }) => [id, this.#rows.get(id) ?? { item: this.#item(id) }]));
-    for (const row of shown) this.#drawRow(row);
-    const list = find(this.root, "#studies");
-    arrange(
-      list,
-      [...this.#rows.values()].map(({ item }) => item),
-    );
-    list.dataset.empty = this.search.value || this.scope.value !== "current" ? "No study matches." : "";
+    this.#rows = new Map(shown.map((row) => [row.id, this.#item(row)]));
+    arrange(this.list, [...this.#rows.values()]);
+    for (const filter of findAll(this.tiers, "button")) {
+      fillIfChanged(find(filter, "span"), counts[/** @type {Tier} */ (filter.dataset.tier)]);
+    }
+    const filtered = this.search.value || settings.scope !== "current" || (settings.tier && !settings.read_first);
+    this.list.dataset.empty = filtered ? "No study matches." : "No studies yet.";
     find(this.root, "#paging").hidden = !has_earlier && !has_later;
     find(this.root, "#page-up").toggleAttribute("disabled", !has_earlier);
     find(this.root, "#page-down").toggleAttribute("disabled", !has_later);
+    const current = this.#rows.get(this.workspace.wanted ?? "");
+    if (!current || this.#scrolledTo === this.workspace.wanted) return;
+    this.#scrolledTo = this.workspace.wanted;
+    current.scrollIntoView({ block: "nearest" });
   }
 
-  /** @param {string} id */
-  #item(id) {
-    const item = make("li", { dataset: { study: id }, tabIndex: 0 });
-    listen(item, "click", () => this.#open(id));
-    listen(item, "keydown", (event) => event.key === "Enter" && event.target === item && this.#open(id));
-    return item;
-  }
-
-  /** @param {WorklistRow} row */
-  #drawRow(row) {
-    const entry = this.#rows.get(row.id);
+  /** A study keeps its element, and with it the focus. @param {WorklistRow} row */
+  #item(row) {
+    const item =
+      this.#rows.get(row.id) ??
+      make(
+        "li",
+        { dataset: { study: row.id }, tabIndex: 0, onclick: () => this.#open(row.id) },
+        make("div", { className: "about" }),
+        make("div", { className: "tools" }),
+      );
     const reading = this.workspace.shown?.study.reading;
     const current = row.id === this.workspace.wanted;
     const partner = !current && row.pairable && reading?.pairable ? reading.study : "";
     const drawn = JSON.stringify([{ ...row, stamp: "" }, current, partner]);
-    if (!entry || entry.drawn === drawn) return;
-    entry.drawn = drawn;
-    entry.item.dataset.status = row.status;
-    entry.item.ariaCurrent = String(current);
-    const images = row.images ? `${row.images} image${row.images > 1 ? "s" : ""}` : "images removed";
-    fill(
-      entry.item,
-      make("strong", {}, row.label),
-      make("span", { className: "dim" }, [STATUS[row.status], row.date, images].filter(Boolean).join(" · ")),
-      row.leading &&
-        make(
-          "span",
-          { dataset: { flag: row.flag ?? "" } },
-          row.flag === "likely" ? `▲ ${row.leading}` : `△ ${row.leading}?`,
-        ),
-      row.remark && make("span", { className: "dim" }, row.remark),
-      partner &&
-        button(
-          "Pair with open study",
-          oneAtATime(() => this.#pair(partner, row)),
-        ),
-      current &&
-        row.images > 0 &&
-        button(
-          "Remove",
-          oneAtATime(() => this.#remove(row)),
-        ),
+    if (this.#drawn.get(item) === drawn) return item;
+    this.#drawn.set(item, drawn);
+    Object.assign(item.dataset, { status: row.status, tier: row.tier ?? "" });
+    item.ariaCurrent = String(current);
+    fill(find(item, ".about"), ...describeRow(row));
+    const pair = oneAtATime(() => this.#pair(partner, row));
+    const remove = oneAtATime(() => this.#remove(row));
+    fillIfChanged(
+      find(item, ".tools"),
+      partner && button("Pair with open study", pair, { dataset: { partner } }),
+      current && row.images > 0 && button("Remove", remove),
     );
+    return item;
   }
 }

@@ -86,7 +86,8 @@ export class Workspace extends EventTarget {
     const { root } = this;
     root.toggleAttribute("data-idle", false);
     study.follow(["prediction"], () => {
-      this.#slot("concepts").hidden = this.#slot("graph").hidden = !study.result;
+      this.#slot("concepts").hidden = !study.editable;
+      this.#slot("graph").hidden = !study.result;
       drawLayout();
     });
     showBanner(part(this.page, "banner"), study);
@@ -95,9 +96,11 @@ export class Workspace extends EventTarget {
     const editor = new SignEditor(part(root, "concepts"), study);
     const signs = new Signs(part(root, "concepts"), study, editor);
     new Graph(part(root, "graph"), study, this.#figure);
-    const report = new Report(part(root, "report"), study, (name) => this.dispatchEvent(new Event(name)));
+    const report = new Report(part(root, "report"), study, this.settings, (name) =>
+      this.dispatchEvent(new Event(name)),
+    );
     study.on(["gone"], () => {
-      study.draft.abandon();
+      for (const draft of study.drafts) draft.abandon();
       this.dispatchEvent(new Event("gone"));
       this.open(null);
     });
