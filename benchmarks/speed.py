@@ -8,6 +8,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -26,9 +28,13 @@ from core.imaging.studies import group_files
 from core.inference.what_if import predict_study
 from core.model.model import Model
 from core.model.preprocess import squash
+from core.reading.room import ReadingRoom
+from core.reports.pdf import render_pdf
+from core.reports.report import load_report
 from core.training.pipeline import train
 from core.training.recipe import load_recipe
 from tests.support.films import chest, write
+from tests.support.rooms import TOY, add_study, open_study, sign
 from tests.support.servers import HILUM, Client, launched
 from tests.support.toy_training import toy_picture, toy_recipe
 
@@ -165,6 +171,20 @@ def reading(folder: Path) -> None:
     compare("Refusing a 60,000 x 60,000 header", refusal, "Reading a study", hilum)
 
 
+def pdf(folder: Path) -> None:
+    with closing(ReadingRoom(Model(TOY), folder / "data")) as room:
+        editor = sign(open_study(room, add_study(room, folder / "a.dcm")))
+        report = load_report(room.archive, editor.study.id, editor.reading.id)
+
+    def render(lines: int) -> None:
+        # Other words each time, as the typesetter remembers what it has laid out.
+        text = {"impression": "\n".join(f"Line {generate_uid()}" for _ in range(lines))}
+        render_pdf(replace(report, signature=replace(report.signature, text=text)))
+
+    short, long = (median_ms(partial(render, lines), 3) for lines in (1000, 10_000))
+    compare("The PDF of an impression of 10,000 lines", long, "1,000 lines", short)
+
+
 def server_memory(folder: Path) -> None:
     with launched("--data-dir", folder / "data") as url:
         (server,) = psutil.Process().children()
@@ -183,7 +203,7 @@ def predict_memory(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for measure in (start, clicks, reading, server_memory, predict_memory):
+    for measure in (start, clicks, reading, pdf, server_memory, predict_memory):
         if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with TemporaryDirectory() as scratch:
                 measure(Path(scratch))

@@ -9,7 +9,7 @@ import sys
 import threading
 import warnings
 import webbrowser
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +18,13 @@ import uvicorn
 from app.server.exposure import Exposure
 from app.server.guard import Guard
 from app.server.site import ServedRoom
+from core.audit.log import AuditLog
 from core.errors import HilumError
+from core.folders import SHIPPED_MODEL
 from core.inference.encoder_thread import leave_cores_to_the_encoder, on_encoder_thread
 from core.model.model import Model
+from core.reading.site_model import site_model
+from core.store.database import Database
 
 
 def load_model(folder: Path) -> Model:
@@ -28,6 +32,12 @@ def load_model(folder: Path) -> Model:
     model = Model(folder)
     on_encoder_thread(lambda: model.perceive([np.zeros((32, 32), np.float32)]))
     return model
+
+
+def default_model(data_folder: Path, database: str | None) -> Path:
+    """The bundle that the site has switched to, if it has a log yet, or else the shipped one."""
+    with closing(Database.open(data_folder, database)) as stored:
+        return site_model(AuditLog(stored), data_folder) if stored.revision() else SHIPPED_MODEL
 
 
 def build_server(served: ServedRoom, exposure: Exposure, listener: socket.socket) -> tuple[uvicorn.Server, str]:

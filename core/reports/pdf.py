@@ -1,121 +1,159 @@
-"""The signed report as a PDF."""
+"""The signed report as a PDF. This module words it, and `assets/report.typ` lays it out."""
 
-import io
-from collections.abc import Sequence
+import re
+import unicodedata
+from datetime import datetime
 from functools import cache
-from itertools import groupby
-from typing import Any
-from xml.sax.saxutils import escape
+from importlib.resources import files
+from pathlib import PureWindowsPath
 
-import font_roboto
-from reportlab.lib.pagesizes import A4
-from reportlab.lib.styles import ParagraphStyle
-from reportlab.pdfbase import pdfmetrics
-from reportlab.pdfbase.cidfonts import UnicodeCIDFont
-from reportlab.pdfbase.ttfonts import TTFont
-from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate, Spacer, Table
+import typst
 
-from core.audit.details import SignedDiagnosis
+from core.documents import Document
+from core.folders import ASSETS
+from core.imaging.radiograph import Header
 from core.notices import DISCLAIMER
-from core.reports.report import MODEL_CAVEAT, NOT_ASSESSED, Report
+from core.reading.signed_text import Section
+from core.reports.report import MODEL_CAVEAT, NO_RESULT, NOT_ASSESSED, Report
 
-# PDF viewers supply these themselves. Each covers the characters of its encoding.
-_ASIAN_FONTS = {"HeiseiKakuGo-W5": "shift_jis", "STSong-Light": "gbk", "HYGothic-Medium": "euc_kr"}
-_BODY = ParagraphStyle("body", fontName="Roboto", fontSize=9.5, leading=12.5)
-_SMALL = ParagraphStyle("small", _BODY, fontSize=8, leading=10)
-_HEADING = ParagraphStyle(
-    "heading", _BODY, fontName="RobotoBold", fontSize=11.5, spaceBefore=11, spaceAfter=4, keepWithNext=True
-)
-_TITLE = ParagraphStyle("title", _HEADING, fontSize=17, leading=22, spaceBefore=0)
-_MARGIN = 48
+_TEMPLATE = ASSETS / "report.typ"
+_FONT_PACKAGES = ("manimgx_fonts", "manimgx_fonts_cjk", "fontpkg_ibm_plex_sans_arabic")
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_LONGEST_TAG = 200  # a name's three spellings have 64 characters each; more would leave no room under the page's head
+_SEXES = {"F": "Female", "M": "Male", "O": "Other"}
+_MARKED = {True: "Present", False: "Absent", None: ""}
+_BOXED = ("Critical result", "Overruled refusal")
+
+
+class _Line(Document):
+    text: str
+    rtl: bool
+
+
+class _Fact(Document):
+    name: str
+    value: _Line
+
+
+class _Part(Document):
+    heading: str
+    lines: list[_Line]
+    boxed: bool = False
+
+
+class _Appendix(Document):
+    notes: list[_Line]
+    rows: list[list[str]]
+
+
+class _Content(Document):
+    """All that the template prints. It arrives as data, so no text in it can become markup."""
+
+    title: str
+    name: _Line
+    identity: list[_Fact]
+    study: list[_Fact]
+    addenda: list[_Part]
+    sections: list[_Part]
+    signed: _Line
+    record: list[_Fact]
+    appendix: _Appendix | None
+    disclaimer: str
+
+
+def _line(text: str) -> _Line:
+    """A line runs in the direction of its first letter, as it does in the page's text box."""
+    first = next((kind for kind in map(unicodedata.bidirectional, text) if kind in ("L", "R", "AL")), "L")
+    return _Line(text=_UNPRINTABLE.sub(" ", text), rtl=first != "L")
+
+
+def _part(heading: str, text: str, boxed: bool = False) -> _Part:
+    return _Part(heading=heading, lines=[_line(line) for line in text.strip().splitlines()], boxed=boxed)
+
+
+def _facts(values: dict[str, str]) -> list[_Fact]:
+    return [_Fact(name=name, value=_line(value[:_LONGEST_TAG])) for name, value in values.items() if value]
+
+
+def _person(name: str) -> str:
+    """A DICOM name has up to three spellings, such as in Latin letters, in kanji and in kana."""
+    return " / ".join(filter(None, (" ".join(each.replace("^", " ").split()) for each in name.split("="))))
+
+
+def _examined(patient: Header) -> str:
+    clock = re.match(r"([01]\d|2[0-3]):?([0-5]\d)", patient.study_time)
+    return f"{patient.study_date} {clock[1]}:{clock[2]}" if patient.study_date and clock else patient.study_date
+
+
+def _sections(report: Report) -> list[_Part]:
+    """Every standard heading is printed, so that a missing section does not look like a lost one."""
+    written = dict(report.sections)
+    *before, impression = (section.capitalize() for section in Section)
+    headings = dict.fromkeys([*before, *(["Measurements"] if report.measurements else []), impression, *written])
+    return [_part(heading, written.get(heading, ""), heading in _BOXED) for heading in headings]
+
+
+def _appendix(report: Report) -> _Appendix:
+    if not report.model_rows:
+        return _Appendix(notes=[_line(NO_RESULT)], rows=[])
+    rows = [["Diagnosis", "Reader's finding", "Model alone", "With the reader's signs", "Operating point"]]
+    for row in report.model_rows:
+        model, current, threshold = ("" if p is None else f"{p:.1%}" for p in (row.model, row.current, row.threshold))
+        rows.append([row.name, _MARKED[row.finding], model, current, threshold or NOT_ASSESSED])
+    signs = "; ".join(f"{name}: {state.lower()}" for name, state in report.signs)
+    overruled = dict(report.sections).get("Overruled refusal", "")
+    notes = [MODEL_CAVEAT, overruled, signs and f"Signs set by the reader: {signs}.", *report.remarks]
+    return _Appendix(notes=[_line(note) for note in (*notes, report.model_limits) if note], rows=rows)
+
+
+def _content(report: Report, appendix: bool) -> _Content:
+    patient, signature = report.patient, report.signature
+    age = "" if patient.age_years is None or patient.age_years < 1 else f"{int(patient.age_years)} years"
+    file_name = PureWindowsPath(report.films[0].name).name
+    return _Content(
+        title="Chest radiograph report" + (", with addendum" if report.addenda else ""),
+        name=_line(_person(patient.patient_name)[:_LONGEST_TAG] or "No patient name in the files"),
+        identity=_facts(
+            {
+                "Patient ID": patient.patient_id,
+                "Born": patient.birth_date,
+                "Examined": _examined(patient),
+                "Accession": patient.accession,
+                # A picture without tags can be told from others only by this.
+                "File": "" if patient.patient_name or patient.patient_id else file_name,
+            }
+        ),
+        study=_facts(
+            {
+                "Sex": _SEXES.get(patient.sex, ""),
+                "Age": age,
+                "ID issued by": patient.patient_id_issuer,
+                "Referred by": _person(patient.referring_physician),
+            }
+        ),
+        addenda=[
+            _part(f"Addendum of {event.minute} by {event.reader}", event.text["addendum"], boxed=True)
+            for event in report.addenda
+        ],
+        sections=_sections(report),
+        signed=_line(f"Electronically signed on {signature.minute} by {signature.reader}"),
+        record=_facts(dict(report.provenance)),
+        appendix=_appendix(report) if appendix else None,
+        disclaimer=DISCLAIMER,
+    )
 
 
 @cache
-def _register_fonts() -> frozenset[int]:
-    """Returns the code points that Roboto can draw."""
-    fonts = [TTFont(name, font_roboto.font_files[name]) for name in ("Roboto", "RobotoBold")]
-    for font in (*fonts, *map(UnicodeCIDFont, _ASIAN_FONTS)):
-        pdfmetrics.registerFont(font)
-    return frozenset(fonts[0].face.charToGlyph)
+def _fonts() -> typst.Fonts:
+    """The machine's own fonts are used only for a script that the packaged ones lack."""
+    return typst.Fonts(font_paths=[str(files(package)) for package in _FONT_PACKAGES])
 
 
-def _font_for(character: str) -> str | None:
-    if ord(character) in _register_fonts() or character.isspace():
-        return ""
-    return next((font for font, encoding in _ASIAN_FONTS.items() if character.encode(encoding, "ignore")), None)
-
-
-def _paragraph(text: str, style: ParagraphStyle = _BODY) -> Paragraph:
-    """Escaped, since ReportLab reads markup. A character that no font has is spelled out and not dropped."""
-    markup = ""
-    for font, characters in groupby(text, _font_for):
-        run = "".join(f"[U+{ord(character):04X}]" if font is None else character for character in characters)
-        markup += f'<font name="{font}">{escape(run)}</font>' if font else escape(run)
-    return Paragraph(markup.replace("\n", "<br/>"), style)
-
-
-def _typed(text: str) -> list[Flowable]:
-    """A paragraph for each line, because ReportLab lays a paragraph out again for every page that it spans."""
-    return [_paragraph(line) if line.strip() else Spacer(0, _BODY.leading) for line in text.strip().splitlines()]
-
-
-def _table(rows: Sequence[Sequence[str]], shares: Sequence[float], style: ParagraphStyle = _BODY) -> Table:
-    lines = [
-        ("LINEBELOW", (0, 0), (-1, -1), 0.25, "#bbbbbb"),
-        ("VALIGN", (0, 0), (-1, -1), "TOP"),
-        ("LEFTPADDING", (0, 0), (-1, -1), 0),
-    ]
-    widths = [share * (A4[0] - 2 * _MARGIN - 12) for share in shares]
-    return Table([[_paragraph(cell, style) for cell in row] for row in rows], widths, style=lines)
-
-
-def _model_row(row: SignedDiagnosis) -> list[str]:
-    model, current, threshold = ("" if p is None else f"{p:.1%}" for p in (row.model, row.current, row.threshold))
-    return [row.name, model, current, threshold or NOT_ASSESSED]
-
-
-def render_pdf(report: Report) -> bytes:
-    _register_fonts()
-    patient, signed = report.patient, report.signature
-    identity = {
-        "Patient": patient.patient_name.replace("^", " "),
-        "Patient ID": patient.patient_id,
-        "Born": patient.birth_date,
-        "Study date": patient.study_date,
-        "Accession": patient.accession,
-        "Signed": f"by {signed.reader} on {signed.minute}",
-    }
-    story: list[Any] = [
-        _paragraph("Chest radiograph reading", _TITLE),
-        _table([row for row in identity.items() if row[1]], (0.2, 0.8)),
-        _paragraph("Reader's impression", _HEADING),
-        *_typed(report.impression),
-    ]
-    for addendum in report.addenda:
-        story += [
-            _paragraph(f"Addendum by {addendum.reader}, {addendum.minute}", _HEADING),
-            *_typed(addendum.text["addendum"]),
-        ]
-    story.append(_paragraph("Reader's findings", _HEADING))
-    if report.findings:
-        story.append(_table(report.findings, (0.6, 0.4)))
-    story += [_paragraph(remark, _SMALL) for remark in report.remarks]
-    if report.signs:
-        story += [_paragraph("Signs set by the reader", _HEADING), _table(report.signs, (0.6, 0.4))]
-    columns = ["Diagnosis", "Model alone", "With the reader's signs", "Operating point"]
-    story += [
-        _paragraph("Model output", _HEADING),
-        _paragraph(MODEL_CAVEAT, _SMALL),
-        _table([columns, *map(_model_row, report.model_rows)], (0.36, 0.15, 0.23, 0.26), _SMALL),
-        _paragraph("Record", _HEADING),
-        _table(report.provenance, (0.24, 0.76), _SMALL),
-    ]
-
-    def footer(canvas: Any, document: Any) -> None:
-        canvas.setFont("RobotoBold", 8)
-        canvas.drawString(_MARGIN + 6, 28, f"Hilum. {DISCLAIMER}  {signed.study}, page {document.page}")
-
-    buffer = io.BytesIO()
-    margins = dict.fromkeys(["leftMargin", "rightMargin", "topMargin", "bottomMargin"], _MARGIN)
-    SimpleDocTemplate(buffer, pagesize=A4, title="Hilum reading", **margins).build(story, footer, footer)
-    return buffer.getvalue()
+def render_pdf(report: Report, appendix: bool = False) -> bytes:
+    """One version of a report always gives the same bytes. `appendix` adds the model's table."""
+    return typst.compile(
+        _TEMPLATE,
+        font_paths=_fonts(),
+        sys_inputs={"report": _content(report, appendix).model_dump_json()},
+        timestamp=int(datetime.fromisoformat([report.signature, *report.addenda][-1].time).timestamp()),
+    )

@@ -2,33 +2,80 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 import sqlalchemy as sa
 
 from core.audit.details import Action, Checkpoint, Detail, ReportExport, Signature, SignedDiagnosis, SignedSign
-from core.audit.events import Entry, Event
+from core.audit.events import Entry, Event, Filter
 from core.errors import HilumError
 from core.imaging.radiograph import Header
 from core.notices import WORTH_SHOWING
+from core.reading.signed_text import Section, overruled_notice, signed_sections
 from core.reading.state import Reading
-from core.store.schema import readings
+from core.store.schema import events, readings
 from core.studies.archive import Archive
 from core.studies.study import StoredFilm, StoredStudy, patient_header
 
 ReportFormat = Literal["pdf", "sr"]
 NOT_ASSESSED = "Not assessed by the model"
+NO_RESULT = "The model gave no result for this study."
 MODEL_CAVEAT = "These are model estimates, not findings. Only the reader's sections are signed."
+_UNSIGNED = "Sign the reading before exporting its report."
 
 
 @dataclass(frozen=True)
 class Report:
-    patient: Header
-    images: list[Header]
+    """One version of a report: a signature with the addenda so far. It says the same whenever it is loaded."""
+
+    films: list[StoredFilm]
     signature: Event[Signature]
     addenda: list[Event[Detail]]
     first_read: list[str] | None  # the names of what the reader found before seeing the model
-    checkpoint: Checkpoint
+    checkpoint: Checkpoint  # the log as it stood after the signature or the last addendum
+
+    @property
+    def patient(self) -> Header:
+        return patient_header(self.films)
+
+    @property
+    def images(self) -> list[Header]:
+        return [film.header for film in self.films]
+
+    @property
+    def sections(self) -> list[tuple[str, str]]:
+        """Headings with their text, in the report's order. Empty ones are left out, and so are the addenda."""
+        written = dict(signed_sections(self.signature))
+        *before, impression = (section.capitalize() for section in Section)
+        parts = {heading: written.pop(heading, "") for heading in before}
+        parts["Findings"] = parts["Findings"] or self._listed_findings
+        parts["Measurements"] = "\n".join(self.measurements)
+        parts |= {impression: ""} | written
+        parts["Overruled refusal"] = overruled_notice(self.signature.detail.overruled_refusals)
+        return [(heading, text) for heading, text in parts.items() if text]
+
+    @property
+    def _listed_findings(self) -> str:
+        """For a reading that was signed without sentences, as all were before Hilum drafted them."""
+        marked = [f"{name}: {state.lower()}." for name, state in self.findings + self.signs]
+        return "\n".join([*marked, *self._first_read_remark])
+
+    @property
+    def measurements(self) -> list[str]:
+        signed = self.signature.detail
+        names = {sign.id: sign.name for sign in signed.signs}
+        lines = []
+        for each in signed.measurements:
+            subject = names.get(each.concept, "Length") if each.kind == "ruler" else "Cardiothoracic ratio"
+            lines.append(f"{subject}: {each.text.removeprefix('CTR ')}{self._where(each.film)}")
+        return lines
+
+    def _where(self, sha256: str) -> str:
+        if len(self.films) == 1:
+            return ""
+        number, film = next((n, film) for n, film in enumerate(self.films, 1) if film.sha256 == sha256)
+        return f" (image {number}{film.header.projection and ', '}{film.header.projection})"
 
     @property
     def impression(self) -> str:
@@ -47,22 +94,22 @@ class Report:
         return signed_signs(self.signature.detail)
 
     @property
+    def _first_read_remark(self) -> list[str]:
+        if self.first_read is None:
+            return []
+        return [f"First read, before the model was shown: {'; '.join(self.first_read) or 'no finding'}."]
+
+    @property
     def remarks(self) -> list[str]:
-        """What stands under the findings."""
-        first = self.first_read
-        undecided = [name for name in self.undecided if name not in (first or ())]
-        return [
-            *(
-                [f"First read, before the model was shown: {'; '.join(first) or 'no finding'}."]
-                if first is not None
-                else []
-            ),
-            *([f"The reader made no finding on: {'; '.join(undecided)}."] if undecided else []),
-        ]
+        """How the reading came about, for those who look at the model's table."""
+        undecided = "; ".join(name for name in self.undecided if name not in (self.first_read or ()))
+        return [*self._first_read_remark, *([f"The reader made no finding on: {undecided}."] if undecided else [])]
 
     @property
     def model_rows(self) -> list[SignedDiagnosis]:
         """A value is None where the model showed no skill and the number is low enough to reassure."""
+        if not self.signature.detail.has_result:
+            return []
 
         def shown(row: SignedDiagnosis, value: float | None) -> float | None:
             return None if row.threshold is None and (value or 0) < WORTH_SHOWING else value
@@ -73,14 +120,16 @@ class Report:
         ]
 
     @property
+    def model_limits(self) -> str:
+        unseen = ", ".join(self.signature.detail.not_looked_for) or "anything outside its catalogue"
+        return f"The model does not look for: {unseen}."
+
+    @property
     def provenance(self) -> list[tuple[str, str]]:
         signed, kept = self.signature, self.checkpoint
+        model = signed.detail
         return [
-            ("Model", f"{signed.detail.model_name}, SHA-256 {signed.detail.model}"),
-            (
-                "The model does not look for",
-                ", ".join(signed.detail.not_looked_for) or "anything outside its catalogue",
-            ),
+            ("Model", f"{model.model_name}, SHA-256 {model.model}" if model.has_result else NO_RESULT),
             ("Reading", f"{signed.reading} of study {signed.study}, signed in event {signed.seq}"),
             ("Audit checkpoint", f"log {kept.log}, count {kept.count}, head {kept.head}"),
         ]
@@ -111,22 +160,32 @@ def can_reference(films: Sequence[StoredFilm]) -> bool:
     return bool(headers) and all(h.study_uid and h.series_uid and h.instance_uid and h.class_uid for h in headers)
 
 
+def load_report(archive: Archive, study_id: str, reading_id: str, upto: int | None = None) -> Report:
+    """The latest version, or the one that stood after the event numbered `upto`. Logs nothing."""
+    history = archive.log.events(Filter(reading=reading_id))
+    reading = Reading(reading_id, study_id, "").replay(takewhile(lambda e: upto is None or e.seq <= upto, history))
+    if (signature := reading.signature) is None:
+        raise HilumError(_UNSIGNED)
+    names = {row.id: row.name for row in signature.detail.diagnoses}
+    first_read = None if reading.first_read is None else [names.get(each, each) for each in reading.first_read]
+    last = max(event.seq for event in (signature, *reading.addenda))
+    ((head,),) = archive.database.fetch(sa.select(events.c.hash).where(events.c.seq == last))
+    checkpoint = Checkpoint(log=archive.log.id, count=last, head=head)
+    return Report(signed_films(archive.study(study_id), reading), signature, reading.addenda, first_read, checkpoint)
+
+
 def export_report(archive: Archive, reader: str, study_id: str, reading_id: str, format: ReportFormat) -> Report:
-    """Log the export, and give the report with the checkpoint of that moment."""
-    study, reading = archive.study(study_id), Reading(reading_id, study_id, reader)
+    """The reader's own report. The export is logged."""
+    archive.study(study_id)  # one that is gone has its own error
     own = sa.select(readings.c.id).where(
         readings.c.id == reading_id, readings.c.study == study_id, readings.c.reader == reader
     )
-    signature = reading.catch_up(archive.log).signature if archive.database.fetch(own) else None
-    if signature is None:
-        raise HilumError("Sign the reading before exporting its report.")
-    films = signed_films(study, reading)
-    if format == "sr" and not can_reference(films):
+    if not archive.database.fetch(own):
+        raise HilumError(_UNSIGNED)
+    report = load_report(archive, study_id, reading_id)
+    if format == "sr" and not can_reference(report.films):
         raise HilumError(
             "A Structured Report must reference DICOM images by their UIDs, and this study has none. Export the PDF."
         )
-    names = {row.id: row.name for row in signature.detail.diagnoses}
-    first_read = None if reading.first_read is None else [names.get(each, each) for each in reading.first_read]
-    record = archive.log.append(Entry(reader, Action.EXPORT_REPORT, study_id, reading_id, ReportExport(format=format)))
-    images, checkpoint = [film.header for film in films], Checkpoint(**record["checkpoint"])
-    return Report(patient_header(films), images, signature, reading.addenda, first_read, checkpoint)
+    archive.log.append(Entry(reader, Action.EXPORT_REPORT, study_id, reading_id, ReportExport(format=format)))
+    return report
