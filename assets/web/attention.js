@@ -134,7 +134,7 @@ export class AttentionGraph {
     const middle = (shown.length - 1) / 2;
     const edges = rows.map(({ dataset: { node, kind = "" } }, n) => {
       const curve = `M0 ${n}C0.55 ${n} 0.45 ${middle} 1 ${middle}`;
-      return line(curve, 0.6 + 18 * weights[n], node === sign && kind === "model" ? "selected" : kind);
+      return line(curve, 0.6 + 13 * weights[n], node === sign && kind === "model" ? "selected" : kind);
     });
     const among = between && places.map((from) => places.map((to) => between[from][to]));
     this.root.style.setProperty("--rows", `${shown.length}`);

@@ -5,11 +5,10 @@ import { make } from "./dom.js";
 /** @type {Record<Tier, string>} */
 export const TIERS = { critical: "Critical", urgent: "Urgent", routine: "Routine", likely_normal: "Likely normal" };
 const STATUS = { new: "○ New", opened: "◐ Opened", signed: "✓ Signed", refused: "✕ Refused" };
-const FEWEST_FLAGS = 2;
 
-/** Every critical flag is named, and the others as far as there is room. @param {WorklistRow} row */
+/** Every critical flag is named, or else the most urgent one. @param {WorklistRow} row */
 function flagLines({ flags }) {
-  const named = flags.filter(({ critical }, place) => critical || place < FEWEST_FLAGS);
+  const named = flags.filter(({ critical }, place) => critical || place === 0);
   const lines = named.map(({ name, flag, critical }) =>
     make("span", { dataset: { flag, critical: `${critical}` } }, flag === "likely" ? `▲ ${name}` : `△ ${name}?`),
   );

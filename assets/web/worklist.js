@@ -87,7 +87,7 @@ export class Worklist {
     listen(this.root, "keydown", (event) => {
       const rows = findAll(this.list, "li");
       const place = rows.indexOf(/** @type {HTMLElement} */ (event.target));
-      if (place < 0 && event.target !== this.search) return;
+      if (event.ctrlKey || event.metaKey || event.shiftKey || (place < 0 && event.target !== this.search)) return;
       if (event.key === "Enter") rows[Math.max(0, place)]?.click();
       else if (event.key === "ArrowDown") rows[place + 1]?.focus();
       else if (event.key === "ArrowUp") (rows[place - 1] ?? this.search).focus();
@@ -236,7 +236,7 @@ export class Worklist {
     fillIfChanged(
       find(item, ".tools"),
       partner && button("Pair with open study", pair, { dataset: { partner } }),
-      current && row.images > 0 && button("Remove", remove),
+      current && row.images > 0 && button("Remove", remove, { dataset: { remove: "" } }),
     );
     return item;
   }
