@@ -61,7 +61,7 @@ def _examples(workshop: Workshop, rng: np.random.Generator) -> Iterator[_Example
         if rng.random() < _FRAGMENTS:
             yield example._replace(subject=Subject.NOT_A_CHEST, source="fragments", plain=False, fragment=True)
     others = [
-        (picture.path, f"{case.source} children", case.patient, Subject.CHILD_CHEST)
+        (picture.path, case.source, case.patient, Subject.CHILD_CHEST)
         for case, picture in usable
         if case.age is not None and case.age < _CHILD_AGE and picture.view is View.FRONTAL
     ]

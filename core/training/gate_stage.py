@@ -71,7 +71,7 @@ def _fit_with_limits(examples: GateExamples, rows: Tensor) -> Gate:
 
 
 def fit_gate(examples: GateExamples) -> tuple[Gate, dict[str, Refusals]]:
-    """Also gives, for each source of frontal adult chests, the refusals of a gate that has not seen it."""
+    """Also gives, for each source of frontal adult chests, the refusals of a gate that has seen none of it."""
     upright_adults = (examples.subjects == 0) & _UPRIGHT[examples.classes]
     sources = [source for source, adult in zip(examples.sources, upright_adults, strict=True) if adult]
     views = (CLASSES[index][0] for index in examples.classes)
