@@ -10,6 +10,7 @@ from core.model.model import Model, Perception
 
 _SEEN = 0.05  # below this value the map of a sign is noise, whatever its operating point
 _AIR = 0.2  # patches darker than this rank that reach the film's edge lie outside the patient
+_BLUR = 0.05  # of the film's width
 _ONE_SIDED = 0.85
 # Signs of regions that straddle the midline, such as the heart, have no side.
 _PAIRED_WIDTH = 0.5
@@ -37,9 +38,12 @@ def locate(model: Model, perception: Perception, concept: str, view: View) -> Ev
     allowed = ((top <= centres) & (centres <= bottom))[:, None] & (left <= centres) & (centres <= right)
     if catalogue.domain == "chest" and (in_patient := allowed & ~_outside_patient(perception.brightness)).any():
         allowed = in_patient
-    weights = scores.masked_fill(~allowed, -torch.inf).flatten().softmax(0).view_as(scores)
+    shares = scores.masked_fill(~allowed, -torch.inf).flatten().softmax(0).view_as(scores)
+    # The ring goes where most of the evidence lies, which one stray patch should not decide.
+    blur = (-((centres[:, None] - centres) / _BLUR).square() / 2).exp()
+    weights = blur @ shares @ blur * allowed
     row, column = divmod(int(weights.argmax()), len(weights))
-    on_the_right = float(weights[:, centres < 0.5].sum())  # the patient faces the reader
+    on_the_right = float(shares[:, centres < 0.5].sum())  # the patient faces the reader
     side: Side = "right" if on_the_right >= _ONE_SIDED else "left" if on_the_right <= 1 - _ONE_SIDED else ""
     paired = view is View.FRONTAL and abs(left + right - 1) < 0.1 and right - left > _PAIRED_WIDTH
     return Evidence(
