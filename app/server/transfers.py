@@ -32,7 +32,6 @@ from core.imaging.display import display_levels
 from core.imaging.files import File, unpack
 from core.reports.pdf import render_pdf
 from core.reports.report import ReportFormat, export_report
-from core.reports.sr import render_sr
 
 _MAX_LISTING_BYTES = 4 * 2**20
 _MAX_PARTING_BYTES = 2**17
@@ -120,11 +119,14 @@ def transfer_routes(served: ServedRoom) -> APIRouter:
         return Response(b"".join(parts), media_type="application/octet-stream", headers=headers)
 
     @router.get("/report/{study}/{reading}/{format}")
-    def report(request: Request, study: Id, reading: Id, format: ReportFormat) -> Response:
+    def report(request: Request, study: Id, reading: Id, format: ReportFormat, appendix: bool = False) -> Response:
         caller = admitted(request, Role.READER)
         signed = export_report(caller.room.archive, caller.name, study, reading, format)
         if format == "pdf":
-            return Response(render_pdf(signed), media_type="application/pdf", headers=_attachment(f"hilum-{study}.pdf"))
+            pdf = render_pdf(signed, appendix)
+            return Response(pdf, media_type="application/pdf", headers=_attachment(f"hilum-{study}.pdf"))
+        from core.reports.sr import render_sr  # highdicom would slow every start
+
         return Response(render_sr(signed), media_type="application/dicom", headers=_attachment(f"hilum-{study}.dcm"))
 
     @router.get("/export/{format}")
