@@ -23,7 +23,8 @@ from core.studies.priors import Prior, find_priors
 from core.studies.study import StoredStudy, get_study
 from core.studies.triage import TriageQueue
 
-_OWN_READING = sa.select(readings.c.id).where(
+_LAST_EVENT = sa.select(sa.func.max(events.c.seq)).where(events.c.reading == readings.c.id).scalar_subquery()
+_OWN_READING = sa.select(readings.c.id, _LAST_EVENT).where(
     readings.c.study == sa.bindparam("study"), readings.c.reader == sa.bindparam("reader"), readings.c.current
 )
 
@@ -66,9 +67,8 @@ class ReadingRoom:
         logged = sa.exists().where(events.c.study == study_id, events.c.reader == reader, looks)
         with self.database.reading() as connection:
             study = get_study(connection, study_id)
-            if connection.scalar(_OWN_READING, {"study": study_id, "reader": reader}) or connection.scalar(
-                sa.select(logged)
-            ):
+            opened = connection.scalar(_OWN_READING, {"study": study_id, "reader": reader})
+            if opened or connection.scalar(sa.select(logged)):
                 return study
         raise HilumError("Open the study first, so that the log records who saw it.")
 
@@ -77,12 +77,13 @@ class ReadingRoom:
         """With `revision`, refuse a step from a tab that does not show the reading's latest state."""
         with self.database.reading() as connection:
             study = get_study(connection, study_id)
-            reading_id = connection.scalar(_OWN_READING, {"study": study_id, "reader": reader})
-        reading_id = reading_id or self.log.pseudonym("R", reader, study_id)
+            own = connection.execute(_OWN_READING, {"study": study_id, "reader": reader}).first()
+        reading_id, last_seq = own or (self.log.pseudonym("R", reader, study_id), None)
         priors = self._priors(study_id, study.version, study.others) if study.others else []
         reading, lock = self._replayed(reading_id, study_id, reader)
         with lock:
-            reading.catch_up(self.log)
+            if reading.last_seq != last_seq:
+                reading.catch_up(self.log)
             if study.removed and not reading.signature:
                 raise Gone("That study is no longer on the worklist.")
             yield ReadingEditor(self.archive, self.models, study, reading, priors, self.when_signed, revision)

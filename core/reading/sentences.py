@@ -63,6 +63,7 @@ class Sentences:
     def __init__(self, catalogue: Catalogue, reading: Reading) -> None:
         self._catalogue, self._reading = catalogue, reading
         self._restated, self._sides = restated_diagnoses(catalogue), sides(catalogue, reading)
+        self._groups = {each.defines: each.group for each in catalogue.concepts if each.defines}
         self._set = [(each, reading.edits[each.id]) for each in catalogue.concepts if each.id in reading.edits]
         self._asserted = [(each, edit) for each, edit in self._set if asserts(edit)]
         self._measured = [each for each in reading.measurements.values() if each.in_report]
@@ -73,8 +74,7 @@ class Sentences:
 
     def _region(self, each: Concept | Diagnosis) -> str:
         """A diagnosis is reported where the sign that restates it is."""
-        signs = [each] if isinstance(each, Concept) else [c for c in self._catalogue.concepts if c.defines == each.id]
-        group = signs[0].group if signs else ""
+        group = each.group if isinstance(each, Concept) else self._groups.get(each.id, "")
         return report_wording().regions.get(group, group)
 
     def _size(self, *signs: str) -> str:

@@ -26,6 +26,7 @@ _WITH_FILMS = (
     .join(films)
     .order_by(films.c.position)
 )
+_ONE = _WITH_FILMS.where(studies.c.id == sa.bindparam("id"))
 _SEVERAL = _WITH_FILMS.where(studies.c.id.in_(sa.bindparam("ids", expanding=True)))
 
 
@@ -96,19 +97,20 @@ def searchable(text: str) -> str:
     return json.dumps(text.casefold())[1:-1]
 
 
+def _from_rows(rows: Sequence[sa.RowMapping]) -> StoredStudy:
+    return StoredStudy.model_validate({**rows[0], "films": [dict(row) for row in rows]})
+
+
 def load_studies(connection: sa.Connection, ids: Sequence[str]) -> dict[str, StoredStudy]:
     grouped: dict[str, list[sa.RowMapping]] = {}
     for row in connection.execute(_SEVERAL, {"ids": ids}).mappings():
         grouped.setdefault(row["id"], []).append(row)
-    return {
-        study_id: StoredStudy.model_validate({**rows[0], "films": [dict(row) for row in rows]})
-        for study_id, rows in grouped.items()
-    }
+    return {study_id: _from_rows(rows) for study_id, rows in grouped.items()}
 
 
 def get_study(connection: sa.Connection, study_id: str) -> StoredStudy:
-    if study := load_studies(connection, [study_id]).get(study_id):
-        return study
+    if rows := connection.execute(_ONE, {"id": study_id}).mappings().all():
+        return _from_rows(rows)
     raise Gone("That study is no longer on the worklist.")
 
 

@@ -55,7 +55,7 @@ class Scenario:
                     client.get(f"/hilum/film/{reading['study']}/{film}").raise_for_status()
                 study[reader] = {
                     "edit": reading["edits"].get("effusion_sign", {}).get("value"),
-                    "draft": reading["draft"]["text"],
+                    "draft": reading["sections"]["impression"]["text"],
                     "said": [line["value"] for line in reading["report"] if line["name"].startswith(("Impr", "Adde"))],
                 }
         return study
@@ -76,7 +76,7 @@ class Scenario:
     def type(self, client, reader, patient):
         reading, self.number = self.opened(client, patient), self.number + 1
         text = self.expected[patient][reader]["draft"] = f"Draft {self.number}"
-        request = {"study": reading["study"], "revision": reading["draft"]["revision"], "text": text}
+        request = {"study": reading["study"], "revision": reading["sections"]["impression"]["revision"], "text": text}
         return lambda client: client.command("save_draft", **request, tab=f"tab{self.number}", turn=1)
 
     def sign(self, client, reader, patient):
