@@ -15,6 +15,7 @@ from core.audit.accounts import os_user
 from core.audit.details import Action, Opening
 from core.audit.events import Entry
 from core.folders import SHIPPED_MODEL
+from core.inference.triage import Tier
 from core.model.model import Model
 from core.reading.room import ReadingRoom
 from core.store.schema import readings, studies
@@ -25,6 +26,7 @@ from tests.support.rooms import load
 from tests.support.servers import Client, serving
 
 REPEATS = 40
+TIERS = [Tier.CRITICAL, Tier.URGENT, *[Tier.ROUTINE] * 5, *[Tier.LIKELY_NORMAL] * 3]
 
 
 def filled(model: Model, folder: Path, count: int) -> tuple[ReadingRoom, list[str]]:
@@ -39,7 +41,15 @@ def filled(model: Model, folder: Path, count: int) -> tuple[ReadingRoom, list[st
             study = StoredStudy(id=f"S-{number:016x}", films=(film.model_copy(update={"header": header}),))
             save_study(connection, room.log, study)
             signed, reading = bool(number % 10), f"R-{number:016x}"
-            row = {"triage": triage, "triage_model": model.hash, "rank": -(number * 37 % 1000) / 1000, "signed": signed}
+            tier = TIERS[number // 10 % len(TIERS)]
+            rank = list(Tier).index(tier) - (number * 37 % 1000) / 2000
+            row = {
+                "triage": triage | {"tier": tier},
+                "triage_model": model.hash,
+                "tier": tier,
+                "rank": rank,
+                "signed": signed,
+            }
             connection.execute(studies.update().where(studies.c.id == study.id), row)
             if signed:
                 event = room.log.append_in(connection, Entry(reader, Action.OPEN, study.id, reading, Opening()))
@@ -71,15 +81,20 @@ def main() -> None:
         def listing(**query: str) -> list[Callable[[], object]]:
             return [partial(client.command, "worklist", **query) for client in clients]
 
-        measure("Worklist call", *listing())
+        def choose(**settings: str | None) -> None:
+            for client in clients:
+                client.command("choose", **settings)
+
+        measure("Worklist call by urgency", *listing())
         measure(
             "Study switch",
             *(partial(switch, client, cycle(ids)) for client, (_, ids) in zip(clients, rooms, strict=True)),
         )
         measure("Search for one patient", *listing(search="no42x"))
-        for client in clients:
-            client.command("choose", order="urgency")
-        measure("Worklist call by urgency", *listing())
+        choose(order="added")
+        measure("Worklist call as loaded", *listing())
+        choose(tier="critical")
+        measure("Worklist call for one tier", *listing())
 
 
 if __name__ == "__main__":

@@ -8,53 +8,6 @@ export type Setting = "present" | "absent" | "graded" | "cannot_assess" | "model
 export type Scope = "current" | "unsigned" | "signed";
 export type Order = "added" | "urgency";
 export type Tier = "critical" | "urgent" | "routine" | "likely_normal";
-export type Action =
-  | "import"
-  | "repair"
-  | "refuse"
-  | "pair"
-  | "remove"
-  | "open"
-  | "view_prior"
-  | "fetch_ahead"
-  | "first_read"
-  | "predict"
-  | "correct_view"
-  | "overrule_refusal"
-  | "edit"
-  | "hint"
-  | "undo"
-  | "redo"
-  | "reset"
-  | "accept"
-  | "overrule"
-  | "decide"
-  | "normal"
-  | "rest_absent"
-  | "measure"
-  | "sign"
-  | "addendum"
-  | "export_report"
-  | "export_manifest"
-  | "login"
-  | "login_failed"
-  | "logout"
-  | "add_user"
-  | "remove_user"
-  | "view_log"
-  | "export_log"
-  | "reveal"
-  | "view_monitoring"
-  | "set_baseline"
-  | "export_monitoring"
-  | "backup"
-  | "restore"
-  | "query"
-  | "retrieve"
-  | "send"
-  | "drop"
-  | "adapt"
-  | "switch_model";
 export type Section = "indication" | "technique" | "comparison" | "findings" | "impression";
 export type Role = "reader" | "auditor";
 export type Status = "new" | "opened" | "signed" | "refused";
@@ -96,10 +49,6 @@ export interface Api {
     edit: {
       request: EditSign;
       reply: StepReply;
-    };
-    events: {
-      request: EventPage;
-      reply: EventsReply;
     };
     evidence: {
       request: FindEvidence;
@@ -144,10 +93,6 @@ export interface Api {
     overrule_refusal: {
       request: OverruleRefusal;
       reply: StepReply;
-    };
-    overruled: {
-      request: Filtered;
-      reply: OverruledReply;
     };
     pair: {
       request: Pair;
@@ -221,10 +166,6 @@ export interface Api {
       request: Step;
       reply: StepReply;
     };
-    verify: {
-      request: Nothing;
-      reply: Verified;
-    };
     worklist: {
       request: ListPage;
       reply: WorklistReply;
@@ -236,7 +177,6 @@ export interface Api {
 export interface IntakeReply {
   added: string[];
   open: string | null;
-  mixed: boolean;
   problems: ProblemView[];
 }
 export interface ProblemView {
@@ -288,7 +228,6 @@ export interface ReadingView {
   };
   report: Fact[];
   signed: SignedView | null;
-  draft: Draft;
 }
 export interface Fact {
   name: string;
@@ -384,10 +323,6 @@ export interface SignedView {
   has_sr: boolean;
   earlier: string[];
 }
-export interface Draft {
-  revision: number;
-  text: string;
-}
 export interface HintLine {
   words: HintWords[];
   sets: string[];
@@ -462,31 +397,6 @@ export interface EditSign {
   value?: number | null;
   side?: ("" | "left" | "right" | "bilateral") | null;
   reason?: string;
-}
-export interface EventPage {
-  where: Filter;
-  before?: number | null;
-}
-export interface Filter {
-  reader?: string;
-  study?: string;
-  reading?: string;
-  action?: Action | "";
-  since?: string | null;
-  until?: string | null;
-}
-export interface EventsReply {
-  events: EventRow[];
-  more: boolean;
-}
-export interface EventRow {
-  seq: number;
-  time: string;
-  reader: string;
-  action: string;
-  study: string;
-  reading: string;
-  summary: string;
 }
 export interface FindEvidence {
   study: string;
@@ -693,13 +603,6 @@ export interface OverruleRefusal {
   film: string;
   overrule?: boolean;
 }
-export interface Filtered {
-  where: Filter;
-}
-export interface OverruledReply {
-  names: string[];
-  counts: number[];
-}
 export interface Pair {
   study: string;
   warned?: WorkAtStake;
@@ -739,6 +642,10 @@ export interface SaveDraft {
   revision: number;
   tab: string;
   turn: number;
+}
+export interface Draft {
+  revision: number;
+  text: string;
 }
 export interface SetSide {
   study: string;
@@ -790,7 +697,6 @@ export interface Session {
   idle_seconds: number | null;
   model: ModelView;
   settings: ReaderSettings1;
-  actions: Action[];
   study: string | null;
   problems: ProblemView[];
 }
@@ -801,15 +707,6 @@ export interface Tick {
 }
 export interface Ticks {
   ticks: string[];
-}
-export interface Verified {
-  count: number;
-  checkpoint: Checkpoint;
-}
-export interface Checkpoint {
-  log: string;
-  count: number;
-  head: string;
 }
 export interface ListPage {
   scope?: Scope | null;
@@ -838,8 +735,6 @@ export interface WorklistRow {
   pairable: boolean;
   status: Status;
   pending: boolean;
-  leading: string;
-  flag: Flag | null;
   tier: Tier | null;
   flags: NamedFlag[];
   remark: string;

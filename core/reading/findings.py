@@ -42,10 +42,12 @@ def undecided_rest(catalogue: Catalogue, reading: Reading) -> list[str]:
 def abnormalities(catalogue: Catalogue, reading: Reading) -> list[str]:
     """The names of whatever the reader has said that a normal report would contradict."""
     diagnoses, signs = ({each.id: each.name for each in known} for known in (catalogue.diagnoses, catalogue.concepts))
-    return [
+    said = [
         *(diagnoses.get(name, name) for name, present in reading.findings.items() if present),
         *(signs.get(name, name) for name, edit in reading.edits.items() if not denies(edit)),
+        *(signs.get(each.concept, each.concept) for each in reading.measurements.values() if each.concept),
     ]
+    return list(dict.fromkeys(said))
 
 
 def is_normal(catalogue: Catalogue, reading: Reading) -> bool:

@@ -54,9 +54,11 @@ def _bare(each: Concept | Diagnosis) -> str:
 
 
 def _none_of(absent: Sequence[Concept | Diagnosis]) -> Iterator[str]:
-    if absent:
-        *others, last = dict.fromkeys(map(_bare, absent))
-        yield sentence("no " + listed([*others, last], "or"))
+    """A name that holds an "or" would muddle a list."""
+    names = dict.fromkeys(map(_bare, absent))
+    if plain := [name for name in names if " or " not in name]:
+        yield sentence(f"no {listed(plain, 'or')}")
+    yield from (sentence(f"no {name}") for name in names if name not in plain)
 
 
 class Sentences:

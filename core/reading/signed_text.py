@@ -31,7 +31,8 @@ def _critical_result(signature: Event[Signature]) -> str:
     found = "; ".join(signed.critical)
     if signed.told_at is None:
         return f"{found}. Nobody had been told when this report was signed."
-    return f"{found}. Told to {signature.text['told']}, {datetime.fromisoformat(signed.told_at):%Y-%m-%d %H:%M %Z}."
+    # The name goes last, because digits after a right-to-left name are laid out in the wrong order.
+    return f"{found}. Told on {datetime.fromisoformat(signed.told_at):%Y-%m-%d %H:%M %Z} to {signature.text['told']}."
 
 
 def signed_sections(signature: Event[Signature]) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from core.documents import Document
 from core.errors import Damaged, HilumError
 from core.folders import make_private_folder, replacing, sync_folder, synced
-from core.store import schema
+from core.store import monitoring_tables, schema  # noqa: F401 (importing them puts the tables in every copy)
 from core.store.database import FILE_NAME, Database, sqlite_url
 from core.store.films import FilmFiles, file_hash, held_hashes, stage
 from core.store.pacs_tables import dropped_films

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from core.errors import Unavailable
 from core.inference.encoder_thread import on_encoder_thread
 from core.inference.films import FilmAnalysis, analyse_films, share_patient_refusals
 from core.model.model import Model
@@ -20,7 +21,10 @@ def _cached(archive: Archive, model_hash: str, sha256: str) -> FilmAnalysis | No
 def _analyse(archive: Archive, model: Model, sha256: str) -> FilmAnalysis:
     if analysis := _cached(archive, model.hash, sha256):  # whoever was ahead in the queue wanted it too
         return analysis
-    (analysis,) = analyse_films(model, [archive.radiograph(sha256)])
+    try:
+        (analysis,) = analyse_films(model, [archive.radiograph(sha256)])
+    except (MemoryError, RuntimeError) as error:  # the reader can still look and report
+        raise Unavailable(f"It could not be run ({type(error).__name__}).") from error
     archive.files.write_derived(sha256, model.hash[:16], analysis.to_bytes())
     return analysis
 

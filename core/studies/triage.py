@@ -7,6 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from core.audit.ledger import note_triage
 from core.errors import Gone, HilumError
 from core.inference.edits import named
 from core.inference.films import LATERAL_ALONE, study_concepts
@@ -48,12 +49,14 @@ def assess(archive: Archive, model: Model, study: StoredStudy) -> TriageResult:
     # A chest can be refused for being very sick.
     may_be_chest = any(analysis.chest is not False for analysis in analyses)
     result = TriageResult(refusals=refusals, tier=Tier.URGENT if may_be_chest else Tier.ROUTINE)
+    scores: dict[str, float] = {}
     if concepts is not None:
         outcome = infer(model, named(model.catalogue.concept_ids, concepts), {})
-        ranked = triage(model, outcome)
+        ranked, scores = triage(model, outcome), outcome.diagnoses
+        doubtful = ranked.tier is Tier.LIKELY_NORMAL and any(film.refusal or film.caution for film in analyses)
         result = TriageResult(
             urgency=ranked.urgency,
-            tier=ranked.tier,
+            tier=Tier.ROUTINE if doubtful else ranked.tier,
             flagged=ranked.flags,
             abnormal=outcome.abnormal,
             flags={**outcome.flags},
@@ -62,10 +65,12 @@ def assess(archive: Archive, model: Model, study: StoredStudy) -> TriageResult:
     urgency = _UNREAD_URGENCY * may_be_chest if result.urgency is None else result.urgency
     rank = list(Tier).index(result.tier) - urgency / 2
     with archive.database.writing() as connection:
-        connection.execute(
+        stored = connection.execute(
             studies.update().where(studies.c.id == study.id, studies.c.version == study.version),
             {"triage": result.model_dump(mode="json"), "triage_model": model.hash, "tier": result.tier, "rank": rank},
         )
+        if stored.rowcount:
+            note_triage(connection, study.id, model.hash, scores, result.flags)
     return result
 
 

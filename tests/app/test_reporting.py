@@ -107,7 +107,7 @@ def test_a_critical_finding_asks_who_was_told(room, tmp_path):
     assert "future" in ann.refusal("sign", **ann.signing(told={"who": "Dr Ward", "when": tomorrow}))
     assert "not valid" in ann.refusal("sign", **ann.signing(told={"who": " ", "when": "2024-01-31T10:15Z"}))
     ann.do("sign", **ann.signing(told={"who": "Dr Ward", "when": "2024-01-31T10:15+01:00"}))
-    assert ann.report["Critical result"] == "Pneumothorax. Told to Dr Ward, 2024-01-31 10:15 UTC+01:00."
+    assert ann.report["Critical result"] == "Pneumothorax. Told on 2024-01-31 10:15 UTC+01:00 to Dr Ward."
     assert [row["remark"] for row in bob.rows().values()] == ["Signed by ann: Pneumothorax, right"]
     bob.do("sign", **bob.signing(told="nobody"))
     assert "Nobody had been told" in bob.report["Critical result"]

@@ -31,7 +31,6 @@ class ProblemView(Document):
 class IntakeReply(Document):
     added: list[str]
     open: str | None  # only one that the model can read, so that a bad file never displaces the open study
-    mixed: bool
     problems: list[ProblemView]
 
 
@@ -54,12 +53,13 @@ def _is_readable(caller: Caller, study: StoredStudy, problems: list[ProblemView]
 
 def load_files(caller: Caller, found: Iterable[File | Problem]) -> IntakeReply:
     intake = caller.room.take_in(caller.name, found)
-    problems, mixed, chosen = list(map(ProblemView.of, intake.problems)), intake.mixes_patients, None
+    problems, chosen = list(map(ProblemView.of, intake.problems)), None
+    several = intake.mixes_patients  # a day's folder, from which the reader picks
     for study in intake.studies[:_READ_AT_ONCE]:
-        if _is_readable(caller, study, problems) and not mixed:
+        if _is_readable(caller, study, problems) and not several:
             chosen = study.id
             break
-    return IntakeReply(added=[study.id for study in intake.studies], open=chosen, mixed=mixed, problems=problems)
+    return IntakeReply(added=[study.id for study in intake.studies], open=chosen, problems=problems)
 
 
 @command(Role.READER)

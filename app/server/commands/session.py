@@ -24,7 +24,6 @@ class Session(Document):
     idle_seconds: float | None
     model: ModelView
     settings: ReaderSettings
-    actions: list[Action]
     study: str | None
     problems: list[ProblemView]
 
@@ -53,7 +52,6 @@ def start(caller: Caller, request: Start) -> Session:
         idle_seconds=None if caller.logins.token else caller.logins.idle_seconds,
         model=model_view(room.model),
         settings=settings,
-        actions=list(Action),
         study=listed[0].study.id if listed else None,
         problems=list(map(ProblemView.of, problems)),
     )

@@ -17,7 +17,6 @@ from core.documents import Document
 from core.imaging.radiograph import SpacingKind, View
 from core.inference.edits import Edit
 from core.inference.films import view_disagreement
-from core.reading.drafts import Draft
 from core.reading.editor import ReadingEditor
 from core.reading.findings import critical_findings, is_normal
 from core.reading.signed_text import Section, overruled_notice
@@ -69,7 +68,6 @@ class ReadingView(Document):
     sections: dict[Section, SectionView]
     report: list[Fact]
     signed: SignedView | None
-    draft: Draft
 
 
 def _banner(study: StoredStudy) -> list[Fact]:
@@ -152,5 +150,4 @@ def reading_view(editor: ReadingEditor, problem: str = "") -> ReadingView:
         sections=sections,
         report=report_lines(reading, model),
         signed=signed_view(editor),
-        draft=Draft(revision=drafts[Section.IMPRESSION].revision, text=drafts[Section.IMPRESSION].text),
     )

@@ -2,7 +2,6 @@
 
 from core.documents import Document
 from core.inference.triage import NamedFlag, Tier
-from core.model.description import Flag
 from core.reading.removal import WorkAtStake
 from core.studies.study import StoredStudy
 from core.studies.triage import TriageFailure, TriageResult
@@ -19,8 +18,6 @@ class WorklistRow(Document):
     pairable: bool
     status: Status
     pending: bool
-    leading: str  # the model's most urgent flag, until the reader has signed
-    flag: Flag | None  # its tier
     tier: Tier | None  # these two are the model's, so they go once it is signed
     flags: list[NamedFlag]
     remark: str
@@ -59,8 +56,6 @@ def worklist_row(entry: WorklistEntry, reader: str, blind: bool, failure: Triage
         pairable=study.loose and not study.signed,
         status=entry.status,
         pending=triage is None and not study.signed,
-        leading=shown.flagged[0].name if shown and shown.flagged else "",
-        flag=shown.flagged[0].flag if shown and shown.flagged else None,
         tier=shown.tier if shown else None,
         flags=shown.flagged if shown else [],
         remark=_remark(entry, reader, blind, failure),

@@ -88,10 +88,12 @@ def test_heart_failure_with_a_measured_nodule():
 def test_negatives_share_sentences_and_only_a_normal_is_called_normal():
     assert report(reading(absent=CATALOGUE.diagnosis_ids)) == (
         [
-            "No atelectasis, consolidation, pulmonary edema, emphysema, scarring, lung nodule or mass or pneumonia.",
+            "No atelectasis, consolidation, pulmonary edema, emphysema, scarring or pneumonia.",
+            "No lung nodule or mass.",
             "No pleural effusion, pleural thickening or pneumothorax.",
             "No cardiomegaly.",
-            "No fracture or hiatal or diaphragmatic hernia.",
+            "No fracture.",
+            "No hiatal or diaphragmatic hernia.",
         ],
         ["No pneumothorax, pulmonary edema or pneumonia."],
     )

@@ -62,7 +62,7 @@ def test_search_is_by_words_and_takes_text_as_text(room, search, found):
     assert listed(room, search=search) == (found, False, False)
 
 
-def test_by_urgency_flagged_come_first_then_refused_then_signed(room, tmp_path):
+def test_by_urgency_flagged_come_first_then_what_is_no_chest_then_signed(room, tmp_path):
     room.ids.append(load(room, write(tmp_path / "ct", chest(), Modality="CT")).studies[0].id)
     room.triage.work()
     order = whole(room, order="urgency")
