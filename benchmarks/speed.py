@@ -94,7 +94,7 @@ def _load_studies(client: Client, pair: list[Path]) -> Iterator[None]:
 
 def _until_answering(*arguments: object) -> float:
     start = time.perf_counter()
-    with launched(*arguments) as url, Client(url) as client:
+    with launched(*arguments) as url, closing(Client(url)) as client:
         client.get("/").raise_for_status()
         client.command("start")
         return 1000 * (time.perf_counter() - start)

@@ -1,70 +1,114 @@
 """A room for demonstrations: a throwaway data folder that one click replaces."""
 
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
+from app.server.demo_cases import TITLES, CaseCache, DemoCase, Unreachable, cases_in
 from app.server.site import ServedRoom, packaged_chest
 from core.audit.accounts import os_user
+from core.errors import HilumError
 from core.imaging.files import File
 from core.model.model import Model
 from core.reading.removal import WorkAtStake, pair_studies
 from core.reading.room import ReadingRoom
 from core.store.schema import logins
-from core.studies.intake import Intake
-from core.training.cases import Case
-from core.training.readers.compact import read_openi_compact
-from core.training.readers.openi import read_openi
-
-_SHOWN = ("cardiomegaly", "effusion", "emphysema", "consolidation", "atelectasis", None)
+from core.studies.intake import Intake, take_in
 
 
-def _demo_cases(folder: Path) -> list[Case]:
-    """The first two-view test study with each of a few diagnoses, and one with none. The model has no say."""
-    cases = (read_openi_compact if (folder / "studies.csv").exists() else read_openi)(folder)
-    pool = [case for case in cases if case.split == "test" and len(case.pictures) == 2]
-    chosen: list[Case] = []
-    for diagnosis in _SHOWN:
-        fitting = [
-            case for case in pool if (case.diagnoses[diagnosis] if diagnosis else not any(case.diagnoses.values()))
-        ]
-        chosen += [case for case in fitting if case not in chosen][:1]
-    return chosen
+class Fetch(NamedTuple):
+    """How far the download of the Open-i studies has come."""
+
+    running: bool = False
+    progress: float = 0
+    problems: tuple[str, ...] = ()
+
+
+def _add_cases(room: ReadingRoom, cases: Iterable[DemoCase]) -> dict[str, DemoCase]:
+    """Gives them by study id. They are public, so unlike a visitor's own files they keep a name."""
+    added, reader = {}, os_user()
+    for case in cases:
+        names = (case.label, *(f"Open-i {case.number}, image {n}" for n in range(2, len(case.pictures) + 1)))
+        if studies := take_in(room.archive, reader, map(File, names, case.pictures)).studies:
+            first, *others = dict.fromkeys(study.id for study in studies)
+            for other in others:
+                pair_studies(room.archive, reader, first, other, WorkAtStake())
+            added[first] = case
+    room.background.wake()
+    return added
 
 
 class DemoRoom(ServedRoom):
-    def __init__(self, model: Model, openi: Path | None) -> None:
-        self._model, self._cases = model, _demo_cases(openi) if openi else []
-        self._resetting = threading.Lock()
-        self._scratch, room, first = self._furnish()
+    def __init__(self, model: Model, openi: Path | None, mirror: str | None = None) -> None:
+        self.cache, self.fetch = CaseCache(mirror), Fetch()
+        self._model, self._cases = model, cases_in(openi) if openi else list(self.cache.kept())
+        self._changing, self._starting_fetch, self._closed = threading.Lock(), threading.Lock(), False
+        self._scratch, room, first, self.shown_cases = self._furnish()
         super().__init__(room)
         self._open_with(first)
 
-    def _furnish(self) -> tuple[TemporaryDirectory[str], ReadingRoom, Intake]:
+    def _furnish(self) -> tuple[TemporaryDirectory[str], ReadingRoom, Intake, dict[str, DemoCase]]:
         scratch = TemporaryDirectory(prefix="hilum-demo-")
-        room, reader = ReadingRoom(self._model, Path(scratch.name), demo=True), os_user()
-        first = room.take_in(reader, [packaged_chest()])
-        for case in self._cases:
-            added = room.take_in(reader, [File(picture.path.name, picture.path) for picture in case.pictures]).studies
-            if len(added) == 2:
-                pair_studies(room.archive, reader, added[0].id, added[1].id, WorkAtStake())
-        return scratch, room, first
+        room = ReadingRoom(self._model, Path(scratch.name), demo=True)
+        return scratch, room, room.take_in(os_user(), [packaged_chest()]), _add_cases(room, self._cases)
+
+    @property
+    def missing(self) -> list[str]:
+        """The numbers of the studies that a fetch would add."""
+        here = {case.number for case in self._cases}
+        return [number for number in TITLES if number not in here]
+
+    def start_fetch(self) -> None:
+        """Unless one is running, as after a double click or in a second tab."""
+        with self._starting_fetch:
+            if not self.fetch.running:
+                self.fetch = Fetch(running=True)
+                threading.Thread(target=self._fetch_missing, name="demo fetch", daemon=True).start()
+
+    def _fetch_missing(self) -> None:
+        """Each study joins the worklist as it arrives, and one that fails does not hold up the rest."""
+        wanted, problems, done = self.missing, [], 0
+
+        def advance(share: float) -> None:
+            self.fetch = Fetch(running=True, progress=(done + share) / len(wanted))
+
+        try:
+            for number in wanted:
+                try:
+                    self._add(self.cache.fetch(number, advance))
+                except HilumError as error:
+                    problems.append(str(error))
+                    if isinstance(error, Unreachable):
+                        break
+                done += 1
+        finally:
+            self.fetch = Fetch(progress=1, problems=tuple(problems))
+
+    def _add(self, case: DemoCase) -> None:
+        with self._changing:
+            if self._closed:
+                raise Unreachable("The demo has ended.")
+            self.shown_cases = self.shown_cases | _add_cases(self.room, [case])
+            self._cases = [*self._cases, case]
 
     def reset(self) -> None:
         """The old room serves until the new one is ready, and the visitor stays logged in."""
-        with self._resetting:
+        with self._changing:
             old_scratch, old = self._scratch, self.room
-            self._scratch, room, first = self._furnish()
+            self._scratch, room, first, cases = self._furnish()
             with room.database.writing() as connection:
                 for login in old.database.fetch(logins.select()):
                     connection.execute(logins.insert(), login._asdict())
-            self.room = room
+            self.room, self.shown_cases = room, cases
             self._open_with(first)
             room.background.start()
             old.close()
             old_scratch.cleanup()
 
     def close(self) -> None:
-        with self._resetting:
+        with self._changing:
+            self._closed = True
             super().close()
             self._scratch.cleanup()

@@ -4,12 +4,13 @@ import re
 import unicodedata
 from datetime import datetime
 from functools import cache
-from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import PureWindowsPath
 
 import typst
 
 from core.documents import Document
+from core.errors import Unavailable
 from core.folders import ASSETS
 from core.imaging.radiograph import Header
 from core.notices import DISCLAIMER
@@ -146,7 +147,11 @@ def _content(report: Report, appendix: bool) -> _Content:
 @cache
 def _fonts() -> typst.Fonts:
     """The machine's own fonts are used only for a script that the packaged ones lack."""
-    return typst.Fonts(font_paths=[str(files(package)) for package in _FONT_PACKAGES])
+    # The packages hold data, so they are found and not imported.
+    specs = [find_spec(package) for package in _FONT_PACKAGES]
+    if not all(specs):
+        raise Unavailable("The fonts of the PDF are not installed. Install Hilum's requirements again.")
+    return typst.Fonts(font_paths=[path for spec in specs if spec for path in spec.submodule_search_locations or ()])
 
 
 def render_pdf(report: Report, appendix: bool = False) -> bytes:
