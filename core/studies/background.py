@@ -4,6 +4,7 @@ import threading
 import time
 from contextlib import suppress
 
+from core.audit.ledger import BATCH, tally_next
 from core.errors import HilumError
 from core.studies.triage import TriageQueue
 
@@ -37,6 +38,6 @@ class BackgroundWorker:
                 if time.monotonic() - swept > SWEEP_SECONDS:
                     swept = time.monotonic()
                     archive.sweep()
-                if self._queue.work():
+                if self._queue.work() or tally_next(archive.log, at_least=BATCH):
                     continue
             self._woken.wait(POLL_SECONDS)
