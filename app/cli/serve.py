@@ -1,18 +1,28 @@
 """`hilum serve` and `hilum demo`."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from app.cli.options import Database, DataDir, ModelDir, tell
+from app.cli.options import Database, DataDir, ModelDir, SiteModelDir, tell
 from core.errors import HilumError
 from core.folders import SHIPPED_MODEL, default_data_folder
+from core.pacs.settings import AllowedCaller, PacsAddress, PacsSettings
+
+if TYPE_CHECKING:
+    from app.server.site import ServedRoom
 
 Port = Annotated[int | None, Option(min=0, max=65535, show_default="7860, or a free one")]
 NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the URL.")]
 _SHARED = "Serving other machines"
+_RECEIVING, _PACS = "Receiving studies", "Using a PACS"
+
+
+def _file(help: str, panel: str) -> Any:
+    return Option(exists=True, dir_okay=False, help=help, rich_help_panel=panel)
 
 
 def serve(
@@ -21,7 +31,7 @@ def serve(
     host: str = "127.0.0.1",
     data_dir: DataDir = None,
     database: Database = None,
-    model: ModelDir = SHIPPED_MODEL,
+    model: SiteModelDir = None,
     no_browser: NoBrowser = False,
     accounts: Annotated[
         bool, Option("--accounts", help="Ask for a login on loopback too.", rich_help_panel=_SHARED)
@@ -37,6 +47,39 @@ def serve(
     idle_minutes: Annotated[
         float, Option(min=0.01, help="Lock an idle login after this.", rich_help_panel=_SHARED)
     ] = 15,
+    dicom_port: Annotated[
+        int | None, Option(min=0, max=65535, help="Answer C-ECHO and C-STORE here.", rich_help_panel=_RECEIVING)
+    ] = None,
+    ae_title: Annotated[str, Option(help="Hilum's own AE title.", rich_help_panel=_RECEIVING)] = "HILUM",
+    dicom_caller: Annotated[
+        list[str] | None,
+        Option(metavar="AE@ADDRESS", help="Who may send. Without any, only this machine.", rich_help_panel=_RECEIVING),
+    ] = None,
+    dicom_host: Annotated[
+        str | None, Option(help="Listen for DICOM on this address alone.", rich_help_panel=_RECEIVING)
+    ] = None,
+    dicom_tls_cert: Annotated[Path | None, _file("Receive over TLS, and show this to the PACS.", _RECEIVING)] = None,
+    dicom_tls_key: Annotated[Path | None, _file("The key of that certificate.", _RECEIVING)] = None,
+    dicom_tls_ca: Annotated[Path | None, _file("Callers need a certificate from this CA.", _RECEIVING)] = None,
+    pacs: Annotated[
+        str | None,
+        Option(
+            metavar="URL", help="A DICOMweb root, or dicom://AE@HOST:PORT (dicoms:// for TLS).", rich_help_panel=_PACS
+        ),
+    ] = None,
+    pacs_credentials: Annotated[
+        Path | None, _file("YAML with user and password, or token. Or set HILUM_PACS_USER and so on.", _PACS)
+    ] = None,
+    pacs_ca: Annotated[Path | None, _file("The CA of the PACS's certificate.", _PACS)] = None,
+    pacs_timeout: Annotated[float, Option(min=0.1, max=3600, help="Seconds.", rich_help_panel=_PACS)] = 30,
+    priors: Annotated[int, Option(min=0, max=10, help="How many to fetch.", rich_help_panel=_PACS)] = 2,
+    send_reports: Annotated[
+        bool, Option("--send-reports", help="Send each signed report to the PACS.", rich_help_panel=_PACS)
+    ] = False,
+    keep_days: Annotated[
+        float | None,
+        Option(min=0, max=36500, help="Drop signed studies' images after this many idle days.", rich_help_panel=_PACS),
+    ] = None,
 ) -> None:
     """Open the reading room."""
     from app.server.exposure import Exposure
@@ -44,21 +87,54 @@ def serve(
     exposure = Exposure(host, port, accounts, tls_cert, tls_key, proxy_url, tuple(allow_host or ()), idle_minutes * 60)
     if missing := [path for path in paths or () if not path.exists()]:
         raise HilumError(f"{missing[0]} is not a file, a folder or a command. `hilum --help` lists the commands.")
+    link = PacsSettings(
+        title=ae_title.strip(),
+        port=dicom_port,
+        host=dicom_host,
+        callers=tuple(map(AllowedCaller.parse, dicom_caller or ())),
+        certificate=dicom_tls_cert,
+        key=dicom_tls_key,
+        callers_ca=dicom_tls_ca,
+        pacs=None if pacs is None else PacsAddress.parse(pacs),
+        pacs_ca=pacs_ca,
+        credentials=pacs_credentials,
+        timeout=pacs_timeout,
+        priors=priors,
+        send_reports=send_reports,
+        keep_days=keep_days,
+    )
+    link.check()
     folder = data_dir or default_data_folder()
     exposure.check(folder, database)
 
-    from app.server.run import exit_on_signals, load_model, run
+    from app.server.run import default_model, exit_on_signals, load_model, run
     from app.server.site import ServedRoom
     from core.reading.models import keep_model
     from core.reading.room import ReadingRoom
 
     exit_on_signals()
-    with closing(ServedRoom(ReadingRoom(load_model(model), folder, database))) as served:
+    loaded = load_model(model or default_model(folder, database))
+    with closing(ServedRoom(ReadingRoom(loaded, folder, database))) as served:
         keep_model(served.room.model, folder)
         # File names often hold patient names, and a service's output is its log. Only the page gets them.
         if refused := served.preload(paths or []):
             tell(f"{refused} of the files could not be read. The page names them and gives the causes.")
-        run(served, exposure, open_browser=not no_browser)
+        with _linked(served, link):
+            run(served, exposure, open_browser=not no_browser)
+
+
+@contextmanager
+def _linked(served: "ServedRoom", settings: PacsSettings) -> Iterator[None]:
+    if not settings.wanted:
+        yield
+        return
+    from core.pacs.link import PacsLink
+
+    with closing(PacsLink(served.room, settings)) as served.pacs:
+        served.pacs.start()
+        if (port := served.pacs.port) is not None:
+            tell(f"Receiving DICOM as {settings.title} on {settings.listen_host} port {port}.")
+        yield
 
 
 def demo(

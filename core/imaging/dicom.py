@@ -1,5 +1,6 @@
 """DICOM files: recognise, parse and decode."""
 
+import hashlib
 import logging
 import warnings
 import zlib
@@ -96,6 +97,20 @@ def _has_pixels(dataset: Dataset) -> bool:
 
 def peek_dicom(file: BinaryIO) -> Header:
     return read_header(_checked_header(file))
+
+
+def peek_objection(file: BinaryIO) -> Refusal | None:
+    return objection(_checked_header(file))
+
+
+def pixel_digest(file: BinaryIO) -> str:
+    """Of the stored values, so it is the same in every lossless encoding and whatever the other tags say."""
+    _checked_header(file)
+    dataset = _parse(file, pixels=True)
+    stored = stored_values(dataset, read_cells(dataset))
+    digest = hashlib.sha256(repr(stored.shape).encode())
+    digest.update(np.ascontiguousarray(stored, "<f4").data)
+    return digest.hexdigest()
 
 
 def decode_dicom(file: BinaryIO) -> Radiograph:

@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple, cast
 
 from core.errors import HilumError
 from core.imaging import limits
-from core.imaging.dicom import decode_dicom, looks_like_dicom, peek_dicom
+from core.imaging.dicom import decode_dicom, looks_like_dicom, peek_dicom, peek_objection, pixel_digest
 from core.imaging.pictures import JPEG_SIGNATURE, PNG_SIGNATURE, decode_picture
 from core.imaging.radiograph import Header, Radiograph, Refusal, RefusalCode
 
@@ -68,6 +68,15 @@ class File:
         """The header alone, which is enough to group and to refuse oversized files."""
         with self.open() as file:
             return peek_dicom(file) if _is_dicom(file) else Header()
+
+    def objection(self) -> Refusal | None:
+        """What the header holds against an adult chest radiograph."""
+        with self.open() as file:
+            return peek_objection(file) if _is_dicom(file) else None
+
+    def pixel_digest(self) -> str:
+        with self.open() as file:
+            return pixel_digest(file)
 
     def read(self) -> Radiograph:
         with self.open() as file:

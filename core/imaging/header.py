@@ -10,7 +10,7 @@ from core.imaging.spacing import spacing_mm
 from core.imaging.tags import day, text, values
 
 # Digitised and secondary-capture films carry OT or SC, so for those the pixels decide.
-_RADIOGRAPH_MODALITIES = {"CR", "DX", "DR", "RG", "OT", "SC", ""}
+RADIOGRAPH_MODALITIES = {"CR", "DX", "DR", "RG", "OT", "SC", ""}
 _MODALITY_NAMES = {
     "CT": "a CT image", "MR": "an MR image", "US": "an ultrasound image", "MG": "a mammogram", "XA": "an angiogram",
     "NM": "a nuclear medicine image", "PT": "a PET image", "RF": "a fluoroscopy image",
@@ -47,6 +47,7 @@ def read_header(dataset: Dataset) -> Header:
         scanner_model=text(dataset, "ManufacturerModelName"),
         station=text(dataset, "StationName"),
         indication=_indication(dataset),
+        modality=text(dataset, "Modality").upper(),
     )
 
 
@@ -60,9 +61,16 @@ def _indication(dataset: Dataset) -> str:
     return next(filter(None, reasons), "").replace("\\", "; ")
 
 
+def names_another_part(description: str) -> bool:
+    """Whether a text such as "XR left hand" names a body part, and not the chest."""
+    words = re.findall("[A-Z]+", description.upper())
+    chest = any(word.startswith(("CHEST", "THORAX", "CXR", "LUNG")) for word in words)
+    return not chest and any(map(_OTHER_BODY_PARTS.fullmatch, words))
+
+
 def objection(dataset: Dataset) -> Refusal | None:
     modality = text(dataset, "Modality").upper()
-    if modality not in _RADIOGRAPH_MODALITIES:
+    if modality not in RADIOGRAPH_MODALITIES:
         kind = _MODALITY_NAMES.get(modality, "another kind of image")
         return Refusal(RefusalCode.OTHER_MODALITY, f"it is {kind} (Modality {modality[:16]}), not a radiograph")
     species = text(dataset, "PatientSpeciesDescription") + "".join(

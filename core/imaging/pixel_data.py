@@ -18,6 +18,13 @@ _SYNTAX_BY_ENCODING: dict[object, uid.UID] = {
 }
 # Spectral selection and progressive JPEG are retired, so pydicom has no decoder for them. The codec is the same.
 _RETIRED_JPEG = ("1.2.840.10008.1.2.4.53", "1.2.840.10008.1.2.4.55")
+# Where a sender offers several, the first is chosen: plain before compressed, and lossy last.
+TRANSFER_SYNTAXES = (
+    uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian, uid.ExplicitVRBigEndian, uid.DeflatedExplicitVRLittleEndian,
+    uid.JPEGLSLossless, uid.JPEGLosslessSV1, uid.JPEGLossless, uid.JPEG2000Lossless, uid.HTJ2KLossless,
+    uid.HTJ2KLosslessRPCL, uid.RLELossless, uid.JPEGLSNearLossless, uid.JPEG2000, uid.HTJ2K, uid.JPEGExtended12Bit,
+    uid.JPEGBaseline8Bit, *_RETIRED_JPEG,
+)  # fmt: skip
 _PHOTOMETRIC = (
     "MONOCHROME1", "MONOCHROME2", "PALETTE COLOR", "RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_RCT",
     "YBR_PARTIAL_420", "YBR_PARTIAL_422",
@@ -62,7 +69,7 @@ def _transfer_syntax(dataset: Dataset) -> uid.UID:
     syntax = uid.UID(text(dataset.file_meta, "TransferSyntaxUID") or _SYNTAX_BY_ENCODING[dataset.original_encoding])
     if syntax in _RETIRED_JPEG:
         syntax = uid.JPEGExtended12Bit
-    if not (codecs.is_available(syntax) or syntax in (uid.RLELossless, *uid.UncompressedTransferSyntaxes)):
+    if syntax not in TRANSFER_SYNTAXES:
         cause = f"its TransferSyntaxUID is {syntax.name[:80]}, which Hilum does not decode. Export it uncompressed"
         raise Refusal(RefusalCode.UNSUPPORTED, cause)
     dataset.file_meta.add_new("TransferSyntaxUID", "UI", syntax)

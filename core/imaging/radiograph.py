@@ -96,6 +96,7 @@ class Header:
     scanner_model: str = ""
     station: str = ""
     indication: str = ""
+    modality: str = ""
 
     @property
     def tagged_view(self) -> View | None:

@@ -15,6 +15,7 @@ from core.imaging.radiograph import Radiograph, Refusal
 from core.store.films import FilmFiles, held_hashes
 from core.store.schema import discarded_films
 from core.store.scratch import Scratch
+from core.studies.dropped import Recall, film_file
 from core.studies.study import StoredStudy, get_study
 
 _DECODED_FILMS = 6
@@ -24,6 +25,7 @@ class Archive:
     def __init__(self, log: AuditLog, folder: Path, scratch: Scratch) -> None:
         self.log, self.database, self.folder, self.scratch = log, log.database, folder, scratch
         self.files = FilmFiles(folder)
+        self.recall: Recall | None = None  # set by a link to a PACS
         self._decoded: OrderedDict[str, Radiograph] = OrderedDict()
         self._decoded_lock, self._purging = threading.Lock(), threading.Lock()
 
@@ -43,9 +45,9 @@ class Archive:
             if len(self._decoded) > _DECODED_FILMS:
                 self._decoded.popitem(last=False)
 
-    def radiograph(self, sha256: str) -> Radiograph:
+    def radiograph(self, sha256: str, fetch: bool = True) -> Radiograph:
         """Checked on every read, so that damage comes to light while the original is still at hand."""
-        path = self.files.checked(sha256)
+        path = film_file(self.database, self.files, sha256, self.recall if fetch else None)
         try:
             radiograph = self._decoded.get(sha256) or File(sha256, path).read()
         except Refusal as refusal:

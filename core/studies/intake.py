@@ -1,4 +1,4 @@
-"""The one way in. Uploads, the command line and the demo all call `take_in`."""
+"""The one way in. Uploads, the command line, the demo and the PACS all call `take_in`."""
 
 import secrets
 import uuid
@@ -50,15 +50,20 @@ class _Placement:
     recognised: bool = False  # a file was the study's already
 
 
-def take_in(archive: Archive, reader: str, found: Iterable[File | Problem], anonymous: bool = False) -> Intake:
-    """Each study is on the disk and in the log when this returns. `anonymous` stores no identifier but the files."""
+def take_in(
+    archive: Archive, reader: str, found: Iterable[File | Problem], anonymous: bool = False, as_prior: bool = False
+) -> Intake:
+    """Each study is on the disk and in the log when this returns.
+
+    `anonymous` stores no identifier but the files. With `as_prior`, a new study is kept for comparison, not as work.
+    """
     groups, problems = group_files(map(_unnamed, found, count(1)) if anonymous else found)
     intake = Intake(problems=problems)
     for files in groups:
         loaded = load_study(files)
         intake.problems += loaded.problems
         try:
-            placement = _store(archive, reader, loaded.films, anonymous) if loaded.films else None
+            placement = _store(archive, reader, loaded.films, anonymous, as_prior) if loaded.films else None
         except Refusal as refusal:
             intake.problems += [film.file.problem(refusal) for film in loaded.films]
         except (OSError, Unavailable) as error:
@@ -77,6 +82,11 @@ def take_in(archive: Archive, reader: str, found: Iterable[File | Problem], anon
     return intake
 
 
+def put_on_worklist(connection: sa.Connection, study_id: str) -> None:
+    """A study that was fetched as a prior becomes work once it is sent or asked for in its own right."""
+    connection.execute(studies.update().where(studies.c.id == study_id, studies.c.prior_only), {"prior_only": False})
+
+
 def _find_home(connection: sa.Connection, source: str, arrivals: Sequence[Film]) -> tuple[str, int] | None:
     """The id and version of the study that these films join.
 
@@ -89,7 +99,7 @@ def _find_home(connection: sa.Connection, source: str, arrivals: Sequence[Film])
     return (row.id, row.version) if row else None
 
 
-def _store(archive: Archive, reader: str, arrivals: Sequence[Film], anonymous: bool) -> _Placement:
+def _store(archive: Archive, reader: str, arrivals: Sequence[Film], anonymous: bool, as_prior: bool) -> _Placement:
     """Files are decoded and copied outside the write lock. If the study changed meanwhile, they are placed afresh."""
     uid = arrivals[0].radiograph.header.study_uid
     source = uid and archive.log.pseudonym("S", uid)
@@ -101,6 +111,9 @@ def _store(archive: Archive, reader: str, arrivals: Sequence[Film], anonymous: b
                 study = get_study(connection, home[0]) if home else study
         placement = _place(archive, study, arrivals)
         if not (kept := placement.new + placement.repairs):
+            if placement.recognised and not as_prior:
+                with archive.database.writing() as connection:
+                    put_on_worklist(connection, study.id)
             return placement
         with archive.scratch.folder() as scratch:
             staged = [_stage(film, scratch) for film in kept]
@@ -115,6 +128,10 @@ def _store(archive: Archive, reader: str, arrivals: Sequence[Film], anonymous: b
                         placed.append(file.sha256)
                         archive.files.place(file)
                     _record(connection, archive.log, reader, placement, anonymous)
+                    if not as_prior:
+                        put_on_worklist(connection, study.id)
+                    elif not study.version:
+                        connection.execute(studies.update().where(studies.c.id == study.id), {"prior_only": True})
             except BaseException:
                 if placed:
                     archive.delete_unheld(placed)
@@ -143,7 +160,7 @@ def _place(archive: Archive, study: StoredStudy, arrivals: Sequence[Film]) -> _P
     known: dict[str, Radiograph] = {}
     for sha256 in study.hashes:
         with suppress(Damaged):
-            known[sha256] = archive.radiograph(sha256)
+            known[sha256] = archive.radiograph(sha256, fetch=False)
     # A demo's stored headers are blanked, so the files are asked where they can be.
     headers = [known[film.sha256].header if film.sha256 in known else film.header for film in study.films]
     # As within one upload, films that the model will refuse do not crowd out the others.
@@ -184,7 +201,9 @@ def _record(connection: sa.Connection, log: AuditLog, reader: str, placement: _P
     for action, listed in ((Action.IMPORT, placement.new), (Action.REPAIR, placement.repairs)):
         if listed:
             detail = Images(images=[film.sha256 for film in listed])
-            log.append_in(connection, Entry(reader, action, study.id, detail=detail, private=_traces(study.header)))
+            log.append_in(
+                connection, Entry(reader, action, study.id, detail=detail, private=identifier_traces(study.header))
+            )
 
 
 def _unnamed(file: File | Problem, number: int) -> File | Problem:
@@ -204,7 +223,7 @@ def _anonymised(log: AuditLog, header: Header) -> Header:
     return replace(header, **hidden)
 
 
-def _traces(header: Header) -> dict[str, str]:
+def identifier_traces(header: Header) -> dict[str, str]:
     """Enough to trace a study after its images are gone. It cannot be erased, so never a value that holds the name."""
     found = {"patient_id": header.patient_id, "accession": header.accession, "study_uid": header.study_uid}
     parts = [part for part in header.patient_name.casefold().replace("^", " ").split() if len(part) > 2]

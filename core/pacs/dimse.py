@@ -1,0 +1,109 @@
+"""A PACS over the DICOM protocol: C-FIND, C-MOVE and C-STORE."""
+
+import socket
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import contextmanager
+
+from pydicom import Dataset, uid
+from pynetdicom import AE, Association, _config, build_context
+from pynetdicom.status import STATUS_PENDING, STATUS_SUCCESS, STATUS_WARNING, code_to_category
+
+from core.pacs.peer import Instance, Level, PacsError, Peer, Unreachable, explain_connection
+from core.pacs.settings import PacsAddress, PacsSettings
+
+# pynetdicom would format every message for a log that is switched off.
+_config.LOG_HANDLER_LEVEL = "none"
+_config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
+
+_FIND = uid.UID("1.2.840.10008.5.1.4.1.2.2.1")  # both in the study root
+_MOVE = uid.UID("1.2.840.10008.5.1.4.1.2.2.2")
+_UNKNOWN_DESTINATION = 0xA801
+_OUT_OF_RESOURCES = range(0xA700, 0xA800)
+_TRANSIENT_REJECTION = 2
+
+
+def _identifier(level: Level, keys: Mapping[str, str]) -> Dataset:
+    query = Dataset()
+    query.update({"QueryRetrieveLevel": level.value, **keys})
+    if not "".join(keys.values()).isascii():
+        query.SpecificCharacterSet = "ISO_IR 192"
+    return query
+
+
+class DimsePeer(Peer):
+    def __init__(self, settings: PacsSettings, address: PacsAddress) -> None:
+        self._settings, self._address, self._tls = settings, address, settings.calling_tls()
+
+    @contextmanager
+    def _association(self, service: uid.UID) -> Iterator[Association]:
+        address, entity = self._address, AE(self._settings.title)
+        entity.connection_timeout = entity.acse_timeout = entity.dimse_timeout = self._settings.timeout
+        entity.network_timeout = None
+        try:
+            association = entity.associate(
+                address.host,
+                address.port,
+                [build_context(service, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])],
+                address.title,
+                tls_args=(self._tls, address.host) if self._tls else None,
+            )
+        except OSError as error:
+            raise explain_connection(error, self._settings.timeout) from None
+        if not association.is_established:
+            raise self._why_not(association, service)
+        try:
+            yield association
+        except BaseException:
+            association.abort()
+            raise
+        association.release()
+
+    def _why_not(self, association: Association, service: uid.UID) -> PacsError:
+        if association.is_rejected:
+            if association.acceptor.primitive and association.acceptor.primitive.result == _TRANSIENT_REJECTION:
+                return Unreachable("The PACS is busy.")
+            return PacsError(f"The PACS rejected Hilum. Check its AE title, and that it knows {self._settings.title}.")
+        if association.rejected_contexts:
+            return PacsError(f"The PACS does not offer {service.name}.")
+        # pynetdicom only logs why a connection failed, so another is made to find out.
+        host, timeout = self._address.host, self._settings.timeout
+        try:
+            with socket.create_connection((host, self._address.port), timeout) as plain:
+                if self._tls:
+                    self._tls.wrap_socket(plain, server_hostname=host).close()
+        except OSError as error:
+            return explain_connection(error, timeout)
+        return Unreachable("The PACS took the connection but did not answer in DICOM. Check its port and TLS.")
+
+    def _is_pending(self, status: Dataset, what: str) -> bool:
+        """Raises for a failure."""
+        if "Status" not in status:
+            raise Unreachable(
+                f"The PACS broke off, or did not answer within {self._settings.timeout:g} seconds. "
+                f"Check that it knows {self._settings.title}."
+            )
+        if (code := status.Status) == _UNKNOWN_DESTINATION:
+            raise PacsError(f"The PACS does not know where {self._settings.title} is. Add it to its destinations.")
+        if (category := code_to_category(code)) not in (STATUS_PENDING, STATUS_SUCCESS, STATUS_WARNING):
+            kind = Unreachable if code in _OUT_OF_RESOURCES else PacsError
+            raise kind(f"The PACS could not {what} (status {code:04X}).")
+        return category == STATUS_PENDING
+
+    def find(self, level: Level, keys: Mapping[str, str]) -> Generator[Dataset, None, None]:
+        with self._association(_FIND) as association:
+            for status, match in association.send_c_find(_identifier(level, keys), _FIND):
+                if self._is_pending(status, "answer the query") and match is not None:
+                    yield match
+
+    def retrieve(self, instance: Instance) -> None:
+        title = self._settings.title
+        if self._settings.port is None:
+            raise PacsError("This PACS delivers images by C-MOVE, so Hilum must be served with --dicom-port.")
+        wanted = _identifier(Level.IMAGE, dict(zip((level.key for level in Level), instance, strict=True)))
+        with self._association(_MOVE) as association:
+            for status, _ in association.send_c_move(wanted, title, _MOVE):
+                self._is_pending(status, f"deliver an image. Check the address and port that it has for {title}")
+
+    def store(self, dataset: Dataset) -> None:
+        with self._association(dataset.SOPClassUID) as association:
+            self._is_pending(association.send_c_store(dataset), "store the report")
