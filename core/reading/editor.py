@@ -1,165 +1,37 @@
-"""What a reader can do to a reading. Each step is committed to the log before it takes effect.
+"""What a reader can do to a reading.
 
 A step that would change nothing is not an event and never fails, so a repeated request is harmless.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
 
 import sqlalchemy as sa
 
 from core.audit import details
 from core.audit.details import Action
-from core.audit.events import Entry, parse
 from core.concepts.hints import HintReader, Understood
-from core.errors import Gone, HilumError, Stale
+from core.errors import HilumError, Stale
 from core.imaging.radiograph import View
 from core.inference.edits import Edits, Setting, Side, with_edit, with_hint
-from core.inference.outcome import Outcome, infer
-from core.model.model import Model
+from core.inference.outcome import infer
 from core.reading.corrections import contradicts_model, describe_correction
-from core.reading.drafting import drafted_sections, redrafted
+from core.reading.drafting import redrafted
 from core.reading.drafts import Draft, Drafts
 from core.reading.findings import abnormalities, undecided_rest
 from core.reading.measurements import MAX_MEASUREMENTS, Drawing, measure
-from core.reading.models import Models
+from core.reading.open_reading import FILMS_CHANGED, OpenReading
 from core.reading.prediction import predict, read_films, unedited_flags
-from core.reading.settings import load_settings
 from core.reading.signature import Telling, Told, describe_reading
 from core.reading.signed_text import Section
-from core.reading.state import Marks, Reading, save_reading
+from core.reading.state import Marks, Reading
 from core.reading.texts import checked_text, without_name
-from core.reading.ticks import clear_ticks, load_ticks, set_tick
-from core.store.schema import readings, studies
-from core.studies.archive import Archive
-from core.studies.priors import Prior
-from core.studies.study import StoredStudy
-from core.studies.worklist import was_previewed
+from core.reading.ticks import clear_ticks, set_tick
 
-CHANGED_ELSEWHERE = "This reading was changed in another tab, so your last step was not applied. It is now up to date."
-_FILMS_CHANGED = "The study's films have changed since you looked, so nothing was signed. Look at each, and sign again."
 _NO_LONGER_FIRST = "The model's result has already been shown, so this is no longer a first read."
 _FINDING: dict[bool | None, details.Finding] = {True: "present", False: "absent", None: None}
-_STORED_STATE = (
-    sa.select(studies.c.version, studies.c.removed, readings.c.revision)
-    .where(studies.c.id == sa.bindparam("study"))
-    .outerjoin(readings, readings.c.id == sa.bindparam("reading"))
-)
-
-SigningHook = Callable[[sa.Connection, StoredStudy, Reading], None]
 
 
-class AlreadySigned(HilumError):
-    code = "signed"
-
-
-@dataclass
-class ReadingEditor:
-    archive: Archive
-    models: Models
-    study: StoredStudy
-    reading: Reading
-    priors: Sequence[Prior] = ()
-    when_signed: Sequence[SigningHook] = ()
-    seen: int | None = None  # the revision in the tab that asks for a step
-    _latest: tuple[int, Outcome] | None = field(default=None, init=False)
-
-    @property
-    def model(self) -> Model | None:
-        """The one that made the reading's numbers. None if the data folder has no copy of it."""
-        return self.models.find(self.reading.model) if self.reading.model else self.models.served
-
-    def model_with_result(self) -> Model:
-        if not self.reading.model_concepts or (model := self.model) is None:
-            raise HilumError("The model has given no result for this study.")
-        return model
-
-    def outcome(self) -> Outcome:
-        """With the logged numbers, so that the page and the log agree to the last digit on any processor."""
-        reading = self.reading
-        if self._latest is None or self._latest[0] != reading.revision:
-            self._latest = reading.revision, infer(self.model_with_result(), reading.model_concepts, reading.edits)
-        return self._latest[1].model_copy(update={"diagnoses": reading.diagnoses})
-
-    def drafts(self) -> Drafts:
-        """To read from."""
-        with self.archive.database.reading() as connection:
-            return Drafts(connection, self.study.id, self.reading.reader)
-
-    def draft(self, section: Section = Section.IMPRESSION) -> Draft:
-        return self.drafts()[section]
-
-    def drafted(self) -> dict[Section, str]:
-        return drafted_sections((self.model or self.models.served).catalogue, self.study, self.reading, self.priors)
-
-    def ticks(self) -> list[str]:
-        with self.archive.database.reading() as connection:
-            return load_ticks(connection, self.study.id, self.reading.reader)
-
-    def is_hidden(self) -> bool:
-        """Whether the model waits for the reader's own findings."""
-        if not self.reading.is_first_look:
-            return False
-        with self.archive.database.reading() as connection:
-            return load_settings(connection, self.reading.reader).read_first
-
-    def _is_blind(self) -> bool:
-        with self.archive.database.reading() as connection:
-            return not was_previewed(connection, self.reading.reader, self.study.id)
-
-    def _commit(
-        self,
-        action: Action,
-        detail: details.Step,
-        text: Mapping[str, str] | None = None,
-        overruled: str = "",
-        also: Callable[[sa.Connection, Reading], None] | None = None,
-    ) -> None:
-        reading = self.reading
-        if self.seen not in (None, reading.revision):
-            raise Stale(CHANGED_ELSEWHERE)
-        # A film that arrived after the prediction is not behind these numbers.
-        basis = {"model": reading.model or self.models.served.hash, "images": reading.hashes or self.study.hashes}
-        detail = detail.model_copy(update={name: basis[name] for name in basis.keys() - detail.model_fields_set})
-        entry = Entry(reading.reader, action, reading.study, reading.id, detail, text or {}, overruled)
-        with self.archive.database.writing() as connection:
-            self._require_unchanged(connection, action)
-            event = parse(self.archive.log.append_in(connection, entry))
-            save_reading(connection, changed := copy(reading).replay([event]))
-            if also:
-                also(connection, changed)
-        reading.apply(event)
-        self.seen = None
-
-    def _require_unchanged(self, connection: sa.Connection, action: Action) -> None:
-        """Under the write lock, which decides between tabs and servers."""
-        row = connection.execute(_STORED_STATE, {"study": self.study.id, "reading": self.reading.id}).first()
-        if row is None or (row.removed and not self.reading.signature):
-            raise Gone("That study is no longer on the worklist.")
-        if (row.revision or 0) != self.reading.revision:
-            raise Stale(CHANGED_ELSEWHERE)
-        if action is Action.SIGN and row.version != self.study.version:
-            raise Stale(_FILMS_CHANGED)
-
-    def require_opened(self) -> None:
-        if not self.reading.last_seq:
-            raise HilumError("Open the study first, so that the log records who saw it.")
-
-    def _require_unsigned(self) -> None:
-        self.require_opened()
-        if self.reading.signature:
-            raise AlreadySigned("This reading is signed and locked. Add an addendum instead.")
-
-    def _editable(self) -> Model:
-        """The model whose catalogue applies, whether or not it has a result."""
-        self._require_unsigned()
-        if self.is_hidden():
-            raise HilumError("Commit your first read before this.")
-        if (model := self.model) is None:
-            raise Stale("The server has a new model, so your last step was not applied. The reading now shows it.")
-        return model
-
+class ReadingEditor(OpenReading):
     def open(self) -> None:
         hidden = self.is_hidden() and self._is_blind()
         self._commit(Action.OPEN, details.Opening(model_hidden=hidden, images=self.study.hashes))
@@ -200,7 +72,7 @@ class ReadingEditor:
         films, concepts = read_films(self.archive, model, self.study.hashes, views, overruled)
         prediction, outcome = predict(model, self.reading, films, concepts)
         self._commit(Action.REFUSE if action is Action.PREDICT and not concepts else action, prediction)
-        self._latest = outcome and (self.reading.revision, outcome)
+        self._latest = (self.reading.revision, outcome) if outcome else None
 
     def _predicted(self, sha256: str) -> details.PredictedFilm:
         self._require_unsigned()
@@ -232,7 +104,7 @@ class ReadingEditor:
         outcome = infer(model, reading.model_concepts, edits) if reading.model_concepts else None
         correction = describe_correction(reading, edits, outcome, concept)
         self._commit(action, correction, private, concept if contradicts_model(reading, correction) else "")
-        self._latest = outcome and (reading.revision, outcome)
+        self._latest = (reading.revision, outcome) if outcome else None
 
     def edit(
         self, concept: str, setting: Setting, value: float | None = None, side: Side | None = None, reason: str = ""
@@ -372,7 +244,7 @@ class ReadingEditor:
         if Section.IMPRESSION not in text:
             raise HilumError("Write an impression before signing.")
         if set(shown) != set(self.study.hashes):
-            raise Stale(_FILMS_CHANGED)
+            raise Stale(FILMS_CHANGED)
         signature = describe_reading(model, self.reading, self.study.hashes, told)
         if signature.told_at and isinstance(told, Told):
             text["told"] = told.who

@@ -12,8 +12,9 @@ from core.audit.details import Action
 from core.errors import Gone, HilumError
 from core.imaging.files import File, Problem
 from core.model.model import Model
-from core.reading.editor import ReadingEditor, SigningHook
+from core.reading.editor import ReadingEditor
 from core.reading.models import Models
+from core.reading.open_reading import SigningHook
 from core.reading.opening import open_archive
 from core.reading.state import Reading
 from core.store.schema import events, readings

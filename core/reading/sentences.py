@@ -119,7 +119,8 @@ class Sentences:
         if is_normal(self._catalogue, self._reading):
             return [*self._normal.findings, *self._measurements()]
         regions = [report_wording().regions.get(group, group) for group in self._catalogue.groups]
-        said = set(map(self._region, [*self._decided(True), *self._decided(False), *(sign for sign, _ in self._set)]))
+        said = {self._region(each) for each in self._decided(True) + self._decided(False)}
+        said |= {self._region(sign) for sign, _ in self._set}
         ordered = [region for region in dict.fromkeys([*regions, ""]) if region in said]
         return [*(words for region in ordered for words in self._of_region(region)), *self._measurements()]
 

@@ -111,8 +111,8 @@ class Reading:
                 self.first_read, self.blind = detail.findings, detail.blind
                 self.findings = self.findings | dict.fromkeys(detail.findings if detail.stands else (), True)
             case details.Measuring():
-                changed = self.measurements | {detail.id: detail.measurement}
-                self.measurements = {name: each for name, each in changed.items() if each}
+                measured = self.measurements | {detail.id: detail.measurement}
+                self.measurements = {name: each for name, each in measured.items() if each}
             case details.PriorView():
                 self.compared = list(dict.fromkeys([*self.compared, event.study]))
                 return
@@ -149,10 +149,9 @@ class Reading:
 
 def _found(signature: details.Signature) -> list[str]:
     """For the worklist's row. Signs stand in where no diagnosis was marked."""
-    marked = [each for each in signature.diagnoses if each.finding]
-    named = marked or [each for each in signature.signs if each.setting == Setting.PRESENT]
-    critical = [name for name in signature.critical if all(name != each.name for each in named)]
-    found = critical + [", ".join(filter(None, [each.name, each.side])) for each in named]
+    marked = {each.name: each.side for each in signature.diagnoses if each.finding}
+    sides = marked or {each.name: each.side for each in signature.signs if each.setting == Setting.PRESENT}
+    found = [", ".join(filter(None, pair)) for pair in (dict.fromkeys(signature.critical, "") | sides).items()]
     return ["Normal"] if signature.normal else found
 
 

@@ -104,7 +104,7 @@ class Worklist:
     def _beyond(self, study_id: str | None, forwards: bool, count: int) -> list[str]:
         """The nearest studies on one side of this one, or from that end of the list."""
         key, query = self._key, self._selected()
-        if place := self.connection.execute(sa.select(*key).where(studies.c.id == study_id)).first():
+        if place := self.connection.execute(sa.select(*key).where(studies.c.id == (study_id or ""))).first():
             edge = sa.tuple_(*(sa.literal(value, column.type) for column, value in zip(key, place, strict=True)))
             query = query.where(sa.tuple_(*key) > edge if forwards else sa.tuple_(*key) < edge)
         ordered = query.order_by(*(column if forwards else column.desc() for column in key))
@@ -128,7 +128,7 @@ class Worklist:
 
     def neighbour(self, study_id: str | None, forwards: bool) -> str | None:
         signed = sa.select(studies.c.signed).where(
-            studies.c.id == study_id, sa.exists().where(self._own, readings.c.signed)
+            studies.c.id == (study_id or ""), sa.exists().where(self._own, readings.c.signed)
         )
         if forwards and self.selection.order is Order.URGENCY and self.connection.scalar(signed):
             # A study sinks once it is signed, so the next one is the most urgent that is left.
