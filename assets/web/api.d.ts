@@ -245,6 +245,7 @@ export interface FilmView {
 export interface Prior {
   study: string;
   date: string;
+  time: string;
   interval: string;
   projections: string;
   images: number;
@@ -570,6 +571,7 @@ export interface PriorReply {
 export interface OpenedPrior {
   study: string;
   date: string;
+  time: string;
   interval: string;
   projections: string;
   images: number;

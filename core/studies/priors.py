@@ -17,6 +17,7 @@ _UNITS = (("year", 365.25, 2), ("month", 30.44, 2), ("week", 7, 2), ("day", 1, 1
 class Prior(Document):
     study: str
     date: str
+    time: str  # hours and minutes, or empty
     interval: str
     projections: str
     images: int  # 0 once they are removed
@@ -27,6 +28,10 @@ def _clock(header: Header) -> str:
     """DICOM lets a time stop after the hour or the minute."""
     digits = re.sub(r"\D", "", header.study_time.partition(".")[0])
     return digits and digits.ljust(6, "0")
+
+
+def _minute(header: Header) -> str:
+    return (clock := _clock(header)) and f"{clock[:2]}:{clock[2:4]}"
 
 
 def is_earlier(other: Header, current: Header) -> bool:
@@ -41,7 +46,7 @@ def _interval(other: Header, current: Header) -> str:
     for unit, length, least in _UNITS:
         if (count := round(days / length)) and days >= least * length:
             return f"{count} {unit}{'s' * (count > 1)} earlier"
-    return f"earlier the same day, at {_clock(other)[:2]}:{_clock(other)[2:4]}"
+    return "earlier the same day"
 
 
 def find_priors(connection: sa.Connection, current: StoredStudy) -> list[Prior]:
@@ -57,6 +62,7 @@ def find_priors(connection: sa.Connection, current: StoredStudy) -> list[Prior]:
         Prior(
             study=other.id,
             date=other.header.study_date,
+            time=_minute(other.header),
             interval=_interval(other.header, header),
             projections=other.projections,
             images=len(other.held),

@@ -65,15 +65,15 @@ def test_a_prior_shows_its_report_and_the_changes_and_opens_no_reading(open_room
 
     tab = Tab(room, add("20240301", effusion=1, ViewPosition="AP"))
     add("20250101")
-    prior, oldest = add("20230101", ViewPosition="PA"), add("20190101")
+    prior, oldest = add("20230101", ViewPosition="PA", StudyTime="081530"), add("20190101")
     assert tab.do("worklist", search="2024-03-01")["rows"][0]["stamp"] != tab.reading["stamp"]
     bob = Tab(room, prior, "bob")
     bob.do("sign", **bob.signing(text="Clear."))
     bob.do("addendum", text="Still clear.")
     listed = tab.do("sync")["reading"]["priors"]
-    assert [(each["study"], each["interval"], each["signed"]) for each in listed] == [
-        (prior, "14 months earlier", True),
-        (oldest, "5 years earlier", False),
+    assert [(each["study"], each["time"], each["interval"], each["signed"]) for each in listed] == [
+        (prior, "08:15", "14 months earlier", True),
+        (oldest, "", "5 years earlier", False),
     ]
     with pytest.raises(HilumError, match="Open the study first"):
         room.released_study("ann", prior)
