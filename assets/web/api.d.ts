@@ -94,6 +94,34 @@ export interface Api {
       request: OverruleRefusal;
       reply: StepReply;
     };
+    pacs_fetch: {
+      request: Chosen;
+      reply: Fetched;
+    };
+    pacs_outbox: {
+      request: Nothing;
+      reply: OutboxReply;
+    };
+    pacs_priors: {
+      request: OneStudy;
+      reply: Nothing;
+    };
+    pacs_retry: {
+      request: Nothing;
+      reply: Nothing;
+    };
+    pacs_search: {
+      request: Search;
+      reply: SearchReply;
+    };
+    pacs_send: {
+      request: OneStudy;
+      reply: Nothing;
+    };
+    pacs_status: {
+      request: Watch;
+      reply: PacsStatus;
+    };
     pair: {
       request: Pair;
       reply: Nothing;
@@ -604,6 +632,59 @@ export interface OverruleRefusal {
   revision: number;
   film: string;
   overrule?: boolean;
+}
+export interface Chosen {
+  study_uid: string;
+  patient_id?: string;
+}
+export interface Fetched {
+  study: string;
+  notes: string[];
+}
+export interface OutboxReply {
+  reports: Unsent[];
+}
+export interface Unsent {
+  study: string;
+  label: string;
+  reader: string;
+  progress: Progress;
+}
+export interface Progress {
+  state: "waiting" | "sent" | "done" | "failed" | "withheld";
+  text: string;
+  action: string;
+}
+export interface Search {
+  name?: string;
+  patient_id?: string;
+  accession?: string;
+  since?: string | null;
+  until?: string | null;
+}
+export interface SearchReply {
+  studies: Found[];
+  note: string;
+}
+export interface Found {
+  study_uid: string;
+  name: string;
+  patient_id: string;
+  birth_date: string;
+  date: string;
+  accession: string;
+  description: string;
+}
+export interface Watch {
+  study?: string | null;
+}
+export interface PacsStatus {
+  connected: boolean;
+  searchable: boolean;
+  waiting: number;
+  failed: number;
+  priors: Progress | null;
+  delivery: Progress | null;
 }
 export interface Pair {
   study: string;

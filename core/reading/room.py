@@ -51,9 +51,9 @@ class ReadingRoom:
         self.background.stop()
         self.archive.close()
 
-    def take_in(self, reader: str, found: Iterable[File | Problem]) -> Intake:
+    def take_in(self, reader: str, found: Iterable[File | Problem], as_prior: bool = False) -> Intake:
         try:
-            return take_in(self.archive, reader, found, anonymous=self.demo)
+            return take_in(self.archive, reader, found, anonymous=self.demo, as_prior=as_prior)
         finally:
             self.background.wake()
 
