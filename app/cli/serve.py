@@ -144,6 +144,9 @@ def demo(
     port: Port = None,
     model: ModelDir = SHIPPED_MODEL,
     no_browser: NoBrowser = False,
+    mirror: Annotated[
+        str | None, Option(metavar="URL", help="Fetch the Open-i studies from this copy of their site.")
+    ] = None,
 ) -> None:
     """Give a demonstration: a throwaway log, no identifiers and a guided tour."""
     from app.server.demo import DemoRoom
@@ -151,5 +154,5 @@ def demo(
     from app.server.run import exit_on_signals, load_model, run
 
     exit_on_signals()
-    with closing(DemoRoom(load_model(model), folder)) as served:
+    with closing(DemoRoom(load_model(model), folder, mirror)) as served:
         run(served, Exposure(port=port), open_browser=not no_browser)

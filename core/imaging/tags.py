@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
 from typing import Any
@@ -44,6 +45,12 @@ def day(dataset: Dataset, keyword: str) -> date | None:
         return date.fromisoformat(re.sub(r"[-./]", "", text(dataset, keyword))[:8])
     except ValueError:
         return None
+
+
+def assign(dataset: Dataset, tags: Mapping[str, object]) -> Dataset:
+    for keyword, value in tags.items():
+        setattr(dataset, keyword, value)
+    return dataset
 
 
 def little_endian(dataset: Dataset) -> bool:

@@ -8,6 +8,7 @@ from pydicom import Dataset, uid
 from pynetdicom import AE, Association, _config, build_context
 from pynetdicom.status import STATUS_PENDING, STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
+from core.imaging.tags import assign
 from core.pacs.peer import Instance, Level, PacsError, Peer, Unreachable, explain_connection
 from core.pacs.settings import PacsAddress, PacsSettings
 
@@ -23,8 +24,7 @@ _TRANSIENT_REJECTION = 2
 
 
 def _identifier(level: Level, keys: Mapping[str, str]) -> Dataset:
-    query = Dataset()
-    query.update({"QueryRetrieveLevel": level.value, **keys})
+    query = assign(Dataset(), {"QueryRetrieveLevel": level.value, **keys})
     if not "".join(keys.values()).isascii():
         query.SpecificCharacterSet = "ISO_IR 192"
     return query
@@ -53,7 +53,9 @@ class DimsePeer(Peer):
             raise self._why_not(association, service)
         try:
             yield association
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, RuntimeError) and not association.is_established:
+                raise Unreachable("The PACS broke off.") from None
             association.abort()
             raise
         association.release()

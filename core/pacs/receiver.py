@@ -7,11 +7,12 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from io import BytesIO
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 from weakref import WeakSet
 
 from pydicom import Dataset, uid
 from pynetdicom import AE, Association, _config, evt
+from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.dsutils import encode_file_meta
 from pynetdicom.events import Event
 from pynetdicom.transport import ThreadedAssociationServer
@@ -85,10 +86,10 @@ class Receiver:
         ]
         host, port = settings.listen_host, settings.port or 0
         try:
-            self._server = entity.make_server((host, port), evt_handlers=handlers, server_class=_Server)
+            self._server = cast(_Server, entity.make_server((host, port), evt_handlers=handlers, server_class=_Server))
         except OSError as error:
             raise HilumError(f"Cannot listen for DICOM on {host} port {port}: {error.strerror}.") from error
-        self._server.tls, self._server.admits = settings.listening_tls(), self._is_allowed_address  # type: ignore[union-attr]
+        self._server.tls, self._server.admits = settings.listening_tls(), self._is_allowed_address
         self.port: int = self._server.server_address[1]
         threading.Thread(target=self._server.serve_forever, args=[0.1], name="dicom", daemon=True).start()
 
@@ -120,13 +121,14 @@ class Receiver:
             received.truncate()
 
     def _store(self, event: Event) -> Dataset | int:
-        request, sender = event.request, f"dicom:{event.assoc.requestor.ae_title}"
+        request, sender = cast(C_STORE, event.request), f"dicom:{event.assoc.requestor.ae_title}"
+        received = request.DataSet or BytesIO()
 
         def write(file: BinaryIO) -> None:
-            if request.DataSet in self._overflowed:
+            if received in self._overflowed:
                 raise Refusal(RefusalCode.OVER_LIMIT, f"it exceeds the limit of {limits.MAX_FILE_BYTES // 2**20} MB")
             file.write(bytes(128) + b"DICM" + encode_file_meta(event.file_meta))
-            file.write(request.DataSet.getvalue())
+            file.write(received.getvalue())
 
         try:
             self._arrivals.receive(sender, str(request.AffectedSOPInstanceUID), write)

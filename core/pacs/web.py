@@ -2,7 +2,7 @@
 
 import re
 import ssl
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from itertools import chain, islice
@@ -114,13 +114,13 @@ class WebPeer(Peer):
     def _page(self, level: Level, keys: Mapping[str, str], offset: int) -> list[Dataset]:
         parents = [each.key for each in list(Level)[: list(Level).index(level)]]
         with self._client() as client:
-            search = {
+            searches: dict[Level, Callable[..., list[dict[str, Any]]]] = {
                 Level.STUDY: client.search_for_studies,
                 Level.SERIES: client.search_for_series,
                 Level.IMAGE: client.search_for_instances,
-            }[level]
+            }
             try:
-                matches = search(
+                matches = searches[level](
                     *(keys[key] for key in parents),
                     limit=PAGE_SIZE,
                     offset=offset,

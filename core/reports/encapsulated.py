@@ -2,6 +2,7 @@
 
 from pydicom import Dataset, FileMetaDataset, uid
 
+from core.imaging.tags import assign
 from core.reports.identity import predecessors, reference, referenced_images, shared_tags
 from core.reports.pdf import render_pdf
 from core.reports.report import Report
@@ -12,7 +13,8 @@ _KIND = "PDF"
 def pdf_document(report: Report) -> Dataset:
     pdf, title, document = render_pdf(report), Dataset(), Dataset()
     title.CodeValue, title.CodingSchemeDesignator, title.CodeMeaning = "18748-4", "LN", "Diagnostic Imaging Report"
-    document.update(
+    assign(
+        document,
         shared_tags(report, _KIND)
         | {
             "SOPClassUID": uid.EncapsulatedPDFStorage,
@@ -28,12 +30,13 @@ def pdf_document(report: Report) -> Dataset:
             "MIMETypeOfEncapsulatedDocument": "application/pdf",
             "EncapsulatedDocument": pdf + bytes(len(pdf) % 2),
             "EncapsulatedDocumentLength": len(pdf),
-        }
+        },
     )
     if report.addenda:
         document.PredecessorDocumentsSequence = predecessors(report, uid.EncapsulatedPDFStorage, _KIND)
     document.preamble, document.file_meta = bytes(128), FileMetaDataset()
-    document.file_meta.update(
+    assign(
+        document.file_meta,
         {
             "FileMetaInformationGroupLength": 0,  # pydicom corrects it on writing
             "FileMetaInformationVersion": b"\0\1",
@@ -41,6 +44,6 @@ def pdf_document(report: Report) -> Dataset:
             "MediaStorageSOPInstanceUID": document.SOPInstanceUID,
             "TransferSyntaxUID": uid.ExplicitVRLittleEndian,
             "ImplementationClassUID": uid.PYDICOM_IMPLEMENTATION_UID,
-        }
+        },
     )
     return document

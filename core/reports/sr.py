@@ -6,6 +6,7 @@ import highdicom
 from pydicom import Dataset, uid
 
 from core.imaging.radiograph import Header
+from core.imaging.tags import assign
 from core.reports.identity import local_time, predecessors, referenced_images, shared_tags, versions
 from core.reports.report import Report
 from core.reports.sr_content import SCHEME, measurement_report, person_name
@@ -19,8 +20,7 @@ _IDENTITY = (
 
 def _evidence(image: Header) -> Dataset:
     """Without the patient, whose tags highdicom would refuse or print where they are not quite valid."""
-    dataset = Dataset()
-    dataset.update(dict.fromkeys(_IDENTITY))
+    dataset = assign(Dataset(), dict.fromkeys(_IDENTITY))
     dataset.SOPClassUID, dataset.SOPInstanceUID = image.class_uid, image.instance_uid
     dataset.SeriesInstanceUID, dataset.StudyInstanceUID = image.series_uid, image.study_uid
     return dataset
@@ -42,7 +42,7 @@ def sr_document(report: Report) -> Dataset:
         verifying_organization="Not recorded",
         coding_schemes=[highdicom.coding_schemes.CodingSchemeIdentificationItem(SCHEME, name="Hilum")],
     )
-    document.update(tags)
+    assign(document, tags)
     document.pop("ContributingEquipmentSequence", None)  # it holds the time of rendering
     document.VerifyingObserverSequence[0].VerificationDateTime = f"{local_time(versions(report)[-1]):%Y%m%d%H%M%S%z}"
     if report.addenda:
