@@ -46,6 +46,10 @@ export interface Api {
       request: DeleteMeasurement;
       reply: StepReply;
     };
+    demo: {
+      request: Nothing;
+      reply: DemoView;
+    };
     edit: {
       request: EditSign;
       reply: StepReply;
@@ -57,6 +61,10 @@ export interface Api {
     explain: {
       request: Explain;
       reply: ExplainReply;
+    };
+    fetch_demo: {
+      request: Nothing;
+      reply: DemoView;
     };
     first_read: {
       request: FirstRead;
@@ -417,6 +425,25 @@ export interface DeleteMeasurement {
   study: string;
   revision: number;
   id: string;
+}
+export interface DemoView {
+  reports: {
+    [k: string]: {
+      [k: string]: string;
+    };
+  };
+  miss: DemoMiss | null;
+  missing: number;
+  fetching: boolean;
+  progress: number;
+  problems: string[];
+  source: string;
+  credit: string;
+}
+export interface DemoMiss {
+  study: string;
+  diagnosis: string;
+  sign: string;
 }
 export interface EditSign {
   study: string;

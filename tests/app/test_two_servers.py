@@ -55,7 +55,7 @@ class Scenario:
                     client.get(f"/hilum/film/{reading['study']}/{film}").raise_for_status()
                 study[reader] = {
                     "edit": reading["edits"].get("effusion_sign", {}).get("value"),
-                    "draft": reading["sections"]["impression"]["text"],
+                    "draft": box["text"] if (box := reading["sections"]["impression"])["typed"] else "",
                     "said": [line["value"] for line in reading["report"] if line["name"].startswith(("Impr", "Adde"))],
                 }
         return study

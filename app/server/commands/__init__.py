@@ -2,13 +2,25 @@
 
 from pydantic import JsonValue, ValidationError
 
-from app.server.commands import explaining, films, intake, pacs, priors, reading, reporting, session, worklist
+from app.server.commands import demo, explaining, films, intake, pacs, priors, reading, reporting, session, worklist
 from app.server.commands.registry import COMMANDS, Caller, Failure
 from app.server.guard import log_without_message
 from core.documents import Document
 from core.errors import HilumError, Unavailable, explain_invalid
 
-__all__ = ["answer", "explaining", "films", "intake", "pacs", "priors", "reading", "reporting", "session", "worklist"]
+__all__ = [
+    "answer",
+    "demo",
+    "explaining",
+    "films",
+    "intake",
+    "pacs",
+    "priors",
+    "reading",
+    "reporting",
+    "session",
+    "worklist",
+]
 
 
 class Message(Document):
