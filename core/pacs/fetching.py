@@ -78,7 +78,12 @@ class Fetching:
         self.jobs = Jobs(room.database, prior_searches)
 
     def search(self, reader: str, search: Search) -> Matches:
-        return self._remote.studies(Errand(reader, Purpose.SEARCH), search.filters())
+        """A PACS may match names by case, and then holds most of them in capitals."""
+        errand, filters = Errand(reader, Purpose.SEARCH), search.filters()
+        found, name = self._remote.studies(errand, filters), filters.get("PatientName", "")
+        if found == Matches() and name != name.upper():
+            return self._remote.studies(errand, filters | {"PatientName": name.upper()})
+        return found
 
     def held(self, header: Header) -> StoredStudy | None:
         """Hilum's own copy of a study in the PACS."""

@@ -32,3 +32,9 @@ def film_file(database: Database, files: FilmFiles, sha256: str, recall: Recall 
         raise Damaged("The images of this study were dropped and left to the PACS. Serve with --pacs to fetch them.")
     recall(rows[0].study)
     return film_file(database, files, sha256, None)
+
+
+def absent_films(database: Database, files: FilmFiles) -> set[str]:
+    """Those that were dropped and have not come back."""
+    dropped = (row.sha256 for row in database.fetch(sa.select(dropped_films.c.sha256)))
+    return {each for each in dropped if not (files.path(each).exists() or copy_path(files, each).exists())}

@@ -15,7 +15,7 @@ from core.pacs.settings import AllowedCaller, PacsAddress, PacsSettings
 from tests.support.pacs import PASSWORD, USER, Orthanc, behind_nginx, free_port, linked
 from tests.support.rooms import toy_film
 
-SEARCH = Search(name="Testname")
+SEARCH = Search(name="TESTNAME")
 
 
 def failure(room, **settings):
@@ -23,7 +23,7 @@ def failure(room, **settings):
         link.fetching.search("ann", SEARCH)
     *_, logged = room.log.records(with_text=True)
     assert (logged["action"], logged["failure"]) == ("query", str(raised.value))
-    assert not any(secret in str(logged) for secret in ("Testname", PASSWORD, "wrong-secret"))
+    assert not any(secret in str(logged) for secret in ("TESTNAME", PASSWORD, "wrong-secret"))
     return raised.value
 
 
@@ -68,7 +68,7 @@ def test_credentials_come_from_a_file_or_the_environment(toy_room, orthanc, tmp_
             file.write_text(f"token: {token}\n")
             assert link.fetching.search("ann", SEARCH).studies == []
     assert [headers["Authorization"] for headers in seen] == ["Bearer first", "Bearer renewed"]
-    assert "Testname" not in caplog.text
+    assert "TESTNAME" not in caplog.text
 
 
 def test_wrong_addresses_and_titles(toy_room, orthanc, tmp_path):
@@ -95,10 +95,10 @@ def test_a_pacs_that_is_stopped_or_silent(toy_room, address):
 @pytest.mark.parametrize(
     ("answer", "message"),
     [
-        ((200, b"<html>Log in, Testname</html>"), "is not DICOMweb"),
-        ((200, b'["Testname"]'), "cannot be read"),
+        ((200, b"<html>Log in, TESTNAME</html>"), "is not DICOMweb"),
+        ((200, b'["TESTNAME"]'), "cannot be read"),
         ((302, b"", [("Location", "/login")]), "redirects elsewhere"),
-        ((503, b"Testname"), "is busy"),
+        ((503, b"TESTNAME"), "is busy"),
     ],
 )
 def test_answers_that_are_not_a_pacss(toy_room, answer, message):

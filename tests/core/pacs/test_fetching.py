@@ -1,6 +1,7 @@
 """Search, open and priors against Orthanc, by DICOMweb and by C-FIND and C-MOVE."""
 
 from datetime import date
+from subprocess import Popen
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from core.pacs.fetching import Search
 from core.store.pacs_tables import awaited_films, prior_searches
 from core.store.schema import studies
 from tests.support.films import write
-from tests.support.pacs import PASSWORD, linked
+from tests.support.pacs import PASSWORD, dcmtk, dcmtk_command, eventually, free_port, linked
 from tests.support.rooms import add_study, toy_film, worklist
 
 ANN = {"PatientName": "Müller^Anna", "PatientID": "A-1", "PatientBirthDate": "19600102"}
@@ -57,7 +58,7 @@ def test_a_reader_searches_by_name_id_accession_or_date(link, toy_room, orthanc,
     matches = link.fetching.search("ann", Search(since=date(2024, 3, 2)))
     assert (matches.studies, matches.others) == ([], 1)
     logged = exchanges(toy_room)
-    assert [(each["reader"], each["purpose"]) for each in logged] == [("ann", "search")] * 10
+    assert [(each["reader"], each["purpose"]) for each in logged] == [("ann", "search")] * 11  # Nobody, and NOBODY
     assert (logged[1]["filtered"], logged[1]["count"], logged[1]["text"]["patient_id"]) == (["PatientID"], 3, "A-1")
     assert not any(secret in str(logged).casefold() for secret in ("müll", "neil", "nobody", PASSWORD))
 
@@ -154,3 +155,25 @@ def test_no_search_asks_for_everything_or_for_a_list(name, identifier):
         return
     assert filters
     assert all(value.strip("* ") and "\\" not in value for value in filters.values())
+
+
+def test_dcmtks_archive_which_matches_case_and_knows_few_keys(toy_room, tmp_path):
+    port, own_port = free_port(), free_port()
+    (tmp_path / "archive").mkdir()
+    (tmp_path / "settings").write_text(
+        f"NetworkTCPPort = {port}\nMaxPDUSize = 16384\nMaxAssociations = 16\n"
+        f"HostTable BEGIN\nhilum = (HILUM, localhost, {own_port})\nHostTable END\n"
+        f"AETable BEGIN\nQR {tmp_path / 'archive'} RW (200, 10mb) hilum\nAETable END\n"
+    )
+    caller = ["-aet", "HILUM", "-aec", "QR", "127.0.0.1", port]
+    paths = [study(tmp_path, number, f"202{number}0101", PatientName="DOE^JANE")[0] for number in (1, 2)]
+    with Popen(dcmtk_command("dcmqrscp", "-c", tmp_path / "settings")) as archive:
+        try:
+            eventually(lambda: dcmtk("storescu", *caller, *paths)[0] == 0)
+            with linked(toy_room, pacs=f"dicom://QR@127.0.0.1:{port}", port=own_port) as link:
+                assert found(link, name="doe j") == ["N2", "N1"]
+                link.fetching.open("ann", "1.2.2", "A-1")
+                assert link.fetching.work()
+        finally:
+            archive.kill()
+    assert held(toy_room) == {"N2": (1, False), "N1": (1, True)}

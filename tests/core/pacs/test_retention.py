@@ -6,6 +6,7 @@ import pytest
 
 from core.errors import Damaged
 from core.store.backup import write_backup
+from core.studies.dropped import absent_films
 from tests.support.films import convert, save
 from tests.support.pacs import dcmtk, linked
 from tests.support.rooms import load, open_study, remove, sign, stored_files, toy_film
@@ -46,6 +47,7 @@ def test_only_idle_signed_studies_and_priors_that_the_pacs_holds_are_dropped(lin
     kept = [is_stored(room, study) for study in (signed, prior, unsigned, in_work, uploaded, only_here)]
     assert kept == [False, False, True, True, True, True]
     assert actions(room, signed).count("drop") == 1
+    assert absent_films(room.database, room.archive.files) == {room.archive.study(s).hashes[0] for s in (signed, prior)}
     assert write_backup(room.database, room.folder, tmp_path / "backup").missing_films == []
 
 
