@@ -134,3 +134,12 @@ def test_a_closed_terminal_deletes_the_demos_folder(tmp_path):
         assert list(tmp_path.glob("hilum-demo-*/films/*/*"))
         demo.send_signal(signal.SIGHUP)
     assert (demo.returncode, list(tmp_path.glob("hilum-demo-*"))) == (0, [])
+
+
+def test_a_server_started_after_a_switch_serves_that_model(toy_room, toy, hilum, monkeypatch):
+    served = []
+    monkeypatch.setattr("app.server.run.exit_on_signals", lambda: None)
+    monkeypatch.setattr("app.server.run.run", lambda site, *_, **__: served.append((site.room.model.hash, site.pacs)))
+    assert hilum("switch-model", TOY, "--data-dir", toy_room.folder)[0] == 0
+    assert hilum("serve", "--data-dir", toy_room.folder)[0] == 0
+    assert served == [(toy.hash, None)]
