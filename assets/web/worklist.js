@@ -88,12 +88,20 @@ export class Worklist {
       const rows = findAll(this.list, "li");
       const place = rows.indexOf(/** @type {HTMLElement} */ (event.target));
       if (event.ctrlKey || event.metaKey || event.shiftKey || (place < 0 && event.target !== this.search)) return;
-      if (event.key === "Enter") rows[Math.max(0, place)]?.click();
+      if (event.key === "Enter") place < 0 ? this.#openFirstMatch() : rows[place].click();
       else if (event.key === "ArrowDown") rows[place + 1]?.focus();
       else if (event.key === "ArrowUp") (rows[place - 1] ?? this.search).focus();
       else return;
       event.preventDefault();
     });
+  }
+
+  async #openFirstMatch() {
+    await this.refresh();
+    const first = this.#listed?.rows[0];
+    if (!first) return;
+    this.search.blur();
+    await this.#open(first.id);
   }
 
   stop() {

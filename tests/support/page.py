@@ -1,11 +1,14 @@
 """The page, as a reader uses it."""
 
 import json
+from urllib.parse import urljoin
 
 from playwright.sync_api import expect
 
+from tests.support.needs import ROOT, unavailable
 from tests.support.servers import PASSWORD
 
+AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 PATIENCE = 60_000
 expect.set_options(timeout=30_000)
 
@@ -49,7 +52,7 @@ class Page:
 
     def type_draft(self, text):
         """Returns once the server has it."""
-        with self.tab.expect_response(lambda reply: _command(reply.request) == "save_draft"):
+        with self.stored("save_draft"):
             self("#impression").fill(text)
 
     def ready(self):
@@ -57,7 +60,7 @@ class Page:
 
     def drawn(self):
         self("#films canvas[data-painted]").first.wait_for()
-        self("#figure .point").first.wait_for()
+        self("#figure [data-node]").first.wait_for()
 
     def upload(self, *paths):
         with self.tab.expect_response("**/hilum/upload?*"):
@@ -78,9 +81,11 @@ class Page:
     def confirm(self):
         self("#confirm-yes").click()
 
-    def sign(self, impression):
+    def sign(self, impression, told=None):
         self("#impression").fill(impression)
         self("#sign").click()
+        if told:
+            self("#told-who").fill(told)
         self.confirm()
         expect(self("#signed-text")).to_contain_text(impression)
 
@@ -90,8 +95,39 @@ class Page:
         return started.value.path()
 
     def exported_events(self):
-        self("#tab-audit").click()
-        return [json.loads(line) for line in self.download("[data-export=jsonl]").read_text().splitlines()]
+        address = urljoin(self.tab.url, "/hilum/export/jsonl")
+        reply = self.tab.request.get(address, params={"reader": self("#reader").text_content()})
+        assert reply.ok
+        return [json.loads(line) for line in reply.text().splitlines()]
+
+    def keys(self, *names):
+        for name in names:
+            self.tab.keyboard.press(name)
+
+    def open(self, name):
+        self("#studies li").filter(has_text=name).click()
+        expect(self("#banner")).to_contain_text(name)
+
+    def stored(self, command):
+        """A context that ends once the server has answered this command."""
+        return self.tab.expect_response(lambda reply: _command(reply.request) == command)
+
+    def fail(self, command):
+        """Break the connection under this command, until `mend`."""
+        self.tab.route(
+            "**/component_server/",
+            lambda route: route.abort() if _command(route.request) == command else route.fallback(),
+        )
+
+    def mend(self):
+        self.tab.unroute_all()
+
+    def violations(self):
+        """What axe-core finds on the whole page, with all its default rules."""
+        if not self.tab.evaluate("'axe' in window"):
+            self.tab.evaluate((AXE if AXE.exists() else unavailable("needs `npm ci`")).read_text(encoding="utf-8"))
+        found = self.tab.evaluate("axe.run({ resultTypes: ['violations'] }).then(({ violations }) => violations)")
+        return [(rule["id"], node["target"], node["failureSummary"]) for rule in found for node in rule["nodes"]]
 
     def drag(self, selector, start, end):
         """Between two points given as fractions of the element."""

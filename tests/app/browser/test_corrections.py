@@ -30,7 +30,7 @@ def test_inferred_signs_look_different_are_logged_and_are_no_finding(reading, ro
     assert logged(room, "edit")[0]["inferred"]["pleural_fluid"] == float(fluid.get_attribute("data-value"))
     path = r"Blunted costophrenic angle → Pleural fluid \+\d+.* → Pleural effusion \+\d+"
     expect(reading("#paths li")).to_have_text([re.compile(path)])
-    reading.tab.wait_for_function("document.querySelector('#figure').data.some(trace => trace.name === 'path')")
+    expect(reading("#figure .arcs [data-kind=inferred]").first).to_be_attached()
     reading.set("large_fluid_level", "present")
     expect(fluid.locator(".value")).to_have_text("implied")
     assert reading.probability("effusion") >= 0.95
@@ -49,7 +49,7 @@ def test_a_contradiction_shows_at_once_and_again_before_signing(reading):
     expect(reading("#prompts .warning")).to_contain_text(contradiction)
     reading("#impression").fill("Unsure.")
     reading("#sign").click()
-    expect(reading("#confirm-text")).to_contain_text(contradiction)
+    expect(reading("#confirm")).to_contain_text(contradiction)
 
 
 def test_a_hint_is_shown_while_typed_and_a_typo_takes_a_click(reading, room):
@@ -72,12 +72,12 @@ def test_a_hint_is_shown_while_typed_and_a_typo_takes_a_click(reading, room):
 
 def test_the_research_views_wait_behind_a_switch_that_is_remembered(reading):
     expect(reading("[data-figure=experts]")).to_be_hidden()
-    with reading.tab.expect_response(lambda reply: '"choose"' in (reply.request.post_data or "")):
+    with reading.stored("choose"):
         reading("#research").check()
     reading.tab.reload()
     reading("[data-figure=experts]").click()
     reading("#research").uncheck()
-    expect(reading("[data-figure=attention]")).to_have_attribute("aria-pressed", "true")
+    expect(reading("#figure [data-node]").first).to_be_visible()
 
 
 def test_a_flag_gives_its_record_until_the_reader_moves_it(page, model):
@@ -88,7 +88,7 @@ def test_a_flag_gives_its_record_until_the_reader_moves_it(page, model):
         model.description.validation.diagnoses["effusion"].records["likely"],
     )
     expect(row.locator(".flag")).to_have_text(f"likely, right in {record.right} of {record.flagged}")
-    expect(page("#studies [data-flag=likely]")).to_contain_text("▲")
+    expect(page("#studies [data-flag=likely]").first).to_contain_text("▲")
     page.set("pleural_fluid", "present")
     expect(row.locator(".flag")).to_have_text("likely")
     page.set("pleural_fluid", "absent")

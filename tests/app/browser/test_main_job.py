@@ -29,7 +29,9 @@ def test_an_openi_pair_from_upload_to_export(page, tmp_path):
     expect(page("#films canvas[data-painted]")).to_have_count(2)
     assert [figure.get_attribute("data-view") for figure in page("#films figure").all()] == ["frontal", "lateral"]
     assert toggle_and_export(page, "pleural_fluid", "effusion") > 0.25
-    rows = csv.DictReader(page.download("[data-export=csv]").read_text(encoding="utf-8-sig").splitlines())
+    page("#tab-audit").click()
+    page("body[data-ready]").wait_for()
+    rows = csv.DictReader(page.download("#export-csv").read_text(encoding="utf-8-sig").splitlines())
     assert [row["concept"] for row in rows if row["action"] == "edit"] == ["pleural_fluid"]
 
 
@@ -51,7 +53,11 @@ def open_with_own_model(bundle, tmp_path):
 
 def test_from_reports_to_pool_to_bundle_to_a_toggle(visit, hilum, tmp_path):
     recipe = toy_recipe(tmp_path, catalogue="pool.yaml")
-    with llm_server(lambda prompt: f"<think>Perhaps edema.</think>{prompt.splitlines()[-1]}, pneumonia") as server:
+
+    def answer(request):
+        return f"<think>Perhaps edema.</think>{request['messages'][-1]['content'].splitlines()[-1]}, pneumonia"
+
+    with llm_server(answer) as server:
         code, _, said = hilum("concepts", recipe, "--output", tmp_path / "pool.yaml", "--llm", "r1", "--server", server)
     assert (code, "Wrote 2 concepts" in said) == (0, True)
     (tmp_path / "pool.yaml").write_text("domain: general\n" + (tmp_path / "pool.yaml").read_text())

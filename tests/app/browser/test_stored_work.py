@@ -194,7 +194,7 @@ def test_read_first_is_kept_for_every_tab(page, visit, url, room, tmp_path):
     expect(elsewhere("#studies")).not_to_contain_text("▲")
     assert "predict" not in actions(room)
     elsewhere("#first-read button").dblclick()
-    expect(elsewhere("#signed-text")).to_contain_text("Your first read: none")
+    expect(elsewhere("#signed-text")).to_contain_text("First read: none")
     expect(elsewhere("#messages li")).to_have_count(0)
     assert [record["model_hidden"] for record in room.log.records(Filter(action="open"))] == [True, True]
 
@@ -204,6 +204,7 @@ def test_the_worklist_pages_searches_and_keeps_focus(page, room, tmp_path, monke
     for name in ("Ames", "Bell", "Cole"):
         add_study(room, tmp_path / name, effusion=1, PatientName=name)
     names = page("#studies li strong")
+    page("#order").select_option("added")
     expect(names).to_have_text(["Bell", "Cole"])
     page("#studies li").first.focus()
     page.tab.keyboard.press("Tab")
@@ -279,7 +280,7 @@ BESIDE = """async (id) => {
     root.style = "position: fixed; inset: 40px 0 0 70%; display: grid; grid-template-rows: 2fr 1fr";
     const study = await OpenStudy.open(id);
     new Viewer(dom.mount(root, "viewer"), study, { current: "window", evidence: false });
-    new Report(dom.mount(root, "report"), study, () => {});
+    new Report(dom.mount(root, "report"), study, {}, () => {});
 }"""
 
 
@@ -288,7 +289,7 @@ def test_components_of_two_studies_share_nothing(reading, room, study, tmp_path)
     reading.tab.evaluate(BESIDE, prior)
     expect(reading("canvas[data-painted]")).to_have_count(2)
     reading("#beside [data-part=invert]").click()
-    reading("#beside textarea").fill("On the prior")
+    reading("#beside [data-part=impression]").fill("On the prior")
     reading("#beside [data-part=sign]").click()
     reading.confirm()
     expect(reading("#beside")).to_contain_text("Signed by")

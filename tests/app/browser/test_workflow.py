@@ -30,9 +30,10 @@ def test_from_worklist_to_signed_report(page, room, tmp_path):
     page.upload(
         *(write(tmp_path / f"{n}.dcm", chest()[n:], PatientID=f"P{n}", PatientName=f"Case^{n}") for n in (1, 2))
     )
-    expect(page("#messages .note")).to_contain_text("These 2 studies are of different patients")
+    expect(page("#messages li")).to_have_text([re.compile("2 studies are on the worklist")])
     expect(page("[data-diagnosis]")).to_have_count(0)
-    page("#studies li").first.click()
+    page("#order").select_option("added")
+    page.open("Case 1")
     page.drawn()
     page("#hint").fill("Small effusion, no pneumothorax. Rule out pneumonia.")
     page("#hint").press("Enter")
@@ -51,13 +52,9 @@ def test_from_worklist_to_signed_report(page, room, tmp_path):
     page("#next-study").click()
     expect(page("#banner")).to_contain_text("Case 2")
     expect(page("#studies li").first).to_have_attribute("data-status", "signed")
-    page("#tab-audit").click()
-    page("#events [data-action=sign] button").click()
+    (signature,) = events(room, "sign")
     timeline = ["open", "predict", "hint", "overrule", "open", "sign", "addendum", "export_report", "export_report"]
-    expect(page("#events td:nth-child(4)")).to_have_text(timeline)
-    page("#verify").click()
-    expect(page("#verified")).to_contain_text("events verified")
-    assert len(events(room, "view_log")) == 2
+    assert [event["action"] for event in room.log.records(Filter(reading=signature["reading"]))] == timeline
 
 
 def test_one_deliberate_edit_is_one_event_however_it_was_made(reading, room):
@@ -91,32 +88,33 @@ def test_one_deliberate_edit_is_one_event_however_it_was_made(reading, room):
 
 
 def test_the_graph_shows_the_models_attention_and_its_nodes_stay_put(reading, room):
-    def signs():
-        return reading("#figure").evaluate("figure => figure.data.find(trace => trace.name === 'signs')")
+    def weights():
+        pairs = "rows => rows.map(row => [row.dataset.node, row.querySelector('.weight').textContent])"
+        return {sign: int(re.sub(r"\D", "", text)) for sign, text in reading("[data-node]").evaluate_all(pairs)}
 
     reading("[data-diagnosis=effusion] .name").click()
     expect(reading("#figure")).to_have_attribute("data-focus", "effusion")
     expect(reading("#concept-list .heading").first).to_have_text("Linked to Pleural effusion")
-    nodes = signs()["customdata"]
+    nodes = list(weights())
     reading.set("blunted_angle", "present")
     expect(reading("#figure")).to_have_attribute("data-revision", str(events(room, "edit")[0]["seq"]))
     reading("#layer").select_option("1")
     reading("#head").select_option("2")
     edits = with_edit(room.model, {}, "blunted_angle", Setting.PRESENT)
     explained = explain(room.model, events(room, "predict")[0]["concepts"], edits, "effusion", "blunted_angle")
-    drawn = [int(re.sub(r"&\w+;|\D", "", text)) for text in signs()["text"]]
-    assert signs()["customdata"][: len(nodes)] == nodes
-    assert drawn == pytest.approx([100 * weight for weight in explained.layers[1].to_diagnosis[2]], abs=1.01)
+    attention = dict(zip(explained.nodes, explained.layers[1].to_diagnosis[2], strict=True))
+    assert (list(weights()), len(nodes) >= 9) == (nodes, True)
+    assert weights() == pytest.approx({sign: 100 * attention[sign] for sign in nodes}, abs=1.01)
+    if_absent = reading("[data-node=blunted_angle] .effects > :first-child").text_content()
+    assert -int(if_absent[1:]) == pytest.approx(100 * explained.effects["blunted_angle"][1], abs=0.51)
     expect(reading("#check-next button")).to_have_count(3)
-    reading("#figure .scatterlayer .point").first.click(force=True)
-    expect(reading(f"[data-concept={nodes[0]}]")).to_have_attribute("aria-current", "true")
+    reading(f"[data-node={nodes[-1]}]").click()
+    expect(reading(f"[data-concept={nodes[-1]}]")).to_have_attribute("aria-current", "true")
+    expect(reading(f"[data-concept={nodes[-1]}]")).to_be_in_viewport(ratio=0.9)
     reading("#research").check()
-    for view, mark in (("experts", ".heatmap-label"), ("question", ".bars .point"), ("concepts", ".bars .point")):
+    for view, first in (("experts", "Pleural effusion"), ("question", room.model.catalogue.question.split()[0])):
         reading(f"[data-figure={view}]").click()
-        expect(reading(f"#figure {mark}").first).to_be_attached()
-    first_bar = reading("#figure").evaluate("figure => figure.data[0].customdata[0]")
-    reading("#figure .bars .point").first.click(force=True)
-    expect(reading(f"[data-concept={first_bar}]")).to_have_attribute("aria-current", "true")
+        expect(reading("#figure tbody th").first).to_have_text(first)
 
 
 def test_viewer_tools_run_in_the_browser(reading):
@@ -159,7 +157,8 @@ def test_the_page_fits_and_is_honest(reading, model):
         reading.tab.set_viewport_size({"width": width, "height": height})
         for part in ("#films", "#figure", "#diagnosis-list", "#concept-list", "#sign", "#disclaimer"):
             expect(reading(part)).to_be_in_viewport(ratio=0.99)
-    assert not re.search(r"\bnormal\b", reading("#hilum").text_content(), re.IGNORECASE)
+    for part in ("#diagnoses", "#concepts", "#graph", "#report-body"):  # only the reader calls a study normal
+        assert not re.search(r"\bnormal\b", reading(part).text_content(), re.IGNORECASE)
     expect(reading("#not-looked-for")).to_contain_text("tuberculosis")
     expect(reading("#banner")).to_contain_text("Age 64Date 2024-01-31Projection AP")
     expect(reading("[data-diagnosis=cardiomegaly]")).to_contain_text("AP film magnifies")
@@ -243,7 +242,7 @@ def test_read_first_keeps_the_model_on_the_server(page, room, tmp_path):
     assert replies
     assert not any("effusion" in reply.text().lower() for reply in list(replies))
     page("#first-read button").click()
-    expect(page("#signed-text")).to_contain_text("Your first read: Pleural effusion")
+    expect(page("#signed-text")).to_contain_text("First read: Pleural effusion")
     assert [event["action"] for event in events(room, "first_read", "predict")] == ["first_read", "predict"]
 
 
