@@ -62,7 +62,7 @@ export class Signing {
   /** @param {string} impression */
   #confirm(impression) {
     const { reading, diagnoses } = this.study;
-    const quoted = make("blockquote", { tabIndex: -1 }, impression);
+    const quoted = make("blockquote", { tabIndex: 0 }, impression);
     if (reading.signed) {
       return confirmed(`Add this addendum to the report of ${reading.label}? It cannot be changed.`, "Add", quoted);
     }

@@ -49,7 +49,7 @@ def test_the_draft_follows_the_reader_and_a_critical_finding_asks_who_was_told(u
     page("#indication").fill("Stabbed.")
     page.set("pleural_fluid", "present")
     page("#side").select_option("left")
-    expect(findings).to_have_value(re.compile("left pleural effusion"))
+    expect(findings).to_have_value("There is pleural fluid on the left.")
     findings.press("Control+End")
     with page.stored("save_draft"):
         findings.press_sequentially(" A drain is in place.")
@@ -60,7 +60,7 @@ def test_the_draft_follows_the_reader_and_a_critical_finding_asks_who_was_told(u
     assert "neumothorax" not in findings.input_value()
     update.click()
     expect(findings).to_have_value(re.compile("neumothorax"))
-    expect(findings).to_have_value(re.compile("left pleural effusion. A drain is in place."))
+    expect(findings).to_have_value(re.compile("fluid on the left. A drain is in place."))
     expect(update).to_be_hidden()
     page("#rest-absent").click()
     expect(page("#report-state")).to_have_text("12 of 13 decided, unsigned")  # not the effusion, whose sign is set
