@@ -7,7 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json
 from pydantic_core import CoreSchema
 
 from app.server.commands.registry import COMMANDS, Failure
-from app.server.views.reading import FilmScale
+from app.server.views.picture import PictureView
 
 
 class _ForTypeScript(GenerateJsonSchema):
@@ -43,12 +43,12 @@ def api_schema() -> dict[str, Any]:
     asked: JsonSchemaMode = "validation"
     told: JsonSchemaMode = "serialization"
     models = [pair for each in COMMANDS.values() for pair in ((each.request, asked), (each.reply, told))]
-    named, shared = models_json_schema([*models, (Failure, told), (FilmScale, told)], schema_generator=_ForTypeScript)
+    named, shared = models_json_schema([*models, (Failure, told), (PictureView, told)], schema_generator=_ForTypeScript)
     commands = {
         name: _closed({"request": named[each.request, asked], "reply": named[each.reply, told]})
         for name, each in sorted(COMMANDS.items())
     }
-    parts = {"commands": _closed(commands), "failure": named[Failure, told], "scale": named[FilmScale, told]}
+    parts = {"commands": _closed(commands), "failure": named[Failure, told], "picture": named[PictureView, told]}
     return {"title": "Api", **_closed(parts), **shared}
 
 

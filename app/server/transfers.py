@@ -4,8 +4,7 @@ Gradio's upload route is not used, because it keeps files in the system's temp f
 """
 
 import json
-import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 from itertools import islice
 from pathlib import Path
@@ -20,7 +19,7 @@ from app.server.commands import answer
 from app.server.commands.intake import IntakeReply, load_files
 from app.server.commands.registry import Caller, Id
 from app.server.site import ServedRoom
-from app.server.views.reading import FilmScale
+from app.server.views.picture import picture_view
 from core.audit import export
 from core.audit.accounts import Role
 from core.audit.events import Filter
@@ -28,8 +27,9 @@ from core.audit.formats import Format
 from core.errors import HilumError, Unavailable, explain_invalid
 from core.folders import create_private
 from core.imaging import limits
-from core.imaging.display import display_levels
+from core.imaging.display import Picture, first_picture, full_picture
 from core.imaging.files import File, unpack
+from core.imaging.radiograph import Radiograph
 from core.reports.pdf import render_pdf
 from core.reports.report import ReportFormat, export_report
 
@@ -97,26 +97,26 @@ def transfer_routes(served: ServedRoom) -> APIRouter:
         except OSError as error:
             raise Unavailable(f"The files cannot be stored ({error.strerror}).") from error
 
-    @router.get("/film/{study}/{sha256}")
-    def film(request: Request, study: Id, sha256: Id) -> Response:
-        """Little-endian: rows, columns and curve length as uint32, the curve as float32, the levels as uint16."""
+    def send_picture(request: Request, study: str, sha256: str, render: Callable[[Radiograph], Picture]) -> Response:
+        """Rows of little-endian values, which the Hilum-Picture header describes."""
         caller = admitted(request, Role.READER, deliberate=False)
-        with caller.room.editing(caller.name, study) as editor:
-            if not editor.reading.last_seq:
-                raise HilumError("Open the study first, so that the log records who saw it.")
-        if sha256 not in editor.study.hashes:
+        if sha256 not in caller.room.released_study(caller.name, study).hashes:
             raise HilumError("That image is not part of the study.")
         radiograph = caller.room.archive.radiograph(sha256)
-        levels = display_levels(radiograph)
-        parts: list[bytes | memoryview] = [
-            struct.pack("<3I", *levels.shape, len(radiograph.curve)),
-            np.ascontiguousarray(radiograph.curve, "<f4").data,
-            np.ascontiguousarray(levels, "<u2").data,
-        ]
-        # From the decoded file, so that it fits these pixels whichever release stored the header.
-        scale = FilmScale(spacing=radiograph.header.spacing_mm, kind=radiograph.header.spacing_kind)
-        headers = {"Hilum-Scale": scale.model_dump_json()}
-        return Response(b"".join(parts), media_type="application/octet-stream", headers=headers)
+        picture = render(radiograph)
+        values = np.ascontiguousarray(picture.values, picture.values.dtype.newbyteorder("<"))
+        # From the decoded file, so that the spacing fits these pixels whichever release stored the header.
+        described = picture_view(picture, radiograph.header).model_dump(mode="json")
+        headers = {"Hilum-Picture": json.dumps(described)}  # in ASCII, as a header must be
+        return Response(values.data.cast("B"), media_type="application/octet-stream", headers=headers)
+
+    @router.get("/film/{study}/{sha256}")
+    def film(request: Request, study: Id, sha256: Id) -> Response:
+        return send_picture(request, study, sha256, full_picture)
+
+    @router.get("/film/{study}/{sha256}/first")
+    def first_of_film(request: Request, study: Id, sha256: Id) -> Response:
+        return send_picture(request, study, sha256, first_picture)
 
     @router.get("/report/{study}/{reading}/{format}")
     def report(request: Request, study: Id, reading: Id, format: ReportFormat, appendix: bool = False) -> Response:

@@ -208,7 +208,7 @@ export interface Api {
     };
   };
   failure: Failure;
-  scale: FilmScale;
+  picture: PictureView;
 }
 export interface IntakeReply {
   added: string[];
@@ -859,7 +859,16 @@ export interface Failure {
   code: string;
   message: string;
 }
-export interface FilmScale {
+export interface PictureView {
+  width: number;
+  height: number;
+  columns: number;
+  rows: number;
+  step: number;
+  full: boolean;
+  darkest: number;
+  brightest: number;
   spacing: [number, number] | null;
-  kind: SpacingKind;
+  spacing_kind: SpacingKind;
+  projection: string;
 }

@@ -1,116 +1,192 @@
-// A study's films and their tools.
-/** @import { FilmScale, FilmView } from "./api.js" */
+// The film area: its tools, and what they do to the films, the measurements and the priors.
+/** @import { Point } from "./film.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { arrange, button, fill, findAll, listen, make, part, press } from "./dom.js";
-import { Film } from "./film.js";
-import { call, transfer } from "./server.js";
+import { fill, findAll, listen, make, part, press } from "./dom.js";
+import { forgetFilms } from "./film-store.js";
+import { Lightbox } from "./lightbox.js";
+import { MeasurementBar } from "./measurement-bar.js";
+import { Measurements } from "./measurements.js";
+import { Priors } from "./priors.js";
+import { call } from "./server.js";
 
-/** @typedef {{ current: string, evidence: boolean }} Tools */
-/** @typedef {{ figure: HTMLElement, canvas: HTMLCanvasElement, caption: HTMLElement, film?: Film, failure?: string }} Frame */
+// The darker and the brighter part of the file's own window, and then all of it.
+const WINDOWS = [
+  { level: 0.35, window: 0.7 },
+  { level: 0.75, window: 0.55 },
+  { level: 0.5, window: 1 },
+];
+
+/** What stays chosen from one study to the next. */
+export class Tools {
+  /** @type {"window" | "pan" | "zoom" | "ruler" | "ratio"} */
+  current = "window";
+  evidence = false;
+}
 
 export class Viewer {
-  /** @type {Map<string, Frame>} */
-  #frames = new Map();
   #evidenceTurn = 0;
+  #evidenceNote = "";
 
   /** @param {HTMLElement} root @param {OpenStudy} study @param {Tools} tools */
   constructor(root, study, tools) {
     this.root = root;
     this.study = study;
     this.tools = tools;
-    for (const choice of findAll(root, "[data-tool]")) {
-      listen(choice, "click", () => this.#choose({ current: choice.dataset.tool }));
+    this.measurements = new Measurements(study);
+    this.bar = new MeasurementBar(part(root, "measurement-bar"), this.measurements, () => this.deleteMeasurement());
+    this.priors = new Priors(root, study);
+    this.lightbox = new Lightbox(part(root, "films"), study, tools, this.measurements);
+    forgetFilms(); // what was fetched ahead for another study must not hold these films up
+    this.priors.addEventListener("change", () => this.lightbox.hangPrior(this.priors.open));
+    this.lightbox.addEventListener("change", () => this.#drawTools());
+    this.measurements.addEventListener("change", () => this.#drawNote());
+    this.#listenToButtons();
+    this.#giveWayToThePage();
+    study.follow(["reading"], () => this.#drawPatient());
+    study.follow(["prediction", "sign"], () => this.#drawEvidence());
+    this.#drawTools();
+  }
+
+  #listenToButtons() {
+    const { lightbox } = this;
+    for (const choice of findAll(this.root, "[data-tool]")) {
+      listen(choice, "click", () => this.choose(/** @type {Tools["current"]} */ (choice.dataset.tool)));
     }
-    listen(part(root, "overlay"), "click", () => this.#choose({ evidence: !tools.evidence }));
-    listen(part(root, "invert"), "click", () => this.#each((film) => film.invert()));
-    listen(part(root, "reset-view"), "click", () => this.#each((film) => film.reset()));
-    study.follow(["reading"], () => this.#drawFilms());
-    study.on(["prediction", "sign"], () => this.#drawEvidence());
-    study.on(["closing"], () => this.#each((film) => film.close()));
-    this.#choose({});
+    const acts = {
+      invert: () => lightbox.invert(!lightbox.inverted),
+      "reset-view": () => lightbox.reset(),
+      overlay: () => this.toggleEvidence(),
+      enlarge: () => lightbox.toggleEnlarged(),
+      "next-film": () => lightbox.nextFilm(),
+      "link-films": () => lightbox.link(!lightbox.linked),
+      "enlarge-pair": () => lightbox.enlarge(lightbox.enlarged === "pair" ? "" : "pair"),
+      "close-prior": () => {
+        lightbox.pair.own?.focus();
+        this.priors.show("");
+      },
+    };
+    for (const [name, act] of Object.entries(acts)) listen(part(this.root, name), "click", act);
   }
 
-  /** @param {(film: Film, sha256: string) => void} act */
-  #each(act) {
-    for (const [sha256, { film }] of this.#frames) if (film) act(film, sha256);
+  // An enlarged film covers the rest of the page, and whatever the reader does there must be in view.
+  #giveWayToThePage() {
+    const { study, root } = this;
+    const shrink = () => this.lightbox.enlarge("");
+    /** @param {FocusEvent} event */
+    const onFocus = ({ target }) =>
+      target instanceof Element && !root.contains(target) && !target.closest("dialog, #messages") && shrink();
+    document.addEventListener("focusin", onFocus, { signal: study.signal });
+    study.on(["diagnosis"], shrink);
+    study.on(["sign"], () => this.tools.evidence || shrink());
+    const work = () => JSON.stringify([study.reading.edits, study.reading.findings, study.reading.signed]);
+    let known = work();
+    study.on(["reading"], () => {
+      if (known !== work()) shrink();
+      known = work();
+    });
   }
 
-  /** @param {Partial<Tools>} change */
-  #choose(change) {
-    Object.assign(this.tools, change);
-    for (const choice of findAll(this.root, "[data-tool]")) press(choice, choice.dataset.tool === this.tools.current);
-    press(part(this.root, "overlay"), this.tools.evidence);
+  /** @param {Tools["current"]} tool */
+  choose(tool) {
+    this.tools.current = tool;
+    for (const { marks } of this.lightbox.frames) marks.cancel();
+    this.#drawTools();
+    this.lightbox.active?.focus();
+  }
+
+  toggleEvidence() {
+    this.tools.evidence = !this.tools.evidence;
+    this.#drawTools();
     this.#drawEvidence();
   }
 
-  // A film that is already there keeps its canvas, and with it its window and measurements.
-  #drawFilms() {
-    const { films, removed } = this.study.reading;
-    const figures = films.map((film) => {
-      const known = this.#frames.get(film.sha256);
-      const frame = known ?? this.#newFrame(film.sha256);
-      if (!known || frame.failure) this.#load(film.sha256, frame);
-      frame.figure.dataset.view = film.view ?? "";
-      this.#drawCaption(film, frame);
-      return frame.figure;
-    });
-    arrange(part(this.root, "films"), figures);
-    if (removed) fill(part(this.root, "empty"), "The images were removed. Load their files again to see them.");
+  nextWindow() {
+    const { active, visible } = this.lightbox;
+    const { level, window } = active?.film.tone ?? {};
+    const next =
+      WINDOWS[(WINDOWS.findIndex((each) => each.level === level && each.window === window) + 1) % WINDOWS.length];
+    for (const { film } of visible) film.setTone(next);
   }
 
-  /** @param {string} sha256 @returns {Frame} */
-  #newFrame(sha256) {
-    const [canvas, caption] = [make("canvas", { role: "img" }), make("figcaption")];
-    const frame = { figure: make("figure", {}, canvas, caption), canvas, caption };
-    this.#frames.set(sha256, frame);
-    return frame;
+  /** @param {Point} direction @param {boolean} shifted */
+  arrow(direction, shifted) {
+    const { visible, active } = this.lightbox;
+    (visible.find(({ marks }) => marks.cursor) ?? active)?.arrow(direction, shifted);
   }
 
-  /** @param {string} sha256 @param {Frame} frame */
-  #load(sha256, frame) {
-    const { study } = this;
-    /** @param {Response} reply */
-    const read = async (reply) => {
-      /** @type {FilmScale} */
-      const scale = JSON.parse(reply.headers.get("Hilum-Scale") ?? "");
-      return { scale, pixels: await reply.arrayBuffer() };
+  /** With one film enlarged, an open prior first joins it. */
+  togglePrior() {
+    if (this.lightbox.pair.earlier && this.lightbox.enlarged === "one") this.lightbox.enlarge("pair");
+    else this.priors.toggle();
+  }
+
+  /** One step back: from a line half drawn, from the selected measurement, from the whole window. */
+  escape() {
+    const drawing = this.lightbox.frames.filter(({ marks }) => marks.isBusy);
+    if (drawing.length) for (const { marks } of drawing) marks.cancel();
+    else if (this.measurements.current) this.#deselect();
+    else this.lightbox.enlarge("");
+  }
+
+  deleteMeasurement() {
+    const current = this.#settled();
+    if (!current || this.measurements.isLocked(current)) return;
+    this.#deselect();
+    this.measurements.delete(current);
+  }
+
+  #settled() {
+    for (const { marks } of this.lightbox.frames) marks.settle();
+    return this.measurements.current;
+  }
+
+  #deselect() {
+    if (this.root.contains(document.activeElement)) this.lightbox.active?.focus();
+    this.measurements.select("");
+  }
+
+  #drawPatient() {
+    const { label, facts, removed } = this.study.reading;
+    const shown = facts.filter(({ name }) => ["ID", "Age", "Sex", "Date"].includes(name));
+    const words = shown.map(({ name, value }) => ` · ${name} ${value}`);
+    fill(part(this.root, "viewer-patient"), make("strong", {}, label), ...words);
+    part(this.root, "images-removed").hidden = !removed || this.lightbox.frames.length > 0;
+  }
+
+  #drawTools() {
+    const { root, tools } = this;
+    const { enlarged, inverted, linked, own, pair } = this.lightbox;
+    Object.assign(root.dataset, { drag: tools.current, enlarged });
+    root.toggleAttribute("data-whole-window", Boolean(enlarged));
+    for (const choice of findAll(root, "[data-tool]")) press(choice, choice.dataset.tool === tools.current);
+    const pressed = {
+      invert: inverted,
+      overlay: tools.evidence,
+      enlarge: enlarged === "one",
+      "enlarge-pair": enlarged === "pair",
+      "link-films": linked,
     };
-    frame.failure = undefined;
-    const shown = transfer(`film/${study.id}/${sha256}`, read, { quiet: true, signal: study.signal }).then((answer) => {
-      if (study.signal.aborted) return false;
-      if (answer.result) frame.film = new Film(frame.canvas, answer.result.pixels, answer.result.scale, this.tools);
-      frame.failure = answer.error?.message;
-      for (const film of study.reading.films) if (film.sha256 === sha256) this.#drawCaption(film, frame);
-      this.#drawEvidence();
-      return Boolean(frame.film);
-    });
-    study.shownFilms.set(sha256, shown);
+    for (const [name, state] of Object.entries(pressed)) press(part(root, name), state);
+    for (const name of ["link-films", "enlarge-pair"]) part(root, name).hidden = !pair.earlier || !pair.own;
+    part(root, "next-film").hidden = own.length < 2 || own.every(({ figure }) => !figure.hidden);
+    fill(part(root, "next-film"), `Film ${own.indexOf(pair.own ?? own[0]) + 1}/${own.length} ›`);
+    this.#drawNote();
   }
 
-  /** @param {FilmView} film @param {Frame} frame */
-  #drawCaption(film, { caption, failure }) {
-    const disabled = Boolean(this.study.reading.signed);
-    const drawn = JSON.stringify([film.view, film.refusal, film.notes, failure, disabled]);
-    if (caption.dataset.drawn === drawn) return;
-    caption.dataset.drawn = drawn;
-    const views = /** @type {const} */ (["frontal", "lateral"]);
-    const options = views.map((view) =>
-      make("option", { value: view, selected: view === film.view }, `Used as ${view}`),
-    );
-    const title = "The model decided this from the pixels. A correction is logged";
-    const select = make("select", { ariaLabel: "View", title, disabled }, ...options);
-    listen(select, "change", async () => {
-      const { error } = await this.study.step("correct_view", { film: film.sha256, view: views[select.selectedIndex] });
-      if (error) select.value = film.view ?? "";
-    });
-    const warnings = [failure, film.refusal && `Not used: ${film.refusal}.`, ...film.notes];
-    fill(
-      caption,
-      film.view && select,
-      make("span", { className: "dim", title: film.name }, film.name),
-      failure && button("Try again", () => this.#drawFilms()),
-      ...warnings.map((text) => text && make("span", { className: "warning" }, text)),
-    );
+  #advice() {
+    const { sketch, cursor } = this.lightbox.frames.find(({ marks }) => marks.isBusy)?.marks ?? {};
+    const width = (sketch?.lines.length ?? 0) > (sketch?.open ? 1 : 0) ? "chest" : "heart";
+    const what = this.tools.current === "ratio" ? `the ${width}'s width` : "the line";
+    if (cursor) return `Arrows move, finely with Shift. Enter ${sketch?.open ? "ends" : "starts"} ${what}.`;
+    if (this.measurements.current || sketch?.open) return "";
+    if (this.tools.current === "ratio") return `Drag across the ${width}, or press Enter.`;
+    return this.tools.current === "ruler" ? "Drag to measure, or press Enter." : "";
+  }
+
+  #drawNote() {
+    const note = part(this.root, "viewer-note");
+    const text = [this.#evidenceNote, this.#advice()].filter(Boolean).join(" · ");
+    if (note.textContent !== text) fill(note, text);
   }
 
   async #drawEvidence() {
@@ -118,10 +194,11 @@ export class Viewer {
     const turn = ++this.#evidenceTurn;
     const wanted = tools.evidence && study.result && study.sign;
     const answer = wanted ? await call("evidence", { study: study.id, concept: study.sign }, { quiet: true }) : null;
-    if (turn !== this.#evidenceTurn) return;
-    this.#each((film, sha256) => film.showEvidence(answer?.result?.maps[sha256]));
-    const note = answer?.result?.note ?? answer?.error?.message ?? "Select a sign to see its evidence.";
-    const advice = tools.current === "ratio" ? "Drag across the heart, then across the chest." : "";
-    part(this.root, "viewer-note").textContent = tools.evidence ? note : advice;
+    if (turn !== this.#evidenceTurn || study.signal.aborted) return;
+    for (const { film, source } of this.lightbox.own) film.showEvidence(answer?.result?.maps[source.sha256]);
+    const failure = answer?.error && "The evidence could not be fetched. Press E twice to try again.";
+    const idle = study.result ? "Select a sign to see its evidence." : "There is no model result to show evidence for.";
+    this.#evidenceNote = tools.evidence ? (answer?.result?.note ?? failure ?? idle) : "";
+    this.#drawNote();
   }
 }

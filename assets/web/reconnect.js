@@ -1,0 +1,14 @@
+// Waiting out a network cut.
+import { pause } from "./dom.js";
+
+const PROBE_MILLISECONDS = 1500;
+
+/** Resolves once the server answers, with whether it had been out of reach. @param {AbortSignal} [signal] */
+export async function reconnected(signal) {
+  let waited = false;
+  while (!signal?.aborted && !(await fetch("/favicon.ico").catch(() => null))?.ok) {
+    waited = true;
+    await pause(PROBE_MILLISECONDS);
+  }
+  return waited;
+}

@@ -1,0 +1,91 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from app.server.site import ServedRoom
+from core.audit.events import Filter
+from tests.support.rooms import add_study, load, open_study, remove, sign
+from tests.support.servers import Client, serving
+from tests.support.viewer import FilmOnScreen, press, target
+
+PATIENT = {"PatientName": "Prior^Paula", "PatientID": "P-20417", "PatientBirthDate": "19600102"}
+
+
+@pytest.fixture
+def url(toy_room):
+    with serving(ServedRoom(toy_room)) as address:
+        yield address
+
+
+def test_a_prior_opens_beside_the_film_dated_and_linked(toy_room, url, visit, tmp_path):
+    def add(name, side, date, **tags):
+        return load(toy_room, target(tmp_path / name, side, StudyDate=date, **PATIENT | tags)).studies[0].id
+
+    current, recent = add("now", 400, "20240131"), add("recent", 600, "20231031")
+    add("namesake", 420, "20230505", PatientID="P-99999")
+    page = visit(f"{url}#study={current}", size=(1366, 768))
+    now, earlier = FilmOnScreen(page).whole(), FilmOnScreen(page, "#films figure[data-prior]")
+    expect(page("#priors button")).to_have_text(["2023-10-31"])
+    press(page, "+", "b")
+    earlier.whole()
+    expect(earlier.figure).to_contain_text("PRIOR 2023-10-31 · 3 months earlier")
+    expect(now.figure).to_contain_text("CURRENT 2024-01-31")
+    expect(page("#prior-report")).to_contain_text("no signed report")
+    assert now.canvas.bounding_box()["width"] == earlier.canvas.bounding_box()["width"] >= 400
+    assert [record["action"] for record in toy_room.log.records(Filter(study=recent))][-1] == "view_prior"
+
+    def together(shift=0):
+        x, y, side = now.square()
+        return earlier.square() == pytest.approx([x + shift, y, side], abs=1.5)
+
+    assert together()
+    start = now.square()
+    earlier.drag((0, 0), (25, 15), button="middle")
+    press(page, "+")
+    assert (now.zoom(), together(), now.square() == pytest.approx(start, abs=5)) == (1.6, True, False)
+    page("#link-films").click()
+    earlier.drag((0, 0), (30, 0), button="middle")
+    page("#link-films").click()
+    now.drag((0, 0), (-10, 20), button="middle")
+    assert together(shift=30)
+    press(page, "r")
+    assert together()
+    page("#enlarge-pair").click()
+    assert min(now.side(), earlier.side()) > 550
+    press(page, "l")
+    earlier.drag((0, 0), (50, 0))
+    expect(earlier.labels).to_contain_text("not kept")
+    press(page, "Escape", "Escape")
+
+    # As one that the PACS sends while the study is being read.
+    oldest = add("oldest", 440, "20200131")
+    expect(page("#priors button")).to_have_text(["2023-10-31", "2020-01-31"])
+    expect(earlier.figure).to_contain_text("PRIOR 2023-10-31")
+    press(page, "<")
+    expect(earlier.figure).to_contain_text("PRIOR 2020-01-31 · 4 years earlier")
+    remove(toy_room, oldest)
+    expect(earlier.figure).to_have_count(0)
+    expect(now.figure).not_to_contain_text("CURRENT")
+    expect(page("#prior-pane")).to_be_hidden()
+
+
+def test_a_prior_shows_its_report_and_after_a_first_read_what_changed(toy_room, url, visit, tmp_path):
+    earlier = add_study(toy_room, tmp_path / "clear.dcm", StudyDate="20240101", **PATIENT)
+    current = add_study(toy_room, tmp_path / "wet.dcm", effusion=1, StudyDate="20240131", **PATIENT)
+    sign(open_study(toy_room, earlier), "Clear <b>lungs</b>.")
+    client = Client(url)
+    client.command("choose", read_first=True)
+    page = visit(f"{url}#study={current}")
+    page("#priors button").click()
+    expect(page("#prior-report")).to_contain_text("Impression: Clear <b>lungs</b>.")
+    expect(page("#prior-report")).to_contain_text("Signed by ann")
+    expect(page("#prior-note")).to_contain_text("hidden until your first read")
+    expect(page("#prior-changes li")).to_have_count(0)
+    page("#first-read").get_by_role("button", name=re.compile("Commit")).click()
+    change = page("[data-change=effusion_sign]")
+    expect(change).to_have_text(re.compile(r"▲ .*: higher, .*% → .*%"))
+    change.click()
+    expect(page("[data-concept=effusion_sign]")).to_have_attribute("aria-current", "true")
+    press(page, "b")
+    expect(page("#films canvas")).to_have_count(1)
