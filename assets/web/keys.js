@@ -3,6 +3,7 @@
 /** @import { Worklist } from "./worklist.js" */
 import { fill, find, listen, make, takesText } from "./dom.js";
 import { reveal, toggleFold } from "./layout.js";
+import { VIEWER_KEYS } from "./viewer-keys.js";
 
 /**
  * A key is named in capitals, after any `Ctrl+` and `Shift+`. One with no `act` is handled where the focus is.
@@ -90,15 +91,10 @@ function shortcuts(page, worklist) {
       { keys: ["Ctrl+Shift+Z"], what: "Redo", act: click("#redo") },
       { keys: ["ESCAPE"], what: "Leave a text box" },
     ],
-    Films: [
-      { keys: ["E"], what: "Evidence map", act: click("#overlay") },
-      { keys: ["W"], what: "Window and level", act: click("#viewer [data-tool=window]") },
-      { keys: ["V"], what: "Pan", act: click("#viewer [data-tool=pan]") },
-      { keys: ["L"], what: "Ruler", act: click("#viewer [data-tool=ruler]") },
-      { keys: ["T"], what: "Cardiothoracic ratio", act: click("#viewer [data-tool=ratio]") },
-      { keys: ["I"], what: "Invert", act: click("#invert") },
-      { keys: ["R"], what: "Reset the view", act: click("#reset-view") },
-    ],
+    Films: VIEWER_KEYS.map(({ act, ...key }) => ({
+      ...key,
+      act: act && ((name) => workspace.shown && act(workspace.shown.viewer, name)),
+    })),
     "Worklist and page": [
       { keys: [".", ","], what: "Next and previous study", act: (key) => worklist.move(key === ".") },
       { keys: ["Shift+F"], what: "Search the worklist", act: focus("worklist", "#find-study") },

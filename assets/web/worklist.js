@@ -2,6 +2,7 @@
 /** @import { ReaderSettings, Scope, Session, Tier, WorklistReply, WorklistRow } from "./api.js" */
 /** @import { Workspace } from "./workspace.js" */
 import { arrange, button, fill, fillIfChanged, find, findAll, listen, make, oneAtATime, press } from "./dom.js";
+import { fetchAhead } from "./film-store.js";
 import { confirmed, notify } from "./messages.js";
 import { call } from "./server.js";
 import { describeRow, TIERS } from "./worklist-row.js";
@@ -137,6 +138,7 @@ export class Worklist {
     if (!this.#choosing) this.#drawSettings(result.settings);
     this.#draw();
     study?.sync([...result.rows, result.open].find((row) => row?.id === study.id)?.stamp);
+    if (study) fetchAhead(this.#selection(), result.rows, study);
   }
 
   /** @param {{ after?: string, before?: string }} place */

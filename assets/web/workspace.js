@@ -1,17 +1,17 @@
 // The study being read: every component, mounted afresh for each study so that nothing of the last one can linger.
 /** @import { Session } from "./api.js" */
-/** @import { Tools } from "./viewer.js" */
 /** @import { FigureChoice } from "./graph.js" */
 import { showBanner } from "./banner.js";
 import { Diagnoses } from "./diagnoses.js";
 import { fill, find, mount, part } from "./dom.js";
+import { forgetFilms } from "./film-store.js";
 import { Graph } from "./graph.js";
 import { drawLayout } from "./layout.js";
 import { Report } from "./report.js";
 import { SignEditor } from "./sign-editor.js";
 import { Signs } from "./signs.js";
 import { OpenStudy } from "./study.js";
-import { Viewer } from "./viewer.js";
+import { Tools, Viewer } from "./viewer.js";
 
 const COMPONENTS = ["banner", "viewer", "graph", "diagnoses", "report", "concepts"];
 
@@ -21,8 +21,7 @@ export class Workspace extends EventTarget {
   wanted = null;
   /** @type {{ study: OpenStudy, viewer: Viewer, signs: Signs, editor: SignEditor, diagnoses: Diagnoses, report: Report } | null} */
   shown = null;
-  /** @type {Tools} */
-  #tools = { current: "window", evidence: false };
+  #tools = new Tools();
   /** @type {FigureChoice} */
   #figure;
   #turn = 0;
@@ -62,6 +61,7 @@ export class Workspace extends EventTarget {
     this.shown = this.wanted = null;
     history.replaceState(null, "", "/");
     this.#closed = true;
+    forgetFilms();
   }
 
   /** @param {string | null} id */
