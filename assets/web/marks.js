@@ -283,7 +283,7 @@ export class Marks extends EventTarget {
     const [width, height] = this.film.middle.map((half) => 2 * half);
     const inView = x >= 0 && x <= width && Math.max(from[1], to[1]) >= 0 && y + 22 <= height;
     const half = value.offsetWidth / 2;
-    this.#put(value, inView ? [within(x, half, width - half), Math.max(y, 34)] : [x, y]);
+    this.#put(value, inView ? [within(x, half, width - half), Math.max(y, 12)] : [x, y]);
     const points = selected && !this.measurements.isLocked(measurement) ? lines.flat() : [];
     for (const [index, grip] of findAll(element, "[data-end]").entries()) {
       grip.hidden = index >= points.length;

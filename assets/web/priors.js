@@ -1,7 +1,7 @@
 // The patient's earlier studies: their list, and the report and changes of the one that is open.
 /** @import { Commands } from "./server.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { arrange, button, fill, make, part, percent, press } from "./dom.js";
+import { arrange, button, fill, listen, make, part, percent, press } from "./dom.js";
 import { notify } from "./messages.js";
 import { call } from "./server.js";
 
@@ -24,6 +24,11 @@ export class Priors extends EventTarget {
     super();
     this.root = root;
     this.study = study;
+    const more = part(root, "prior-more");
+    listen(more, "click", () => {
+      more.ariaExpanded = String(more.ariaExpanded !== "true");
+      fill(more, more.ariaExpanded === "true" ? "Less" : "More");
+    });
     this.#drawList();
     study.on(["reading"], () => this.#catchUp());
   }
@@ -120,14 +125,15 @@ export class Priors extends EventTarget {
       open && !reports.length && make("p", { className: "dim" }, "It has no signed report here."),
     );
     const changes = (open?.changes ?? []).map(({ concept, name, before, now, direction }) => {
-      const text = `${direction === "higher" ? "▲" : "▼"} ${name}: ${direction}, ${percent(before)} → ${percent(now)}`;
+      const text = `${direction === "higher" ? "▲" : "▼"} ${name} ${percent(before)} → ${percent(now)}`;
+      const title = `The model rates this sign clearly ${direction} than on the prior`;
       return make(
         "li",
         {},
-        button(text, () => study.selectSign(concept), { dataset: { change: concept, direction } }),
+        button(text, () => study.selectSign(concept), { title, dataset: { change: concept, direction } }),
       );
     });
     fill(part(root, "prior-changes"), ...changes);
-    fill(part(root, "prior-note"), open?.note);
+    fill(part(root, "prior-note"), changes.length > 0 && "The model, then → now. ", open?.note);
   }
 }

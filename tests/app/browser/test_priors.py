@@ -84,7 +84,7 @@ def test_a_prior_shows_its_report_and_after_a_first_read_what_changed(toy_room, 
     expect(page("#prior-changes li")).to_have_count(0)
     page("#first-read").get_by_role("button", name=re.compile("Commit")).click()
     change = page("[data-change=effusion_sign]")
-    expect(change).to_have_text(re.compile(r"▲ .*: higher, .*% → .*%"))
+    expect(change).to_have_text(re.compile(r"▲ .*% → .*%"))
     change.click()
     expect(page("[data-concept=effusion_sign]")).to_have_attribute("aria-current", "true")
     press(page, "b")
