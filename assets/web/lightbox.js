@@ -201,8 +201,12 @@ export class Lightbox extends EventTarget {
 
   /** @param {Frame} [own] @param {Frame} [chosen] the prior's film; by default, one of the same view */
   #pairUp(own, chosen) {
-    const earlier = chosen ?? this.earlier.find(({ caption }) => caption.view === own?.caption.view) ?? this.earlier[0];
-    const alike = !own?.caption.view || !earlier?.caption.view || own.caption.view === earlier.caption.view;
+    // Before a first read, or after a refusal, the model has named no view. But both lists start with the frontal.
+    const match = own?.caption.view
+      ? this.earlier.find(({ caption }) => caption.view === own.caption.view)
+      : this.earlier[this.own.indexOf(own ?? this.own[0])];
+    const earlier = chosen ?? match ?? this.earlier[0];
+    const alike = earlier === match || !earlier?.caption.view;
     const changed = own !== this.pair.own || earlier !== this.pair.earlier;
     this.pair = { own, earlier };
     if (changed && own && earlier && alike) earlier.film.setView(own.film.view);

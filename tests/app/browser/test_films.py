@@ -136,6 +136,7 @@ def test_a_film_that_fails_says_so_stops_a_signature_and_can_be_retried(toy_room
     page(f"[data-study={study.id}]").click()
     film, failure = FilmOnScreen(page), page("#films [role=alert]")
     expect(failure).to_contain_text("This film could not be shown. The connection to the server broke")
+    assert page.violations() == []
 
     page.tab.unroute("**/hilum/film/**")
     page.tab.route(FULL, lambda route: route.fulfill(response=route.fetch(), body=b"cut short!"))

@@ -52,13 +52,14 @@ def test_measurements_are_drawn_edited_kept_reported_and_locked(toy_room, url, s
     film.drag((-150, 130), (150, 130))
     expect(film.labels.last).to_have_text("CTR 0.40")
     page("#measurement-in-report").check()
+    assert page.violations() == []
     film.labels.nth(1).click()
     page("#measurement-delete").click()
     film.labels.first.click()
     press(page, "r")  # which once took the measurements with it
 
     page.tab.context.set_offline(True)
-    page("#measurement-in-report").check()
+    page("#measurement-sign").select_option("effusion_sign")
     expect(film.labels.first).to_contain_text("not saved yet")
     page.tab.context.set_offline(False)
     expect(film.labels).to_have_text([re.compile("mm at the detector · in report"), "CTR 0.40 · in report"])
@@ -75,6 +76,7 @@ def test_measurements_are_drawn_edited_kept_reported_and_locked(toy_room, url, s
     expect(page("#signed-text")).to_contain_text("0.40")
     (signature,) = toy_room.log.records(Filter(action="sign"))
     assert [f"{each['text']} · in report" for each in signature["measurements"]] == kept
+    assert signature["measurements"][0]["concept"] == "effusion_sign"
     film.labels.first.click()
     press(page, "ArrowDown", "Delete")
     expect(page("#measurement-bar")).to_have_text("Signed, and locked", use_inner_text=True)

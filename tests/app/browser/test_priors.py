@@ -10,6 +10,10 @@ from tests.support.servers import Client, serving
 from tests.support.viewer import FilmOnScreen, press, target
 
 PATIENT = {"PatientName": "Prior^Paula", "PatientID": "P-20417", "PatientBirthDate": "19600102"}
+TINTED = """canvas => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return data.some((red, index) => index % 4 == 0 && red > data[index + 2] + 20);
+}"""
 
 
 @pytest.fixture
@@ -20,12 +24,15 @@ def url(toy_room):
 
 def test_a_prior_opens_beside_the_film_dated_and_linked(toy_room, url, visit, tmp_path):
     def add(name, side, date, **tags):
-        return load(toy_room, target(tmp_path / name, side, StudyDate=date, **PATIENT | tags)).studies[0].id
+        usual = {"StudyDate": date, "StudyInstanceUID": f"1.2.{side}", "ViewPosition": "PA", **PATIENT}
+        return load(toy_room, target(tmp_path / name, side, **usual | tags)).studies[0].id
 
     current, recent = add("now", 400, "20240131"), add("recent", 600, "20231031")
+    for name, date, uid in (("side", "20240131", "1.2.400"), ("earlier side", "20231031", "1.2.600")):
+        add(name, 300 + len(name), date, StudyInstanceUID=uid, ViewPosition="LL")
     add("namesake", 420, "20230505", PatientID="P-99999")
     page = visit(f"{url}#study={current}", size=(1366, 768))
-    now, earlier = FilmOnScreen(page).whole(), FilmOnScreen(page, "#films figure[data-prior]")
+    now, earlier = FilmOnScreen(page).whole(), FilmOnScreen(page, "#films figure[data-prior]:visible")
     expect(page("#priors button")).to_have_text(["2023-10-31"])
     press(page, "+", "b")
     earlier.whole()
@@ -51,11 +58,16 @@ def test_a_prior_opens_beside_the_film_dated_and_linked(toy_room, url, visit, tm
     assert together(shift=30)
     press(page, "r")
     assert together()
+    assert page.violations() == []
+    for projection in ("LL", "PA"):
+        press(page, "q")
+        expect(page("#films figure:visible [data-part=projection]")).to_have_text([projection] * 2)
     page("#enlarge-pair").click()
     assert min(now.side(), earlier.side()) > 550
     press(page, "l")
     earlier.drag((0, 0), (50, 0))
     expect(earlier.labels).to_contain_text("not kept")
+    assert page.violations() == []
     press(page, "Escape", "Escape")
 
     # As one that the PACS sends while the study is being read.
@@ -68,9 +80,10 @@ def test_a_prior_opens_beside_the_film_dated_and_linked(toy_room, url, visit, tm
     expect(earlier.figure).to_have_count(0)
     expect(now.figure).not_to_contain_text("CURRENT")
     expect(page("#prior-pane")).to_be_hidden()
+    expect(page("#films canvas:visible")).to_have_count(2)
 
 
-def test_a_prior_shows_its_report_and_after_a_first_read_what_changed(toy_room, url, visit, tmp_path):
+def test_a_prior_shows_its_report_and_after_a_first_read_what_changed_and_its_evidence(toy_room, url, visit, tmp_path):
     earlier = add_study(toy_room, tmp_path / "clear.dcm", StudyDate="20240101", **PATIENT)
     current = add_study(toy_room, tmp_path / "wet.dcm", effusion=1, StudyDate="20240131", **PATIENT)
     sign(open_study(toy_room, earlier), "Clear <b>lungs</b>.")
@@ -87,5 +100,10 @@ def test_a_prior_shows_its_report_and_after_a_first_read_what_changed(toy_room, 
     expect(change).to_have_text(re.compile(r"▲ .*% → .*%"))
     change.click()
     expect(page("[data-concept=effusion_sign]")).to_have_attribute("aria-current", "true")
+    press(page, "e")
+    now, before = page("#films canvas").all()
+    page.tab.wait_for_function(TINTED, arg=now.element_handle())
+    assert not before.evaluate(TINTED)
+    assert page.violations() == []
     press(page, "b")
     expect(page("#films canvas")).to_have_count(1)
