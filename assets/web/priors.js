@@ -58,7 +58,8 @@ export class Priors extends EventTarget {
     this.#basis = this.#basisNow();
     const answer = id ? await call("open_prior", { study: study.id, prior: id }) : null;
     if (turn !== this.#turn || study.signal.aborted) return;
-    if (!answer?.error) this.open = answer?.result.prior ?? null;
+    if (!answer?.error)
+      this.open = answer && { ...answer.result.prior, date: this.#when(id) || answer.result.prior.date };
     this.#wanted = this.open?.study ?? "";
     this.#last = this.#wanted || this.#last;
     this.#basis = this.#basisNow();
@@ -69,9 +70,21 @@ export class Priors extends EventTarget {
     if (answer?.result) study.sync(); // the report's comparison now names it
   }
 
+  /** With its time, where the patient has several on that day. @param {string} id */
+  #when(id) {
+    const { date = "", time = "" } = this.#listed.find(({ study }) => study === id) ?? {};
+    return this.#listed.some((other) => other.study !== id && other.date === date) ? `${date} ${time}`.trim() : date;
+  }
+
   #basisNow() {
     const { model, hidden, films } = this.study.reading;
-    return JSON.stringify([model, hidden, films, this.#listed.find(({ study }) => study === this.#wanted)]);
+    return JSON.stringify([
+      model,
+      hidden,
+      films,
+      this.#when(this.#wanted),
+      this.#listed.find(({ study }) => study === this.#wanted),
+    ]);
   }
 
   #catchUp() {
@@ -89,9 +102,11 @@ export class Priors extends EventTarget {
   #drawList() {
     const known = this.#buttons;
     this.#buttons = new Map();
-    for (const { study, date, interval, projections, images, signed } of this.#listed) {
+    for (const { study, interval, projections, images, signed } of this.#listed) {
+      const date = this.#when(study);
       const choose = () => this.show(study === this.open?.study ? "" : study);
-      const choice = known.get(study) ?? button(date, choose, { dataset: { prior: study } });
+      const choice = known.get(study) ?? button("", choose, { dataset: { prior: study } });
+      if (choice.textContent !== date) fill(choice, date);
       const facts = [interval, projections, signed ? "signed" : "not signed", images ? "" : "images removed"];
       choice.title = facts.filter(Boolean).join(", ");
       choice.ariaLabel = `Prior of ${date}, ${choice.title}`;

@@ -71,12 +71,13 @@ def test_a_prior_opens_beside_the_film_dated_and_linked(toy_room, url, visit, tm
     press(page, "Escape", "Escape")
 
     # As one that the PACS sends while the study is being read.
-    oldest = add("oldest", 440, "20200131")
-    expect(page("#priors button")).to_have_text(["2023-10-31", "2020-01-31"])
+    add("morning", 460, "20200131", StudyTime="0815")
+    evening = add("evening", 440, "20200131", StudyTime="1930")
+    expect(page("#priors button")).to_have_text(["2023-10-31", "2020-01-31 19:30", "2020-01-31 08:15"])
     expect(earlier.figure).to_contain_text("PRIOR 2023-10-31")
     press(page, "<")
-    expect(earlier.figure).to_contain_text("PRIOR 2020-01-31 · 4 years earlier")
-    remove(toy_room, oldest)
+    expect(earlier.figure).to_contain_text("PRIOR 2020-01-31 19:30 · 4 years earlier")
+    remove(toy_room, evening)
     expect(earlier.figure).to_have_count(0)
     expect(now.figure).not_to_contain_text("CURRENT")
     expect(page("#prior-pane")).to_be_hidden()
