@@ -56,10 +56,14 @@ export class Priors extends EventTarget {
     const [turn, { study }] = [++this.#turn, this];
     this.#wanted = id;
     this.#basis = this.#basisNow();
-    const answer = id ? await call("open_prior", { study: study.id, prior: id }) : null;
+    const answer = id ? await call("open_prior", { study: study.id, prior: id }, { quiet: true }) : null;
     if (turn !== this.#turn || study.signal.aborted) return;
-    if (!answer?.error)
+    if (answer?.error) {
+      const { code, message } = answer.error;
+      notify(`The prior could not be opened. ${code === "offline" ? "The server did not answer." : message}`);
+    } else {
       this.open = answer && { ...answer.result.prior, date: this.#when(id) || answer.result.prior.date };
+    }
     this.#wanted = this.open?.study ?? "";
     this.#last = this.#wanted || this.#last;
     this.#basis = this.#basisNow();

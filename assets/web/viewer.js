@@ -72,10 +72,13 @@ export class Viewer {
   #giveWayToThePage() {
     const { study, root } = this;
     const shrink = () => this.lightbox.enlarge("");
-    /** @param {FocusEvent} event */
-    const onFocus = ({ target }) =>
-      target instanceof Element && !root.contains(target) && !target.closest("dialog, #messages") && shrink();
-    document.addEventListener("focusin", onFocus, { signal: study.signal });
+    /** @param {Event} event */
+    const turnAway = ({ target }) => {
+      if (!(target instanceof Element) || root.contains(target) || target.closest("dialog, #messages")) return;
+      shrink();
+      this.measurements.select(""); // or a stray Backspace would delete it
+    };
+    for (const name of ["focusin", "pointerdown"]) document.addEventListener(name, turnAway, { signal: study.signal });
     study.on(["diagnosis"], shrink);
     study.on(["sign"], () => this.tools.evidence || shrink());
     const work = () => JSON.stringify([study.reading.edits, study.reading.findings, study.reading.signed]);

@@ -56,6 +56,9 @@ def test_measurements_are_drawn_edited_kept_reported_and_locked(toy_room, url, s
     film.labels.nth(1).click()
     page("#measurement-delete").click()
     film.labels.first.click()
+    page("#impression").click()
+    press(page, "Escape", "Backspace")  # meant for the text
+    film.labels.first.click()
     press(page, "r")  # which once took the measurements with it
 
     page.tab.context.set_offline(True)
