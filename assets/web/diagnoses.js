@@ -40,6 +40,11 @@ export class Diagnoses {
     study.follow(["reading", "diagnosis"], () => this.#update());
     showRefusals(part(root, "no-result"), study);
     study.on(["reading"], () => this.list.pointedAt || this.#lift());
+    study.on(["diagnosis"], (chosen) => {
+      if (chosen) return;
+      this.#lift([study.diagnosis]);
+      this.list.bringIntoView(this.#rows.get(study.diagnosis)?.row);
+    });
   }
 
   /** Deciding the same again withdraws the finding. @param {string} diagnosis @param {boolean} present */
@@ -108,8 +113,8 @@ export class Diagnoses {
     if (this.list.toggle.textContent !== text) this.list.toggle.textContent = text;
   }
 
-  #lift() {
-    const risen = this.#mattering().filter((id) => !this.#lead.has(id));
+  #lift(ids = this.#mattering()) {
+    const risen = ids.filter((id) => !this.#lead.has(id));
     if (!risen.length || this.list.root.hasAttribute("data-open")) return;
     for (const id of risen) this.#lead.add(id);
     this.#arrange();

@@ -3,6 +3,7 @@
 /** @import { Worklist } from "./worklist.js" */
 import { fill, find, listen, make, takesText } from "./dom.js";
 import { reveal, toggleFold } from "./layout.js";
+import { dismissLastMessage } from "./messages.js";
 import { VIEWER_KEYS } from "./viewer-keys.js";
 
 /**
@@ -89,7 +90,7 @@ function shortcuts(page, worklist) {
       { keys: ["Ctrl+ENTER"], what: "Sign", act: pressIn("report", "#sign") },
       { keys: ["Ctrl+Z"], what: "Undo", act: click("#undo") },
       { keys: ["Ctrl+Shift+Z"], what: "Redo", act: click("#redo") },
-      { keys: ["ESCAPE"], what: "Leave a text box" },
+      { keys: ["ESCAPE"], what: "Leave a text box, or dismiss a message" },
     ],
     Films: VIEWER_KEYS.map(({ act, ...key }) => ({
       ...key,
@@ -139,9 +140,13 @@ export function startKeys(page, worklist) {
     if (event.defaultPrevented || !event.key || page.matches("[data-locked], :has(dialog[open])")) return;
     const name = nameOf(event);
     if (takesText(event.target)) {
-      if (event.key === "Escape" && event.target instanceof HTMLElement) event.target.blur();
+      if (name === "ESCAPE" && event.target instanceof HTMLElement) {
+        event.preventDefault(); // or a search box is emptied
+        event.target.blur();
+      }
       if (name !== "Ctrl+ENTER") return;
     }
+    if (name === "ESCAPE" && dismissLastMessage()) return;
     if (event.key.startsWith("Arrow") && usesArrows(event.target)) return;
     const shortcut = listed.find(({ keys, act }) => act && keys.includes(name));
     if (!shortcut) return;

@@ -5,6 +5,7 @@ import { Intake, showProblems } from "./intake.js";
 import { startKeys } from "./keys.js";
 import { startLayout } from "./layout.js";
 import { Lock } from "./lock.js";
+import { startPacs } from "./pacs.js";
 import { call, connection } from "./server.js";
 import { Catalogue } from "./study.js";
 import { offerTour } from "./tour.js";
@@ -68,6 +69,6 @@ export async function start(element, server) {
     listen(find(page, "#logout button"), "click", () => lock.lock());
   }
   await worklist.workspace.open(session.study);
-  await worklist.refresh();
+  await Promise.all([worklist.refresh(), startPacs(page, worklist)]);
   page.dataset.ready = "true";
 }

@@ -14,6 +14,13 @@ export function notify(text, kind = "error") {
   return item;
 }
 
+/** Whether there was one. A message that quotes the reader's words takes a click. */
+export function dismissLastMessage() {
+  const last = findAll(document, "#messages li:not(:has(blockquote))").at(-1);
+  last?.remove();
+  return Boolean(last);
+}
+
 /** @param {string} question @param {string} action @param {Node[]} more under the question @returns {Promise<boolean>} */
 export async function confirmed(question, action, ...more) {
   const dialog = find(document, "#confirm", HTMLDialogElement);

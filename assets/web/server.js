@@ -6,7 +6,10 @@ import { notify } from "./messages.js";
 /** @typedef {Api["commands"]} Commands */
 /** @template Result @typedef {{ result: Result, error?: undefined } | { result?: undefined, error: Failure }} Answer */
 
-const OFFLINE = { code: "offline", message: "The server did not answer, so your last step may not have been saved." };
+const OFFLINE = {
+  code: "offline",
+  message: "The server did not answer, so what you last asked for may not have been done.",
+};
 const LOCKED = { code: "locked", message: "Your login has ended." };
 
 /** @type {{ server?: GradioServer, reader: string, onLocked: () => void }} */

@@ -38,6 +38,7 @@ export class SignEditor {
     this.reason.value = "";
     const answer = study.step("edit", { concept, setting, reason, ...extra });
     study.selectSign(concept, { reveal: false });
+    study.followSign(concept);
     if ((await answer).error) {
       this.reason.value ||= reason;
       this.#draw();

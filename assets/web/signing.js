@@ -62,13 +62,15 @@ export class Signing {
   /** @param {string} impression */
   #confirm(impression) {
     const { reading, diagnoses } = this.study;
+    const facts = reading.facts.filter(({ name }) => name === "ID" || name === "Date");
+    const whose = [reading.label, ...facts.map(({ name, value }) => `${name} ${value}`)].join(", ");
     const quoted = make("blockquote", { tabIndex: 0 }, impression);
     if (reading.signed) {
-      return confirmed(`Add this addendum to the report of ${reading.label}? It cannot be changed.`, "Add", quoted);
+      return confirmed(`Add this addendum to the report of ${whose}? It cannot be changed.`, "Add", quoted);
     }
     const open = diagnoses.filter((id) => !(id in reading.findings)).length;
     const rest = open === 1 ? "The diagnosis" : `The ${open} diagnoses`;
-    const question = `Sign and lock the reading of ${reading.label}?`;
+    const question = `Sign and lock the reading of ${whose}?`;
     const more = [
       quoted,
       reading.cautions.length > 0 && make("ul", {}, ...reading.cautions.map((text) => make("li", {}, `⚠ ${text}`))),
@@ -91,7 +93,7 @@ export class Signing {
       return;
     }
     if (!adding && !(await this.#filmsAreShown())) {
-      if (!study.signal.aborted) notify("A film of this study is not on the screen, so it cannot be signed.");
+      if (!study.signal.aborted) notify("A film of this study is not on the screen in full, so it cannot be signed.");
       return;
     }
     await study.settled();

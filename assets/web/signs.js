@@ -36,6 +36,8 @@ export class Signs {
   /** @type {Map<string, HTMLElement>} */
   #headings = new Map();
   #stepping = false;
+  /** The diagnosis whose signs lead the list. */
+  #linkedTo = "";
 
   /** @param {HTMLElement} root @param {OpenStudy} study @param {SignEditor} editor */
   constructor(root, study, editor) {
@@ -58,7 +60,8 @@ export class Signs {
     study.follow(["prediction"], () => {
       this.#rows = new Map(study.editable?.model.signs.map((sign) => [sign.id, { row: this.#row(sign) }]));
     });
-    study.follow(["prediction", "diagnosis"], () => this.#startAfresh());
+    study.follow(["prediction"], () => this.#startAfresh());
+    study.on(["diagnosis"], (chosen) => chosen && this.#linkedTo !== study.diagnosis && this.#startAfresh());
     study.follow(["reading", "sign"], () => this.#update());
     study.on(["reading"], () => this.list.pointedAt || this.#lift(Object.keys(study.reading.edits)));
     study.follow(["reading"], () => this.#drawPrompts());
@@ -140,6 +143,7 @@ export class Signs {
   }
 
   #startAfresh() {
+    this.#linkedTo = this.study.diagnosis;
     this.#lifted = new Set(Object.keys(this.study.reading.edits));
     this.list.unfold(false);
     this.#arrange();
@@ -165,7 +169,8 @@ export class Signs {
 
   // The order comes from the model's own values, so a row never moves away from under the pointer.
   #arrange() {
-    const { result, editable, diagnosis } = this.study;
+    const { result, editable } = this.study;
+    const diagnosis = this.#linkedTo;
     if (!editable) return this.list.show([], []);
     const wanted = this.search.value.trim().toLowerCase();
     const [withheld, isFound] = [new Set(result?.withheld_signs), new Set(result?.found_signs)];
@@ -178,7 +183,9 @@ export class Signs {
     if (wanted) {
       /** @param {string} text */
       const has = (text) => text.toLowerCase().includes(wanted);
-      const named = signs.filter(({ name }) => has(name));
+      /** @param {SignInfo} sign */
+      const leads = ({ name }) => Number(name.toLowerCase().startsWith(wanted));
+      const named = signs.filter(({ name }) => has(name)).sort((a, b) => leads(b) - leads(a));
       const others = signs.filter(({ name, group, synonyms }) => !has(name) && [group, ...synonyms].some(has));
       const matches = section("Matches", [...named, ...others]);
       return this.list.show(matches.length ? matches : [this.#heading("No sign matches")], []);

@@ -7,7 +7,8 @@ import { call } from "./server.js";
 
 /** @typedef {{ [Name in keyof Commands]: Commands[Name]["request"] extends { revision: number } ? Commands[Name]["reply"] extends StepReply ? Name : never : never }[keyof Commands]} StepName */
 /**
- * `reading`: a reply came. `prediction`: its films or its model changed too. `sign` carries whether to scroll to it.
+ * `reading`: a reply came. `prediction`: its films or its model changed too. `sign` carries whether to scroll to it,
+ * and `diagnosis` whether the reader chose it.
  * @typedef {"reading" | "prediction" | "diagnosis" | "sign" | "explanation" | "closing" | "gone"} Happening
  */
 
@@ -84,8 +85,10 @@ export class OpenStudy {
 
   /** Opening is logged. @param {string} study */
   static async open(study) {
-    const reading = (await call("open", { study })).result?.reading;
-    return reading && new OpenStudy(reading, reading.model ? await Catalogue.of(reading.model) : undefined);
+    const { result, error } = await call("open", { study });
+    if (error) return error;
+    const { reading } = result;
+    return new OpenStudy(reading, reading.model ? await Catalogue.of(reading.model) : undefined);
   }
 
   /** Aborted when the study leaves the screen. */
@@ -123,11 +126,20 @@ export class OpenStudy {
 
   /** @param {string} id */
   selectDiagnosis(id) {
-    if (this.diagnosis === id) return;
-    this.diagnosis = id;
     // The list of signs starts afresh, and a key must not act on a sign that has left it.
-    this.selectSign("", { reveal: false });
-    this.emit("diagnosis");
+    if (this.diagnosis !== id) this.selectSign("", { reveal: false });
+    this.diagnosis = id;
+    this.emit("diagnosis", true);
+  }
+
+  /** Select the diagnosis that a sign bears on, so that the graph shows what correcting it does. @param {string} id */
+  followSign(id) {
+    const { links = {}, defines, parent } = this.editable?.signs[id] ?? {};
+    const restated = defines ?? this.editable?.signs[parent ?? ""]?.defines;
+    const best = restated ?? this.diagnoses.find((diagnosis) => links[diagnosis] > 0);
+    if (!best || best === this.diagnosis || (!restated && links[this.diagnosis])) return;
+    this.diagnosis = best;
+    this.emit("diagnosis", false);
   }
 
   /** @param {string} id */

@@ -13,7 +13,7 @@ function flagLines({ flags }) {
     make("span", { dataset: { flag, critical: `${critical}` } }, flag === "likely" ? `▲ ${name}` : `△ ${name}?`),
   );
   const more = flags.length - named.length;
-  if (more) lines.at(-1)?.append(make("span", { className: "dim" }, `\u00a0+${more}`));
+  if (more) lines.at(-1)?.append(make("span", { className: "dim" }, `\u00a0+${more}\u00a0more`));
   return lines;
 }
 

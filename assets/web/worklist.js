@@ -75,6 +75,7 @@ export class Worklist {
   }
 
   #watchList() {
+    listen(this.list, "focusin", () => this.#placeTabStop());
     listen(this.list, "pointerdown", () => {
       this.#pressed = true;
     });
@@ -137,6 +138,7 @@ export class Worklist {
     this.#listed = result;
     if (!this.#choosing) this.#drawSettings(result.settings);
     this.#draw();
+    this.workspace.reconnected();
     study?.sync([...result.rows, result.open].find((row) => row?.id === study.id)?.stamp);
     if (study) fetchAhead(this.#selection(), result.rows, study);
   }
@@ -216,10 +218,19 @@ export class Worklist {
     find(this.root, "#paging").hidden = !has_earlier && !has_later;
     find(this.root, "#page-up").toggleAttribute("disabled", !has_earlier);
     find(this.root, "#page-down").toggleAttribute("disabled", !has_later);
+    this.#placeTabStop();
     const current = this.#rows.get(this.workspace.wanted ?? "");
     if (!current || this.#scrolledTo === this.workspace.wanted) return;
     this.#scrolledTo = this.workspace.wanted;
     current.scrollIntoView({ block: "nearest" });
+  }
+
+  /** Tab stops at one row, and the arrows reach the others. */
+  #placeTabStop() {
+    const rows = [...this.#rows.values()];
+    const focused = rows.find((row) => row === document.activeElement);
+    const stop = focused ?? this.#rows.get(this.workspace.wanted ?? "") ?? rows[0];
+    for (const row of rows) if ((row.tabIndex === 0) !== (row === stop)) row.tabIndex = row === stop ? 0 : -1;
   }
 
   /** A study keeps its element, and with it the focus. @param {WorklistRow} row */
@@ -228,7 +239,7 @@ export class Worklist {
       this.#rows.get(row.id) ??
       make(
         "li",
-        { dataset: { study: row.id }, tabIndex: 0, onclick: () => this.#open(row.id) },
+        { dataset: { study: row.id }, tabIndex: -1, onclick: () => this.#open(row.id) },
         make("div", { className: "about" }),
         make("div", { className: "tools" }),
       );

@@ -26,6 +26,7 @@ export class Workspace extends EventTarget {
   #figure;
   #turn = 0;
   #closed = false;
+  #stalled = false;
 
   /** @param {HTMLElement} page @param {Session["settings"]} settings */
   constructor(page, settings) {
@@ -70,6 +71,7 @@ export class Workspace extends EventTarget {
     const turn = ++this.#turn;
     this.shown?.study.close();
     this.shown = null;
+    this.#stalled = false;
     this.wanted = id;
     // The address holds only the study's pseudonym, so a refresh returns here and each tab keeps its own study.
     history.replaceState(null, "", id ? `/#study=${id}` : "/");
@@ -77,8 +79,16 @@ export class Workspace extends EventTarget {
     this.dispatchEvent(new Event("change"));
     const study = id && (await OpenStudy.open(id));
     if (!id || turn !== this.#turn) return;
-    if (study) this.#show(study);
-    else await this.open(null);
+    if (study instanceof OpenStudy) this.#show(study);
+    else if (study && study.code === "offline") {
+      this.#stalled = true;
+      part(this.page, "banner").textContent = "Opening, as soon as the server answers…";
+    } else await this.open(null);
+  }
+
+  /** The server answers again. */
+  async reconnected() {
+    if (this.#stalled) await this.open(this.wanted);
   }
 
   /** @param {OpenStudy} study */

@@ -31,8 +31,8 @@ class Page:
         return self.tab.locator(selector)
 
     def asked(self):
-        """Every request but the worklist's steady poll."""
-        return [command for command in self._sent if command != "worklist"]
+        """Every request but the worklist's steady poll, and the fetching ahead that follows it."""
+        return [command for command in self._sent if command not in ("worklist", "ahead")]
 
     def hold(self, command):
         """Keep this command from reaching the server. Gives the list in which its requests wait."""

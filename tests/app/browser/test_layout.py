@@ -35,7 +35,13 @@ def size(page, selector):
 
 
 def test_films_come_first_and_the_rest_is_one_glance_away(reading, model):
-    for width, height, film in ((1920, 1080, 600), (1366, 768, 400), (960, 1080, 400), (1366, 660, 400), (800, 900, 390)):
+    for width, height, film in (
+        (1920, 1080, 600),
+        (1366, 768, 400),
+        (960, 1080, 400),
+        (1366, 660, 400),
+        (800, 900, 390),
+    ):
         reading.tab.set_viewport_size({"width": width, "height": height})
         for canvas in reading("#films canvas").all():
             expect(canvas).to_be_in_viewport(ratio=0.99)
@@ -112,7 +118,10 @@ def test_a_whole_reading_by_keyboard_keeps_the_selection_in_sight(reading, room,
     expect(reading("#search")).to_have_value("")
     expect(reading(f"{sign} .name")).to_have_text("Deep sulcus")
     assert in_sight(reading, f"{sign} .name") == 1
-    for keys, shown in ((["p", "Shift+L"], "left"), (["7"], "set 70% left"), (["a", "Shift+R"], "absent")):
+    reading.keys("p")
+    expect(reading("#figure")).to_have_attribute("data-focus", "pneumothorax")
+    assert in_sight(reading, f"{diagnosis} .name") == 1
+    for keys, shown in ((["Shift+L"], "left"), (["7"], "set 70% left"), (["a", "Shift+R"], "absent")):
         reading.keys(*keys)
         expect(reading(f"{sign} .value")).to_have_text(shown)
     expect(reading("#messages")).to_contain_text("An absent sign has no side")

@@ -87,6 +87,9 @@ def test_text_typed_during_a_network_cut_is_saved_afterwards(reading, room, stud
     with reading.tab.expect_response(lambda reply: "save_draft" in (reply.request.post_data or "")):
         reading.tab.context.set_offline(False)
     assert (stored_draft(room, study), stored_draft(room, other)) == ("Typed in the dark", "")
+    expect(reading("#banner")).to_contain_text("Other One")
+    reading.keys("Escape")
+    expect(reading("#messages li")).to_have_count(0)
 
 
 def test_the_last_keys_before_a_reload_are_saved(reading):
@@ -173,7 +176,7 @@ def test_remove_warns_of_others_work_and_a_signed_report_stays(reading, room, st
     expect(reading("#studies li")).to_have_count(0)
     reading("#scope").select_option("signed")
     reading("#studies li").click()
-    expect(reading("#empty")).to_contain_text("The images were removed")
+    expect(reading("#images-removed")).to_contain_text("The images were removed")
     assert reading.download("#export-pdf").read_bytes().startswith(b"%PDF")
 
 
@@ -207,11 +210,11 @@ def test_the_worklist_pages_searches_and_keeps_focus(page, room, tmp_path, monke
     page("#order").select_option("added")
     expect(names).to_have_text(["Bell", "Cole"])
     page("#studies li").first.focus()
-    page.tab.keyboard.press("Tab")
+    page.tab.keyboard.press("ArrowDown")
     add_study(room, tmp_path / "Dunn", PatientName="Dunn")
     expect(names).to_have_text(["Cole", "Dunn"])
     expect(page("#studies li").first).to_be_focused()
-    page("#page-up").click()
+    page.keys("Tab", "Enter")  # on to Page up
     expect(names).to_have_text(["Ames", "Bell"])
     expect(page("#studies li").first).to_contain_text("△ Effusion?")  # a format 1 bundle has one tier
     page("#find-study").fill("dun")
@@ -275,11 +278,11 @@ def test_a_reload_just_after_the_idle_lock_does_not_get_back_in(staffed, visit, 
 
 BESIDE = """async (id) => {
     const modules = ["dom", "study", "viewer", "report"].map((name) => import(`/hilum/web/${name}.js`));
-    const [dom, { OpenStudy }, { Viewer }, { Report }] = await Promise.all(modules);
+    const [dom, { OpenStudy }, { Tools, Viewer }, { Report }] = await Promise.all(modules);
     const root = document.querySelector("#hilum").appendChild(dom.make("div", { id: "beside" }));
     root.style = "position: fixed; inset: 40px 0 0 70%; display: grid; grid-template-rows: 2fr 1fr";
     const study = await OpenStudy.open(id);
-    new Viewer(dom.mount(root, "viewer"), study, { current: "window", evidence: false });
+    new Viewer(dom.mount(root, "viewer"), study, new Tools());
     new Report(dom.mount(root, "report"), study, {}, () => {});
 }"""
 

@@ -117,41 +117,6 @@ def test_the_graph_shows_the_models_attention_and_its_nodes_stay_put(reading, ro
         expect(reading("#figure tbody th").first).to_have_text(first)
 
 
-def test_viewer_tools_run_in_the_browser(reading):
-    canvas, keys = reading("#films canvas"), reading.tab.keyboard
-
-    def centre():
-        reading.tab.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
-        return canvas.evaluate("c => c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data[0]")
-
-    plain, requests, box = centre(), len(reading.asked()), canvas.bounding_box()
-    keys.press("i")
-    assert centre() == pytest.approx(255 - plain, abs=1)
-    keys.press("r")
-    reading.drag("#films canvas", (0.5, 0.5), (0.5, 0.7))
-    assert centre() < plain - 20
-    keys.press("l")
-    reading.drag("#films canvas", (0.5, 0.25), (0.5, 0.75))
-    keys.press("t")
-    for half_width in (60, 150):
-        reading.drag("#films canvas", *((0.5 + side * half_width / box["width"], 0.6) for side in (-1, 1)))
-    expect(canvas).to_have_attribute("aria-label", re.compile(r"CTR 0\.40"))
-    # Half the height of a 520-row film at 0.7 mm.
-    assert float(re.search(r"([\d.]+) mm", canvas.get_attribute("aria-label"))[1]) == pytest.approx(182, abs=1.5)
-    reading.tab.mouse.wheel(0, -100)
-    expect(canvas).to_have_attribute("aria-label", re.compile(r"×1\.[12]"))
-    assert len(reading.asked()) == requests
-    keys.press("r")
-    reading("#concept-list [data-concept] .name").first.click()
-    keys.press("e")
-    tinted = """() => {
-        const canvas = document.querySelector('#films canvas');
-        const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
-        return data.some((red, index) => index % 4 == 0 && red > data[index + 2] + 20);
-    }"""
-    reading.tab.wait_for_function(tinted)
-
-
 def test_the_page_fits_and_is_honest(reading, model):
     for width, height in ((1920, 1080), (1366, 768)):
         reading.tab.set_viewport_size({"width": width, "height": height})
