@@ -22,11 +22,12 @@ from core.folders import ASSETS
 
 # Gradio's upload, file, proxy and queue routes are not among these, so nobody can reach them.
 _ROUTES = re.compile(
-    r"/(|config|favicon\.ico|theme\.css|gradio_api/(info|component_server/?)|(assets|static|svelte|hilum)/.+)"
+    r"/(|config|favicon\.ico|theme\.css|gradio_api/info|(assets|static|svelte|hilum)/.+)"
+    r"|(/audit|/monitoring)?/gradio_api/component_server/?"  # each command checks the role itself
 )
 _AUDITORS_PAGES = ("/audit", "/monitoring")
 _AUDITORS_ROUTES = re.compile(
-    r"/(audit|monitoring)/(|config|theme\.css|gradio_api/(info|component_server/?|run/\w+)|(assets|static|svelte)/.+)"
+    r"/(audit|monitoring)/(|config|theme\.css|gradio_api/(info|run/\w+)|(assets|static|svelte)/.+)"
 )
 _FRONT_PAGES = re.compile(r"/((audit|monitoring)/?)?")
 _CACHEABLE = re.compile(r"(/audit|/monitoring)?/(assets|static|svelte)/")
@@ -61,7 +62,7 @@ def _route(path: str, roles: frozenset[Role]) -> Response | None:
         return RedirectResponse("/audit/", 303)
     if ".." in path or not (_ROUTES.fullmatch(path) or _AUDITORS_ROUTES.fullmatch(path)):
         return PlainTextResponse("Not found.", 404)
-    if path.startswith(_AUDITORS_PAGES) and Role.AUDITOR not in roles:
+    if _AUDITORS_ROUTES.fullmatch(path) and Role.AUDITOR not in roles:
         return PlainTextResponse("This needs the auditor role.", 403)
     return None
 

@@ -4,9 +4,7 @@ A page keeps its state in the browser's components, never on the server, so any 
 """
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from html import escape
+from collections.abc import Callable, Sequence
 from string import Template
 from typing import Any
 
@@ -82,17 +80,18 @@ def _theme() -> gr.themes.Base:
     )
 
 
-@contextmanager
-def _shown_as_messages() -> Iterator[None]:
-    """Gradio would print an unexpected error's text, and it shows a message as HTML."""
-    try:
-        yield
-    except Exception as error:
-        known = explain_invalid("That is not valid", error) if isinstance(error, ValidationError) else error
-        if not isinstance(known, HilumError):
-            log_without_message(error)
-            known = HilumError("Hilum met an internal error. The server's output says where.")
-        raise gr.Error(escape(str(known)), title="Not done", print_exception=False) from None
+def _in_words(error: Exception) -> str:
+    """Gradio would print an unexpected error's text, and shows none of its own without the queue."""
+    if isinstance(error, ValidationError):
+        error = explain_invalid("That is not valid", error)
+    if isinstance(error, HilumError):
+        return str(error)
+    log_without_message(error)
+    return "Hilum met an internal error. The server's output says where."
+
+
+def _script(function: str) -> str:
+    return f"(value) => {_SCRIPT}.then((page) => page.{function}(value))"
 
 
 def _top_bar(current: str) -> str:
@@ -122,10 +121,9 @@ class AuditorPage:
                 elem_id="top-bar",
             )
             self._shown = gr.Textbox(visible=False)
-            self._address = gr.Textbox(visible=False)
             login = gr.Textbox(visible=False)
             greeted = self.blocks.load(self._greet, None, [self._shown, login], queue=False, api_visibility="private")
-            greeted.success(None, login, js=f"(login) => {_SCRIPT}.then((page) => page.start(JSON.parse(login)))")
+            greeted.success(None, login, js=_script("start"))
             with gr.Column(elem_id="content"):
                 self.lay_out()
             self.wire(greeted.success).then(None, js="() => { document.body.dataset.ready = 'true'; }")
@@ -158,28 +156,28 @@ class AuditorPage:
     ) -> Dependency:
         """The handler gets the caller, then the table row that was picked if it asks for one, then the inputs."""
 
-        def answer(request: gr.Request, event: gr.EventData, shown: str, *values: Any) -> Any:
-            with _shown_as_messages():
-                caller = Caller.of(self.served, request.state).admit(shown, Role.AUDITOR, deliberate=True)
-                return handler(caller, *([event.row_value] if picks_row else []), *values)
+        problem = gr.Textbox(visible=False)
 
-        settings = {
-            "queue": False,
-            "api_name": handler.__name__.strip("_"),
-            "api_visibility": "private",
-            "show_progress": "hidden",
-        }
-        return trigger(answer, [self._shown, *inputs], list(outputs), **settings | options)
+        def answer(request: gr.Request, event: gr.EventData, shown: str, *values: Any) -> Any:
+            try:
+                caller = Caller.of(self.served, request.state).admit(shown, Role.AUDITOR, deliberate=True)
+                return handler(caller, *([event.row_value] if picks_row else []), *values) | {problem: ""}
+            except Exception as error:
+                return {problem: _in_words(error)}
+
+        settings = {"api_name": handler.__name__.strip("_"), "api_visibility": "private", "show_progress": "hidden"}
+        asked = trigger(answer, [self._shown, *inputs], [*outputs, problem], queue=False, **settings | options)
+        asked.failure(None, js=_script("unanswered"))
+        return asked.success(None, problem, js=_script("answered"))
 
     def on_download(self, button: gr.Button, address: Callable[..., str], inputs: Sequence[Component]) -> Dependency:
         """Gradio's downloads pass through its cache. Here a handler checks the choices, and a link streams the file."""
+        link = gr.Textbox(visible=False)
 
         def prepare_download(caller: Caller, *values: Any) -> Updates:
-            return {self._address: address(caller, *values)}
+            return {link: address(caller, *values)}
 
-        prepared = self.on(button.click, prepare_download, inputs, [self._address])
-        prepared.success(None, self._address, js=f"(address) => {_SCRIPT}.then((page) => page.save(address))")
-        return prepared
+        return self.on(button.click, prepare_download, inputs, [link]).then(None, link, link, js=_script("save"))
 
 
 def text_table(id: str, columns: list[str], **options: Any) -> gr.Dataframe:

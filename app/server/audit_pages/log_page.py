@@ -178,7 +178,7 @@ class LogPage(AuditorPage):
         self.on(self.verify.click, self._verify, [], [self.verdict])
         for format, button in self.exports.items():
             prepared = self.on_download(button, partial(_export_address, format), [self.identified, *self.fields])
-            prepared.success(None, None, self.identified, js="() => false")
+            prepared.then(None, None, self.identified, js="() => false")
         self.on(opened, self._draw_signs, [], [self.chart])
         return self.on(opened, self._apply, self.fields, listed)
 
