@@ -1,6 +1,5 @@
 import io
 import ssl
-import subprocess
 import time
 
 import pytest
@@ -10,7 +9,7 @@ from core.audit import accounts
 from core.audit.accounts import Role, os_user
 from core.audit.events import Filter
 from core.store.schema import drafts, logins
-from tests.support.needs import program
+from tests.support import nginx
 from tests.support.rooms import toy_film
 from tests.support.servers import PASSWORD, Client, serving
 
@@ -181,19 +180,7 @@ def test_servers_share_logins_and_throttling(open_room, location):
 
 
 def test_tls(staffed, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "cert.pem"
-    request = [
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=test",
-        "-addext",
-        "subjectAltName=IP:127.0.0.1",
-    ]
-    subprocess.run([program("openssl"), *request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    certificate, key = nginx.certificate(tmp_path)
     with serving(staffed, ask_for_login=True, tls_cert=certificate, tls_key=key) as url:
         client = log_in(url, "ann", verify=ssl.create_default_context(cafile=certificate))
         assert (url[:6], client.command("start")["reader"]) == ("https:", "ann")
@@ -205,3 +192,16 @@ def test_accounts_alone_do_not_allow_another_host(tmp_path, hilum, monkeypatch):
     assert [hilum("user", "add", "ann", "--data-dir", tmp_path)[0] for _ in range(2)] == [1, 0]
     assert hilum("user", "list", "--data-dir", tmp_path)[1] == "ann reader\n"
     assert "needs TLS" in hilum("serve", "--host", "0.0.0.0", "--data-dir", tmp_path)[2]
+
+
+def test_behind_a_proxy_every_page_links_to_the_address_that_the_browser_used(staffed):
+    with nginx.serving_behind(staffed, "https://hilum.invalid:8443", other_names=("second.invalid",)) as port:
+        client = log_in(f"http://127.0.0.1:{port}/", "aud")
+        cookie = {"Cookie": "; ".join(f"{name}={value}" for name, value in client.cookies.items())}
+        for sent, root in (
+            ({}, "hilum.invalid:8443"),
+            ({"Host": "hilum.invalid", "X-Forwarded-Host": "hilum.invalid"}, "hilum.invalid:8443"),
+            ({"Host": "second.invalid"}, "second.invalid"),
+        ):
+            for app in ("", "/audit"):
+                assert client.get(f"{app}/config", headers=cookie | sent).json()["root"] == f"https://{root}{app}"

@@ -1,12 +1,14 @@
 """A site whose readers sign public films with their published labels."""
 
 import csv
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from core.store.monitoring_tables import study_results
 from tests.support.films import write
 from tests.support.needs import shared
 from tests.support.rooms import load, open_study, sign
@@ -73,3 +75,33 @@ def sign_with_labels(room, films, folder, readers=("ann", "bob"), **tags):
             editor.decide(diagnosis, present)
         editors.append(sign(editor, "Signed with the published labels."))
     return editors
+
+
+def count_by_hand(films, editors):
+    """From the labels and the flags on each reader's screen, without the log."""
+    names = {(1, 1): "agreed_present", (0, 0): "agreed_absent", (0, 1): "false_flag", (1, 0): "missed"}
+    counts = Counter()
+    for film, editor in zip(films, editors, strict=True):
+        if editor.reading.model_concepts:
+            shown = editor.outcome()
+            for diagnosis in shown.diagnoses:
+                outcome = names.get((film.labels.get(diagnosis), diagnosis in shown.flags), "undecided")
+                counts[editor.reading.reader, diagnosis, outcome] += 1
+    return counts
+
+
+def count_in_csv(text):
+    counts = Counter()
+    for row in csv.DictReader(text.splitlines()):
+        for outcome in ("agreed_present", "agreed_absent", "false_flag", "missed", "undecided"):
+            counts[row["reader"], row["diagnosis"], outcome] += int(row[outcome])
+    return +counts
+
+
+def let_arrive(room, films, folder, **tags):
+    """Load and triage, as the server does before anyone reads. Gives each study's scores as monitoring has them."""
+    studies = [load(room, as_dicom(film, folder, **tags)).studies[0].id for film in films]
+    while room.triage.work():
+        pass
+    scores = {row.study: row.scores for row in room.database.fetch(study_results.select())}
+    return [scores[study] for study in studies]

@@ -8,11 +8,13 @@ from fhir.resources.R4B.bundle import Bundle
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.audit.details import DETAILS, Action
+from core.audit.details import DETAILS, Action, Images
 from core.audit.events import Entry, Filter
 from core.audit.export import export
 from core.audit.formats import Format
+from core.audit.reveal import reveal_text
 from core.audit.verify import Tampered, verify_export
+from core.errors import HilumError
 from core.spreadsheet import csv_line
 
 
@@ -91,3 +93,22 @@ def test_an_export_that_powershell_redirected_verifies(log, tmp_path):
 def test_a_filtered_export_verifies_but_says_that_it_has_gaps(log, tmp_path):
     (tmp_path / "log.jsonl").write_bytes(exported(log, Format.JSONL, reader="reader0"))
     assert verify_export(tmp_path / "log.jsonl") == (4, False)
+
+
+def test_a_filtered_identified_export_names_its_patients_and_no_others(log, tmp_path):
+    for study in ("S-1", "S-2"):
+        log.append(Entry("clerk", Action.IMPORT, study, detail=Images(), private={"patient_id": f"id of {study}"}))
+    for where, patients in (({"action": "edit"}, ["S-1"]), ({"reader": "clerk"}, ["S-1", "S-2"])):
+        (path := tmp_path / "log.jsonl").write_bytes(exported(log, Format.JSONL, identified=True, **where))
+        assert re.findall(r"id of (S-\d)", path.read_text()) == patients
+        assert verify_export(path)[1] is False
+    assert b"import" not in exported(log, Format.JSONL, action="edit")
+
+
+def test_a_reveal_is_logged_and_gives_only_the_text_that_was_written(log):
+    assert reveal_text(log, "aud", 3) == {"reason": "=HYPERLINK(1); +2 für Müller"}
+    for seq, message in ((2, "has no reason or text"), (99, "There is no event 99")):
+        with pytest.raises(HilumError, match=message):
+            reveal_text(log, "aud", seq)
+    (look,) = log.records(Filter(action="reveal"))
+    assert (look["reader"], look["study"], look["event"]) == ("aud", "S-1", 3)
