@@ -18,7 +18,7 @@ from core.audit.rates import ENOUGH, Rate
 from core.audit.tally import ALL
 
 STUDIES_PER_FALSE_WARNING = 100_000
-WINDOWS = (20, 60, 200)
+WINDOWS = (20, 40, 80, 160)  # doubling, so that one holds at least half of any recent change
 SHORTEST_BASELINE, LONGEST_BASELINE = 40, 300
 FEWEST_STUDIES = SHORTEST_BASELINE + WINDOWS[0]
 # A study is tested in its site and in its scanner, and once more as a signed reading.

@@ -162,6 +162,7 @@ def test_monitoring_warns_filters_and_exports_a_report(room, visit, tmp_path):
         # Someone else logs in, in a way of which this tab hears nothing.
         page.tab.request.post(f"{url}login", form={"name": "ann", "password": PASSWORD}, max_redirects=0)
         expect(page("#content")).to_have_count(0)
+        page.tab.close()
 
     opened = visit(report.as_uri(), wait=False)
     expect(opened("#agreement-by-scanner .point")).to_have_count(3)
