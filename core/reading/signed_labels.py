@@ -12,6 +12,7 @@ from core.inference.edits import Setting, Values
 from core.reading.state import Reading
 from core.store.schema import readings, studies
 from core.studies.archive import Archive
+from core.studies.dropped import absent_films
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,11 @@ def _last_signed(archive: Archive) -> list[tuple[int, Reading, Signature]]:
 
 def labelled_studies(archive: Archive) -> Iterator[LabelledStudy]:
     """In the order of each one's last signature, which counts. A study with no film that the model read is left out."""
+    absent = absent_films(archive.database, archive.files)
     for _, reading, signature in _last_signed(archive):
         study = archive.study(reading.study)
-        if films := [film for film in reading.films if film.sha256 in signature.images and film.sha256 in study.hashes]:
+        held = set(study.hashes) - absent
+        if films := [film for film in reading.films if film.sha256 in signature.images and film.sha256 in held]:
             patient_id = study.header.patient_id
             yield LabelledStudy(
                 id=study.id,
