@@ -253,10 +253,10 @@ class ReadingEditor(OpenReading):
     def add_addendum(self, addendum: Draft) -> None:
         if not self.reading.signature or not addendum.text.strip():
             raise HilumError("An addendum needs a signed reading and some text.")
-        if [event.text["addendum"] for event in self.reading.addenda[-1:]] != [checked_text(addendum.text)]:
-            self._commit_words(
-                Action.ADDENDUM, details.Step(), {"addendum": addendum.text}, {Section.IMPRESSION: addendum}
-            )
+        text, last = {"addendum": checked_text(addendum.text)}, self.reading.addenda[-1:]
+        # The same words are a double click only from a tab that has not yet seen them added.
+        if self.seen in (None, self.reading.revision) or [event.text["addendum"] for event in last] != [addendum.text]:
+            self._commit_words(Action.ADDENDUM, details.Step(), text, {Section.IMPRESSION: addendum})
 
     def _commit_words(
         self, action: Action, detail: details.Step, text: Mapping[str, str], drafts: Mapping[Section, Draft]

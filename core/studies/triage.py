@@ -85,7 +85,7 @@ class TriageQueue:
     def _unsigned_of_other_models(self) -> Iterator[str]:
         """Once after each start, so that servers with different models do not undo each other's work for ever."""
         other = studies.c.triage_model.not_in(["", self.model.hash])
-        query = sa.select(studies.c.id).where(other, ~studies.c.removed, ~studies.c.signed)
+        query = sa.select(studies.c.id).where(other, ~studies.c.removed, ~studies.c.signed, ~studies.c.prior_only)
         yield from (row.id for row in self.archive.database.fetch(query.order_by(studies.c.number.desc())))
 
     def _next(self) -> str | None:

@@ -262,6 +262,8 @@ def test_every_step_is_harmless_from_a_double_click_and_refused_from_an_old_tab(
         second = tab.ask(name, **arguments, revision=seen)
         assert before != after == toy_room.log.checkpoint(), name
         assert second.get("result") == first or (name in ("undo", "hint") and second["error"]["code"] == "stale"), name
+    tab.do("addendum", text="Added.")
+    assert actions(toy_room).count("addendum") == 2
 
 
 def test_pairing_and_removing_twice_is_harmless(toy_room, tmp_path):

@@ -14,7 +14,7 @@ from app.server.views.result import ResultView, result_view
 from app.server.views.worklist import stamp
 from core.audit.details import Measurement, PredictedFilm
 from core.documents import Document
-from core.imaging.radiograph import SpacingKind, View
+from core.imaging.radiograph import View
 from core.inference.edits import Edit
 from core.inference.films import view_disagreement
 from core.reading.editor import ReadingEditor
@@ -33,11 +33,6 @@ class FilmView(Document):
     can_overrule: bool
     overruled: str  # the refusal that the reader set aside
     notes: list[str]
-
-
-class FilmScale(Document):
-    spacing: tuple[float, float] | None  # mm between rows, and between columns
-    kind: SpacingKind
 
 
 class ReadingView(Document):
