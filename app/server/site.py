@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from core.audit.accounts import os_user
 from core.errors import Damaged
@@ -12,6 +12,9 @@ from core.reading.room import ReadingRoom
 from core.studies.intake import Intake
 from core.studies.study import StoredStudy
 from core.studies.triage import assess
+
+if TYPE_CHECKING:
+    from core.pacs.link import PacsLink
 
 
 def packaged_chest() -> File:
@@ -22,7 +25,7 @@ def packaged_chest() -> File:
 class ServedRoom:
     def __init__(self, room: ReadingRoom) -> None:
         self.room = room
-        self.pacs: Any = None  # the link to a PACS, while one runs
+        self.pacs: PacsLink | None = None  # the link to a PACS, while one runs
         self.first_study: str | None = None
         self.start_problems: list[Problem] = []
         room.background.start()
