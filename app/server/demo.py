@@ -10,9 +10,7 @@ from app.server.demo_cases import TITLES, CaseCache, DemoCase, Unreachable, case
 from app.server.site import ServedRoom, packaged_chest
 from core.audit.accounts import os_user
 from core.errors import HilumError
-from core.imaging.files import File
 from core.model.model import Model
-from core.reading.removal import WorkAtStake, pair_studies
 from core.reading.room import ReadingRoom
 from core.store.schema import logins
 from core.studies.intake import Intake, take_in
@@ -28,14 +26,10 @@ class Fetch(NamedTuple):
 
 def _add_cases(room: ReadingRoom, cases: Iterable[DemoCase]) -> dict[str, DemoCase]:
     """Gives them by study id. They are public, so unlike a visitor's own files they keep a name."""
-    added, reader = {}, os_user()
+    added = {}
     for case in cases:
-        names = (case.label, *(f"Open-i {case.number}, image {n}" for n in range(2, len(case.pictures) + 1)))
-        if studies := take_in(room.archive, reader, map(File, names, case.pictures)).studies:
-            first, *others = dict.fromkeys(study.id for study in studies)
-            for other in others:
-                pair_studies(room.archive, reader, first, other, WorkAtStake())
-            added[first] = case
+        with room.archive.scratch.folder() as folder:
+            added |= {study.id: case for study in take_in(room.archive, os_user(), case.as_dicom(folder)).studies}
     room.background.wake()
     return added
 
@@ -83,6 +77,7 @@ class DemoRoom(ServedRoom):
                     if isinstance(error, Unreachable):
                         break
                 done += 1
+                advance(0)
         finally:
             self.fetch = Fetch(progress=1, problems=tuple(problems))
 

@@ -12,11 +12,14 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 import httpx
+import numpy as np
 from platformdirs import user_cache_path
+from pydicom import Dataset
+from pydicom.uid import SecondaryCaptureImageStorage, generate_uid
 
 from core.errors import Damaged, HilumError
 from core.folders import replacing
-from core.imaging.files import read_file
+from core.imaging.files import File, read_file
 
 PUBLISHER = "https://openi.nlm.nih.gov"
 CREDIT = (
@@ -59,6 +62,20 @@ class DemoCase(NamedTuple):
     def label(self) -> str:
         return f"Open-i {self.number}" + (f", {TITLES[self.number]}" if self.number in TITLES else "")
 
+    def as_dicom(self, folder: Path) -> Iterator[File]:
+        """As files of one study the pictures need no pairing, and their report can be exported as an SR."""
+        study, series = generate_uid(None), generate_uid(None)
+        for number, path in enumerate(self.pictures, 1):
+            grey = np.atleast_3d(read_file(path).brightness()).mean(axis=2)
+            film = Dataset()
+            film.SOPClassUID, film.Modality = SecondaryCaptureImageStorage, "OT"
+            film.StudyInstanceUID, film.SeriesInstanceUID, film.InstanceNumber = study, series, number
+            film.SpecificCharacterSet, film.PatientName = "ISO_IR 192", self.label
+            film.set_pixel_data(np.rint(255 * grey).astype(np.uint8), "MONOCHROME2", 8)
+            film.SOPInstanceUID = generate_uid(None)
+            film.save_as(folder / str(number), enforce_file_format=True)
+            yield File(path.name, folder / str(number))
+
 
 class Unreachable(HilumError):
     """No other file would come either."""
@@ -89,9 +106,9 @@ def cases_in(folder: Path) -> list[DemoCase]:
 class CaseCache:
     """Keeps what was fetched for later runs. A file that does not read is as good as missing, and is fetched again."""
 
-    def __init__(self, mirror: str | None = None, folder: Path | None = None) -> None:
+    def __init__(self, mirror: str | None) -> None:
         self.source = (mirror or PUBLISHER).rstrip("/")
-        self.folder = folder or user_cache_path("hilum", appauthor=False) / "demo"
+        self.folder = user_cache_path("hilum", appauthor=False) / "demo"
         if not re.match(r"https?://[^/\s]", self.source):
             raise HilumError("The mirror must be an http:// or https:// address.")
 

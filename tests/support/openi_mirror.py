@@ -7,6 +7,7 @@ import threading
 from contextlib import contextmanager
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest import mock
 from xml.etree import ElementTree
 
 from PIL import Image
@@ -94,8 +95,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def openi_mirror():
-    with Mirror() as mirror:
+def openi_mirror(cache):
+    """Meanwhile the demo keeps its studies under `cache`, and waits for a held file however long that takes."""
+    settings = {"user_cache_path": lambda *_, **__: cache, "_TIMEOUT_SECONDS": None}
+    with Mirror() as mirror, mock.patch.multiple("app.server.demo_cases", **settings):
         threading.Thread(target=mirror.serve_forever, args=[0.02]).start()
         try:
             yield mirror

@@ -1,0 +1,161 @@
+"""The demo's Open-i studies, fetched from a mirror on loopback. No test contacts the publisher."""
+
+import io
+import socket
+import threading
+from contextlib import closing
+
+import pydicom
+import pytest
+
+from app.server.demo import DemoRoom
+from app.server.demo_cases import MISS, TITLES, CaseCache, cases_in
+from app.server.site import packaged_chest
+from core.errors import HilumError
+from core.inference.triage import Tier
+from core.model.model import Model
+from core.studies.triage import assess
+from tests.support.needs import shared
+from tests.support.openi_mirror import REPORTS, openi_mirror, studies
+from tests.support.rooms import TOY, toy_film
+from tests.support.servers import Client, serving
+
+
+@pytest.fixture(autouse=True)
+def mirror(tmp_path):
+    with openi_mirror(tmp_path / "cache") as running:
+        yield running
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "cache" / "demo"
+
+
+def finish_fetch():
+    for thread in threading.enumerate():
+        if thread.name == "demo fetch":
+            thread.join()
+
+
+def fetch(demo):
+    demo.start_fetch()
+    finish_fetch()
+    return list(demo.fetch.problems)
+
+
+def labels(demo):
+    return sorted(demo.room.archive.study(study).label for study in demo.shown_cases)
+
+
+def test_the_studies_are_what_the_tour_says_of_them(model, mirror):
+    """If new weights find the miss, choose another: a test study that they miss by a wide margin."""
+    with closing(DemoRoom(model, None, mirror.url)) as demo:
+        assert mirror.asked == []
+        assert (fetch(demo), demo.missing) == ([], [])
+        archive = demo.room.archive
+        stored = {case.number: archive.study(study) for study, case in demo.shown_cases.items()}
+        results = {TITLES[number]: assess(archive, model, study) for number, study in stored.items()}
+    assert [(studies()[number]["split"], len(stored[number].films)) for number in TITLES] == [("test", 2)] * 6
+    assert [result.refusals for result in results.values()] == [{}] * 6
+    assert (studies()[MISS.number][MISS.diagnosis], MISS.diagnosis in results[TITLES[MISS.number]].flags) == (
+        "1",
+        False,
+    )
+    assert (studies()["117"]["codes"], results["normal"].flags) == ("normal", {})
+    assert {"cardiomegaly", "edema"} <= results["heart failure"].flags.keys()
+    assert results["large effusion"].tier in (Tier.CRITICAL, Tier.URGENT)
+
+
+def test_a_bad_download_loses_only_its_study_and_the_rest_is_kept_for_later_runs(mirror, cache):
+    cut, lost, damaged, portal = (mirror.pictures(number)[-1] for number in ("117", "202", "124", "288"))
+    mirror.cut.add(cut)
+    del mirror.files[lost]
+    mirror.files[damaged] = mirror.files[damaged][:5000]
+    mirror.files[portal] = b"<html>Accept the terms to use this network</html>"
+    with closing(DemoRoom(Model(TOY), None, mirror.url)) as demo:
+        assert fetch(demo) == [
+            f"The connection broke before {cut.split('/')[-1]} was through.",
+            f"{lost.split('/')[-1]} was refused with status 404.",
+            f"{damaged.split('/')[-1]} arrived damaged.",
+            f"{portal.split('/')[-1]} arrived damaged.",
+        ]
+        assert labels(demo) == ["Open-i 2183, heart failure", "Open-i 7, atelectasis"]
+        mirror.mend()
+        assert (fetch(demo), len(labels(demo)), mirror.asked) == ([], 6, [cut, lost, damaged, portal])
+
+    mirror.mend()
+    (cache / lost.split("/")[-1]).write_bytes(b"\0" * 100)
+    (cache / "7.xml").write_text("<eCitation>")
+    with closing(DemoRoom(Model(TOY), None, mirror.url)) as later:
+        assert (len(labels(later)), later.missing, mirror.asked) == (4, ["202", "7"], [])
+        assert (fetch(later), len(labels(later)), mirror.asked) == ([], 6, [lost, REPORTS])
+
+
+def test_a_bad_archive_of_reports_is_told_once_and_keeps_nothing(mirror, cache):
+    whole = mirror.files[REPORTS]
+    with closing(DemoRoom(Model(TOY), None, mirror.url)) as demo:
+        for content in (whole[:-20], whole[:-8] + bytes(8), b"<html></html>"):
+            mirror.files[REPORTS] = content
+            assert fetch(demo) == ["The archive of reports arrived damaged."]
+        del mirror.files[REPORTS]
+        assert (fetch(demo), list(cache.iterdir())) == (["NLMCXR_reports.tgz was refused with status 404."], [])
+
+
+def test_a_report_cannot_name_a_file_outside_the_cache(cache):
+    cache.mkdir(parents=True)
+    toy_film(cache.parent / "CXR7.png")
+    (cache / "7.xml").write_text('<eCitation><parentImage id="../CXR7"/></eCitation>')
+    assert list(CaseCache("http://127.0.0.1").kept()) == []
+    with pytest.raises(HilumError, match="must be an http"):
+        CaseCache("ftp://127.0.0.1")
+
+
+def test_a_double_click_and_a_reset_during_the_download_give_each_study_once(mirror):
+    mirror.held.add(mirror.pictures("202")[0])
+    with serving(DemoRoom(Model(TOY), None, mirror.url)) as url, closing(Client(url)) as client:
+        assert [client.command("fetch_demo")["fetching"] for _ in range(2)] == [True, True]
+        mirror.holding.wait()
+        client.command("reset_demo")
+        midway = client.command("demo")
+        assert (midway["fetching"], len(midway["reports"]), midway["progress"] == 2 / 6) == (True, 2, True)
+        mirror.release.set()
+        finish_fetch()
+        assert len(mirror.asked) == len(set(mirror.asked)) == 13
+        for _ in range(2):
+            view, rows = client.command("demo"), client.command("worklist")["rows"]
+            assert (view["fetching"], view["missing"], view["miss"], len(rows)) == (False, 0, None, 7)
+            assert view["reports"].keys() < {row["id"] for row in rows}
+            client.command("reset_demo")
+        assert len(mirror.asked) == 13
+
+
+def test_without_a_network_the_packaged_chest_opens_and_no_export_names_it(model, tmp_path):
+    with closing(socket.socket()) as closed:
+        closed.bind(("127.0.0.1", 0))  # and does not listen
+        demo = DemoRoom(model, None, f"http://127.0.0.1:{closed.getsockname()[1]}")
+        with serving(demo) as url, closing(Client(url)) as client:
+            assert fetch(demo) == ["127.0.0.1 cannot be reached."]
+            reading = client.command("open", study=client.command("start")["study"])["reading"]
+            assert reading["result"]
+            (tmp_path / "Doe_Jane.dcm").write_bytes(b"broken")
+            told = client.upload(tmp_path / "Doe_Jane.dcm", toy_film(tmp_path / "Doe_Jane_2.dcm")).text
+            films = [film["sha256"] for film in reading["films"]]
+            step = {"study": reading["study"], "revision": reading["revision"]}
+            client.command("sign", **step, films=films, text="Clear.", draft_revision=0)
+            address = f"/hilum/report/{reading['study']}/{reading['reading']}/sr"
+            sr = client.get(address).raise_for_status().content
+            log = client.get("/hilum/export/jsonl", params={"reader": client.reader, "identified": True}).text
+    real = pydicom.dcmread(packaged_chest().path, stop_before_pixels=True)
+    hidden = [real.StudyInstanceUID, real.SeriesInstanceUID, real.SOPInstanceUID, real.PatientID, "Doe", "Samples"]
+    assert ("File 1.dcm" in told, '"sign"' in log, pydicom.dcmread(io.BytesIO(sr)).Modality) == (True, True, "SR")
+    assert [each for each in hidden if each in told + log or each.encode() in sr] == []
+
+
+def test_a_folder_gives_the_same_studies_or_others_by_label(tmp_path):
+    assert [case.number for case in cases_in(shared("openi"))] == list(TITLES)
+    for name in ("studies.csv", "images.csv"):
+        lines = (shared("openi") / name).read_text(encoding="utf-8").splitlines(keepends=True)
+        (tmp_path / name).write_text("".join(line for line in lines if not line.startswith(("7,", "7_"))), "utf-8")
+    *same, other = cases_in(tmp_path)
+    assert ([case.number for case in same], other.label) == (list(TITLES)[:5], f"Open-i {other.number}")
