@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from enum import StrEnum, auto
 from typing import BinaryIO, NamedTuple
 
@@ -116,7 +117,7 @@ class Arrivals:
         try:
             self._require_space()
             with self._room.archive.scratch.folder() as folder:
-                file = File("Film from the PACS", folder / "film", chosen=True)
+                file = File("Received film", folder / "film", chosen=True)
                 with self._logging_refusal(errand):
                     with create_private(file.path) as stream:
                         write(stream)
@@ -124,7 +125,8 @@ class Arrivals:
                     study_id = restore_dropped(self._room.archive, file, header, errand.purpose is Purpose.RECALL)
                     if not study_id and errand.purpose is not Purpose.OPEN:  # that is kept, as an upload is
                         self._require_chest(file, header)
-                study_id = study_id or self._take_in(errand, file)
+                named = replace(file, name=f"Received {header.projection} film") if header.tagged_view else file
+                study_id = study_id or self._take_in(errand, named)
         except OSError as error:
             raise Unavailable(f"The film cannot be stored ({error.strerror}).") from error
         self._note(study_id, errand.purpose)
