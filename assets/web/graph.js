@@ -68,9 +68,9 @@ function pathLines({ signs, diagnoses }, { paths, diagnosis }) {
   return paths.map(({ sign, followed, effect }) => {
     const steps = Object.entries(followed).map(([id, change]) => `${signs[id].name} ${points(change)}`);
     const parts = [
-      make("span", { className: "set" }, `${signs[sign].name} → `),
-      make("span", { className: "followed" }, steps.length > 0 && `${steps.join(", ")} → `),
-      make("strong", {}, `${diagnoses[diagnosis].name} ${points(effect)}`),
+      make("span", { className: "set" }, signs[sign].name),
+      make("span", { className: "followed" }, steps.length > 0 && ` → ${steps.join(", ")}`),
+      make("strong", {}, ` → ${diagnoses[diagnosis].name} ${points(effect)}`),
     ];
     return make("li", { title: "In points, for this correction on its own" }, ...parts);
   });

@@ -92,6 +92,9 @@ export class Report {
       make("p", {}, make("span", { className: "dim" }, `${name}: `), make("span", {}, value)),
     );
     fillIfChanged(part(root, "signed-text"), ...lines);
+    // In a short panel, the conclusion comes before the technique.
+    const conclusion = lines[report.findLastIndex(({ name }) => /^(Impression|Addendum)/.test(name))];
+    if (conclusion?.isConnected) conclusion.scrollIntoView({ block: "nearest" });
     fillIfChanged(find(root, "[data-section=impression] span"), signed ? "Addendum" : "Impression");
     part(root, "impression").setAttribute("placeholder", signed ? "Addendum" : "Or write your own (S)");
     fillIfChanged(part(root, "sign"), signed ? "Add addendum" : "Sign");

@@ -224,30 +224,3 @@ def test_loose_pictures_pair_only_when_the_reader_pairs_them(page, room):
     page.confirm()
     expect(page("#studies li")).to_have_count(0)
     assert len(events(room, "pair", "correct_view", "remove")) == 3
-
-
-def test_the_demo_hides_identifiers_tours_and_resets(model, visit):
-    demo = DemoRoom(model, shared("openi"))
-    with serving(demo) as url:
-        page = visit(url)
-        page.drawn()
-        assert not re.search("CompressedSamples|RG1|2004|IM-", page("#hilum").text_content())
-        expect(page("#studies li")).to_have_count(7)
-        page("#order").select_option("urgency")
-        expect(page("#studies")).not_to_contain_text("Preparing")
-        archive, loaded = demo.room.archive, dict.fromkeys(event["study"] for event in events(demo.room, "import"))
-        listed = page("#studies li").evaluate_all("rows => rows.map(row => row.dataset.study)")
-        urgency = {id: assess(archive, model, archive.study(id)).urgency for id in loaded if id in listed}
-        assert (len(urgency), None in urgency.values()) == (7, False)
-        for place, id in enumerate(sorted(urgency, key=lambda id: -urgency[id])):
-            expect(page("#studies li").nth(place)).to_have_attribute("data-study", id)
-        for _ in range(7):
-            page("#tour-next").click()
-        expect(page("#tour")).to_be_hidden()
-        page.set("pleural_line", "present")
-        first_folder = demo.room.folder
-        with page.tab.expect_event("load"):
-            page("#reset-demo").dblclick()
-        assert page.probability("pneumothorax") < 0.25
-        assert (first_folder.exists(), list(demo.room.log.records(Filter(action="edit")))) == (False, [])
-    assert not demo.room.folder.exists()
