@@ -33,7 +33,7 @@ function startReading(page, session) {
       else worklist.resume();
     };
     listen(reset, "click", oneAtATime(startAgain));
-    offerTour(page);
+    offerTour(page, worklist);
   }
   return worklist;
 }

@@ -5,14 +5,10 @@ import pytest
 from playwright.sync_api import expect
 from pydicom.data import get_testdata_file
 
-from app.server.demo import DemoRoom
 from core.audit.events import Filter
 from core.inference.edits import Setting, with_edit
 from core.inference.explain import explain
-from core.studies.triage import assess
 from tests.support.films import chest, openi_pair, write
-from tests.support.needs import shared
-from tests.support.servers import serving
 
 
 def events(room, *actions):
