@@ -31,6 +31,7 @@ export class Frame extends EventTarget {
     const { signal } = this.#closed;
     this.source.addEventListener("change", () => this.#drawSource(), { signal });
     measurements.addEventListener("change", () => this.#drawMarks(), { signal });
+    addEventListener("online", () => this.source.failure && this.#tell("retry"), { signal });
     this.film.addEventListener("draw", () => this.#drawMarks());
     this.marks.addEventListener("change", () => {
       this.#drawMarks();

@@ -103,6 +103,7 @@ export class Measurements extends EventTarget {
       this.#waiting.add(id);
       this.#changed();
       await reconnected();
+      await study.sync(); // the cut may have swallowed the answer to a step that did arrive
     }
     if (!isLatest()) return;
     this.#local.delete(id);

@@ -72,8 +72,3 @@ class FilmOnScreen:
         self.page.tab.mouse.down(button=button)
         self.point_at(*end)
         self.page.tab.mouse.up(button=button)
-
-
-def press(page, *keys):
-    for key in keys:
-        page.tab.keyboard.press(key)

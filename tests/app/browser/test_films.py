@@ -14,7 +14,7 @@ from tests.support.needs import program
 from tests.support.page import Page
 from tests.support.rooms import add_study, load
 from tests.support.servers import Client, serving
-from tests.support.viewer import FilmOnScreen, large_chest, press, target
+from tests.support.viewer import FilmOnScreen, large_chest, target
 
 TRACKPAD = """(canvas, [count, deltaY]) => {
     const { x, y, width, height } = canvas.getBoundingClientRect();
@@ -56,36 +56,36 @@ def test_a_reader_enlarges_zooms_pans_and_windows_with_no_request(toy_room, url,
     first, second = (FilmOnScreen(page, "#films figure", number).whole() for number in (0, 1))
     assert min(first.side(), second.side()) >= 400
     (x, y, side), plain, small = first.square(), first.grey(0.7, 0.7), first.side()
-    press(page, "+", "+")
+    page.keys("+", "+")
     assert (first.zoom(), second.zoom()) == (1.6, 1)
     assert first.square()[2] == pytest.approx(side * 1.25**2, abs=2)
-    press(page, "r", "ArrowLeft", "ArrowUp", "ArrowUp")
+    page.keys("r", "ArrowLeft", "ArrowUp", "ArrowUp")
     assert first.square() == pytest.approx([x + 40, y + 80, side], abs=1)
-    press(page, "r", "Shift+ArrowDown", "Shift+ArrowDown")
+    page.keys("r", "Shift+ArrowDown", "Shift+ArrowDown")
     assert first.grey(0.7, 0.7) == pytest.approx(plain - 25.5, abs=1.5)
-    press(page, "r", "d", "d")
+    page.keys("r", "d", "d")
     assert first.grey(0.7, 0.7) == pytest.approx((plain / 255 - 0.475) / 0.55 * 255, abs=2)
-    press(page, "d", "i")
+    page.keys("d", "i")
     assert first.grey(0.7, 0.7) == pytest.approx(255 - plain, abs=1)
-    press(page, "r")
+    page.keys("r")
     first.drag((0, 0), (0, 40))
     assert first.grey(0.7, 0.7) == pytest.approx(plain - 25.5, abs=1.5)
-    press(page, "r")
+    page.keys("r")
     first.drag((0, 0), (30, -20), button="middle")
     assert first.square() == pytest.approx([x + 30, y - 20, side], abs=1)
 
-    press(page, "r")
+    page.keys("r")
     first.point_at(-small / 10, -small / 10)  # on the square, which a wheel keeps under the pointer
     page.tab.mouse.wheel(0, -120)
     expect(first.canvas).to_have_attribute("aria-label", re.compile(r"×1\.2"))
     assert first.square()[:2] == pytest.approx([x, y], abs=1.5)
-    press(page, "r")
+    page.keys("r")
     second.canvas.evaluate(TRACKPAD, [20, -6])
     assert second.zoom() == 1.2
     second.canvas.evaluate(TRACKPAD, [20, 6])
     second.canvas.evaluate(TRACKPAD, [200, -60])  # a flick that coasts
     assert second.zoom() == 3
-    press(page, "r")
+    page.keys("r")
 
     second.canvas.dblclick()
     expect(first.canvas).to_be_hidden()
@@ -93,15 +93,15 @@ def test_a_reader_enlarges_zooms_pans_and_windows_with_no_request(toy_room, url,
     assert (box["width"], box["height"] > 650) == (1366, True)
     expect(page("#viewer").get_by_text("Viewed Vera")).to_be_in_viewport()
     expect(second.canvas).to_have_attribute("aria-label", re.compile("W 100% L 50%"))
-    press(page, "q")
+    page.keys("q")
     expect(first.canvas).to_be_focused()
     expect(second.canvas).to_be_hidden()
-    press(page, "Escape")
+    page.keys("Escape")
     assert first.side() == second.side() == small
-    press(page, "f")
+    page.keys("f")
     assert first.canvas.bounding_box()["width"] == 1366
     assert len(film_requests(page, study.id)) == 2
-    press(page, "s")  # what the reader types into must be in view
+    page.keys("s")  # what the reader types into must be in view
     expect(second.canvas).to_be_visible()
     expect(page("#impression")).to_be_focused()
 
@@ -119,7 +119,7 @@ def test_large_films_show_within_1_mb_gain_depth_and_stay_off_the_disk(toy_room,
         FilmOnScreen(page, number=1).whole()
         assert page.tab.evaluate("early") == [600 * 600] * 2
         assert film.grey() == 255
-        press(page, *["Shift+ArrowRight"] * 12)
+        page.keys(*["Shift+ArrowRight"] * 12)
         assert 170 < film.grey() < 250  # a preview would give the 160 of its clipped white
     on_disk = b"".join(path.read_bytes() for path in profile.rglob("*") if path.is_file())
     radiograph = toy_room.archive.radiograph(study.hashes[0])
@@ -143,7 +143,7 @@ def test_a_film_that_fails_says_so_stops_a_signature_and_can_be_retried(toy_room
     failure.get_by_role("button", name="Try again").click()
     expect(failure).to_contain_text("Only a preview has arrived")
     expect(film.canvas).to_have_attribute("data-painted", "first")
-    press(page, "+", "ArrowLeft")
+    page.keys("+", "ArrowLeft")
     preview = film.square()
     page("#impression").fill("Seen in a preview.")
     page("#sign").click()
@@ -153,7 +153,7 @@ def test_a_film_that_fails_says_so_stops_a_signature_and_can_be_retried(toy_room
     page.tab.context.set_offline(True)
     with page.tab.expect_event("requestfailed", lambda request: "/film/" in request.url):
         failure.get_by_role("button", name="Try again").click()
-    expect(page("#offline")).not_to_be_empty()
+    expect(failure).to_be_visible()
     page.tab.context.set_offline(False)
     assert film.whole().square() == pytest.approx(preview, abs=3)
     expect(failure).to_be_hidden()
@@ -181,7 +181,7 @@ def test_the_next_study_is_fetched_ahead_but_not_opened_and_stays_blind(toy_room
     expect(page(f"[data-study={two}]")).to_have_attribute("data-status", "new")
 
     with page.tab.expect_event("requestfinished", lambda request: f"/film/{three}/" in request.url):
-        press(page, ".")
+        page.keys(".")
     FilmOnScreen(page).whole()
     assert len(film_requests(page, two)) == 1
     reading = client.command("sync", study=two)["reading"]

@@ -7,7 +7,7 @@ from app.server.site import ServedRoom
 from core.audit.events import Filter
 from tests.support.rooms import add_study, load
 from tests.support.servers import serving
-from tests.support.viewer import FilmOnScreen, press, target
+from tests.support.viewer import FilmOnScreen, target
 
 SIDE_MM = 200
 
@@ -27,16 +27,12 @@ def millimetres(label):
     return float(re.match(r"([\d.]+) mm at the detector", label.inner_text())[1])
 
 
-def answered(page, command):
-    return page.tab.expect_response(lambda reply: f'"{command}"' in (reply.request.post_data or ""))
-
-
 def test_measurements_are_drawn_edited_kept_reported_and_locked(toy_room, url, study, visit, tmp_path):
     other = add_study(toy_room, tmp_path / "other.dcm", PatientID="2")
     page = visit(f"{url}#study={study}")
     film = FilmOnScreen(page).whole()
     per_pixel = SIDE_MM / film.side()
-    press(page, "l")
+    page.keys("l")
     film.drag((0, 0), (1, 0))
     film.drag((-150, -150), (-90, -70))
     assert millimetres(film.labels) == pytest.approx(100 * per_pixel, abs=0.3)
@@ -44,7 +40,7 @@ def test_measurements_are_drawn_edited_kept_reported_and_locked(toy_room, url, s
     expect(film.labels).to_have_count(1)
     assert millimetres(film.labels) == pytest.approx(200 * per_pixel, abs=0.3)
     film.drag((100, -200), (100, -150))
-    press(page, "t")
+    page.keys("t")
     film.drag((0, 60), (1, 60))
     film.drag((0, 60), (12, 60))  # more than a slip, and no heart
     film.drag((-60, 60), (60, 75))
@@ -57,9 +53,9 @@ def test_measurements_are_drawn_edited_kept_reported_and_locked(toy_room, url, s
     page("#measurement-delete").click()
     film.labels.first.click()
     page("#impression").click()
-    press(page, "Escape", "Backspace")  # meant for the text
+    page.keys("Escape", "Backspace")  # meant for the text
     film.labels.first.click()
-    press(page, "r")  # which once took the measurements with it
+    page.keys("r")  # which once took the measurements with it
 
     page.tab.context.set_offline(True)
     page("#measurement-sign").select_option("effusion_sign")
@@ -81,9 +77,9 @@ def test_measurements_are_drawn_edited_kept_reported_and_locked(toy_room, url, s
     assert [f"{each['text']} · in report" for each in signature["measurements"]] == kept
     assert signature["measurements"][0]["concept"] == "effusion_sign"
     film.labels.first.click()
-    press(page, "ArrowDown", "Delete")
+    page.keys("ArrowDown", "Delete")
     expect(page("#measurement-bar")).to_have_text("Signed, and locked", use_inner_text=True)
-    press(page, "l")
+    page.keys("l")
     film.drag((100, -200), (100, -150))
     expect(film.labels).to_have_text([*kept, re.compile("not kept")])
 
@@ -92,25 +88,25 @@ def test_measuring_needs_no_pointer(toy_room, url, study, visit):
     page = visit(f"{url}#study={study}", size=(1366, 768))
     film = FilmOnScreen(page).whole()
     per_pixel = SIDE_MM / film.side()
-    press(page, "l", "Enter", "Enter", "ArrowLeft", "Escape")
+    page.keys("l", "Enter", "Enter", "ArrowLeft", "Escape")
     expect(film.labels).to_have_count(0)
-    press(page, "Enter", "ArrowUp", "Enter", *["ArrowRight"] * 3, *["ArrowUp"] * 4, "Enter")
+    page.keys("Enter", "ArrowUp", "Enter", *["ArrowRight"] * 3, *["ArrowUp"] * 4, "Enter")
     expect(film.labels).to_be_focused()
     assert millimetres(film.labels) == pytest.approx(50 * per_pixel, abs=0.1)
-    press(page, "Tab", *["ArrowRight"] * 2, *["Shift+ArrowRight"] * 10, "Space")
+    page.keys("Tab", *["ArrowRight"] * 2, *["Shift+ArrowRight"] * 10, "Space")
     expect(film.labels).to_contain_text("in report")
     assert millimetres(film.labels) == pytest.approx(40 * per_pixel, abs=0.1)
 
-    press(page, "t", "Enter", "Enter", *["ArrowRight"] * 6, "Enter", "ArrowDown", "Enter", *["ArrowLeft"] * 12, "Enter")
+    page.keys("t", "Enter", "Enter", *["ArrowRight"] * 6, "Enter", "ArrowDown", "Enter", *["ArrowLeft"] * 12, "Enter")
     expect(film.labels.last).to_have_text("CTR 0.50")
-    press(page, "Escape", *["+"] * 6, *["ArrowDown"] * 12)
+    page.keys("Escape", *["+"] * 6, *["ArrowDown"] * 12)
     film.zoom()
     expect(film.labels.first).not_to_be_in_viewport()
-    press(page, "Tab")
+    page.keys("Tab")
     expect(film.labels.first).to_be_focused()
     expect(film.labels.first).to_be_in_viewport()
-    with answered(page, "delete_measurement"):
-        press(page, "Delete")
+    with page.stored("delete_measurement"):
+        page.keys("Delete")
     expect(film.canvas).to_be_focused()
     page.tab.reload()
     expect(film.labels).to_have_text(["CTR 0.50"])

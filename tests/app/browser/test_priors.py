@@ -7,7 +7,7 @@ from app.server.site import ServedRoom
 from core.audit.events import Filter
 from tests.support.rooms import add_study, load, open_study, remove, sign
 from tests.support.servers import Client, serving
-from tests.support.viewer import FilmOnScreen, press, target
+from tests.support.viewer import FilmOnScreen, target
 
 PATIENT = {"PatientName": "Prior^Paula", "PatientID": "P-20417", "PatientBirthDate": "19600102"}
 TINTED = """canvas => {
@@ -34,7 +34,7 @@ def test_a_prior_opens_beside_the_film_dated_and_linked(toy_room, url, visit, tm
     page = visit(f"{url}#study={current}", size=(1366, 768))
     now, earlier = FilmOnScreen(page).whole(), FilmOnScreen(page, "#films figure[data-prior]:visible")
     expect(page("#priors button")).to_have_text(["2023-10-31"])
-    press(page, "+", "b")
+    page.keys("+", "b")
     earlier.whole()
     expect(earlier.figure).to_contain_text("PRIOR 2023-10-31 · 3 months earlier")
     expect(now.figure).to_contain_text("CURRENT 2024-01-31")
@@ -49,33 +49,33 @@ def test_a_prior_opens_beside_the_film_dated_and_linked(toy_room, url, visit, tm
     assert together()
     start = now.square()
     earlier.drag((0, 0), (25, 15), button="middle")
-    press(page, "+")
+    page.keys("+")
     assert (now.zoom(), together(), now.square() == pytest.approx(start, abs=5)) == (1.6, True, False)
     page("#link-films").click()
     earlier.drag((0, 0), (30, 0), button="middle")
     page("#link-films").click()
     now.drag((0, 0), (-10, 20), button="middle")
     assert together(shift=30)
-    press(page, "r")
+    page.keys("r")
     assert together()
     assert page.violations() == []
     for projection in ("LL", "PA"):
-        press(page, "q")
+        page.keys("q")
         expect(page("#films figure:visible [data-part=projection]")).to_have_text([projection] * 2)
     page("#enlarge-pair").click()
     assert min(now.side(), earlier.side()) > 550
-    press(page, "l")
+    page.keys("l")
     earlier.drag((0, 0), (50, 0))
     expect(earlier.labels).to_contain_text("not kept")
     assert page.violations() == []
-    press(page, "Escape", "Escape")
+    page.keys("Escape", "Escape")
 
     # As one that the PACS sends while the study is being read.
     add("morning", 460, "20200131", StudyTime="0815")
     evening = add("evening", 440, "20200131", StudyTime="1930")
     expect(page("#priors button")).to_have_text(["2023-10-31", "2020-01-31 19:30", "2020-01-31 08:15"])
     expect(earlier.figure).to_contain_text("PRIOR 2023-10-31")
-    press(page, "<")
+    page.keys("<")
     expect(earlier.figure).to_contain_text("PRIOR 2020-01-31 19:30 · 4 years earlier")
     remove(toy_room, evening)
     expect(earlier.figure).to_have_count(0)
@@ -101,10 +101,10 @@ def test_a_prior_shows_its_report_and_after_a_first_read_what_changed_and_its_ev
     expect(change).to_have_text(re.compile(r"▲ .*% → .*%"))
     change.click()
     expect(page("[data-concept=effusion_sign]")).to_have_attribute("aria-current", "true")
-    press(page, "e")
+    page.keys("e")
     now, before = page("#films canvas").all()
     page.tab.wait_for_function(TINTED, arg=now.element_handle())
     assert not before.evaluate(TINTED)
     assert page.violations() == []
-    press(page, "b")
+    page.keys("b")
     expect(page("#films canvas")).to_have_count(1)
