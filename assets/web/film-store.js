@@ -5,16 +5,23 @@
 import { Picture } from "./picture.js";
 import { call, transfer } from "./server.js";
 
-const SILENCE_MILLISECONDS = 90000;
+const PATIENCE_MILLISECONDS = 300000; // a cable that is pulled ends no request
 
-/** Fires `change` when the picture, the progress or the failure does. */
+/** @param {Response} reply */
+async function readPicture(reply) {
+  /** @type {PictureView} */
+  const about = JSON.parse(reply.headers.get("Hilum-Picture") ?? "");
+  const bytes = new Uint8Array(await reply.arrayBuffer());
+  if (bytes.length !== about.columns * about.rows * (about.full ? 2 : 1)) throw new Error("The film was cut short");
+  return new Picture(about, bytes);
+}
+
+/** Fires `change` when the picture or the failure does. */
 export class FilmSource extends EventTarget {
   /** @type {Picture | undefined} */
   picture;
   /** @type {Failure | undefined} */
   failure;
-  /** Of the full picture, in per cent. */
-  progress = 0;
   #closed = new AbortController();
   /** @type {Promise<void> | undefined} */
   #request;
@@ -58,40 +65,11 @@ export class FilmSource extends EventTarget {
 
   /** @param {boolean} first */
   async #fetch(first) {
-    // A cable that is pulled ends no request, so silence must.
-    const silent = new AbortController();
-    let timer = 0;
-    const heard = () => {
-      clearTimeout(timer);
-      timer = setTimeout(() => silent.abort(), SILENCE_MILLISECONDS);
-    };
-    heard();
-    this.#update({ failure: undefined, progress: 0 });
-    const { result, error } = await transfer(
-      `film/${this.study}/${this.sha256}${first ? "/first" : ""}`,
-      (reply) => this.#read(reply, heard),
-      { quiet: true, signal: AbortSignal.any([this.#closed.signal, silent.signal]) },
-    );
-    clearTimeout(timer);
+    const signal = AbortSignal.any([this.#closed.signal, AbortSignal.timeout(PATIENCE_MILLISECONDS)]);
+    const path = `film/${this.study}/${this.sha256}${first ? "/first" : ""}`;
+    this.#update({ failure: undefined });
+    const { result, error } = await transfer(path, readPicture, { quiet: true, signal });
     this.#update(result ? { picture: result } : { failure: error });
-  }
-
-  /** @param {Response} reply @param {() => void} heard */
-  async #read(reply, heard) {
-    /** @type {PictureView} */
-    const about = JSON.parse(reply.headers.get("Hilum-Picture") ?? "");
-    const bytes = new Uint8Array(about.columns * about.rows * (about.full ? 2 : 1));
-    const body = /** @type {ReadableStream<Uint8Array>} */ (reply.body).getReader();
-    let received = 0;
-    for (let { value } = await body.read(); value; { value } = await body.read()) {
-      heard();
-      bytes.set(value, received);
-      received += value.length;
-      const progress = 10 * Math.floor((10 * received) / bytes.length);
-      if (about.full && progress !== this.progress) this.#update({ progress });
-    }
-    if (received < bytes.length) throw new Error("The film was cut short");
-    return new Picture(about, bytes);
   }
 }
 

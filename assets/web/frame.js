@@ -145,10 +145,10 @@ export class Frame extends EventTarget {
   }
 
   async #drawSource() {
-    const { picture, failure, progress, isFull } = this.source;
+    const { picture, failure, isFull } = this.source;
     if (picture && picture !== this.film.picture) this.film.show(picture);
     fill(part(this.figure, "projection"), picture?.about.projection);
-    const waiting = picture ? `Preview${failure ? "" : `, loading ${progress}%`}` : !failure && "Loading…";
+    const waiting = picture ? `Preview${failure ? "" : ", loading…"}` : !failure && "Loading…";
     fill(part(this.figure, "depth"), !isFull && waiting);
     const what = picture ? "Only a preview has arrived." : "This film could not be shown.";
     fill(part(this.figure, "failure-text"), failure && `${what} ${failure.message}`);

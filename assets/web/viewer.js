@@ -149,11 +149,10 @@ export class Viewer {
   }
 
   #drawPatient() {
-    const { label, facts, removed } = this.study.reading;
+    const { label, facts } = this.study.reading;
     const shown = facts.filter(({ name }) => ["ID", "Age", "Sex", "Date"].includes(name));
     const words = shown.map(({ name, value }) => ` · ${name} ${value}`);
     fill(part(this.root, "viewer-patient"), make("strong", {}, label), ...words);
-    part(this.root, "images-removed").hidden = !removed || this.lightbox.frames.length > 0;
   }
 
   #drawTools() {
@@ -171,6 +170,7 @@ export class Viewer {
     };
     for (const [name, state] of Object.entries(pressed)) press(part(root, name), state);
     for (const name of ["link-films", "enlarge-pair"]) part(root, name).hidden = !pair.earlier || !pair.own;
+    part(root, "images-removed").hidden = this.lightbox.frames.length > 0;
     part(root, "next-film").hidden = own.length < 2 || own.every(({ figure }) => !figure.hidden);
     fill(part(root, "next-film"), `Film ${own.indexOf(pair.own ?? own[0]) + 1}/${own.length} ›`);
     this.#drawNote();
