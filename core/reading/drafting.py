@@ -21,11 +21,12 @@ def _projection(film: StoredFilm, reading: Reading) -> str:
 def _technique(study: StoredStudy, reading: Reading) -> str:
     views = sorted((_projection(film, reading) for film in study.held), key=lambda view: view == View.LATERAL)
     plural = "s" * (len(views) > 1)
-    if not reading.is_chest:
-        return sentence(f"{len(views)} image{plural}")
-    if not all(views):
-        return sentence(f"chest radiograph, {len(views)} view{plural}")
-    return sentence(f"{listed(dict.fromkeys(views), 'and')} chest radiograph{plural}")
+    if all(views):
+        kind = "chest radiograph" if reading.is_chest else "view"
+        return sentence(f"{listed(dict.fromkeys(views), 'and')} {kind}{plural}")
+    return sentence(
+        f"chest radiograph, {len(views)} view{plural}" if reading.is_chest else f"{len(views)} image{plural}"
+    )
 
 
 def _comparison(reading: Reading, priors: Sequence[Prior]) -> str:

@@ -138,13 +138,14 @@ def test_measurements_are_kept_changed_and_deleted_singly(toy_room, open_room, t
 
 def test_ticks_outlast_a_restart_and_committed_ones_reach_the_report(open_room, location, tmp_path):
     room = open_room(location)
-    first, second = (add_study(room, tmp_path / name) for name in "ab")
+    first, second = (add_study(room, tmp_path / name, ViewPosition="PA") for name in "ab")
     Tab(room).do("choose", read_first=True)
     tab = Tab(room, first)
     for diagnosis, ticked in [("effusion", True), ("cardiomegaly", True), ("effusion", True), ("cardiomegaly", False)]:
         tab.do("tick", diagnosis=diagnosis, ticked=ticked)
     assert "first read" in tab.refusal("sign", **tab.signing(text="Too soon."))
     assert "ticked" in tab.refusal("normal")
+    assert tab.texts["technique"] == "PA view."
     tab = Tab(open_room(location), first)
     assert (tab.reading["ticks"], tab.reading["result"], tab.reading["cautions"]) == (["effusion"], None, [])
     tab.do("first_read", findings=tab.reading["ticks"])
