@@ -1,6 +1,5 @@
 """Start and stop the server."""
 
-import gc
 import os
 import secrets
 import signal
@@ -18,6 +17,7 @@ import uvicorn
 from app.server.exposure import Exposure
 from app.server.guard import Guard
 from app.server.site import ServedRoom
+from app.server.startup import lasting_objects
 from core.audit.log import AuditLog
 from core.errors import HilumError
 from core.folders import SHIPPED_MODEL
@@ -73,13 +73,10 @@ def exit_on_signals() -> None:
 
 def run(served: ServedRoom, exposure: Exposure, open_browser: bool) -> None:
     with exposure.listen() as listener, suppress(KeyboardInterrupt):
-        gc.disable()  # importing Gradio makes no garbage, and looking for it takes a quarter of the time
-        server, url = build_server(served, exposure, listener)
+        with lasting_objects():
+            server, url = build_server(served, exposure, listener)
         if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
             signal.signal(signal.SIGHUP, lambda *_: server.handle_exit(signal.SIGTERM, None))
-        # A full collection over the libraries' millions of objects would stall a click.
-        gc.freeze()
-        gc.enable()
         leave_cores_to_the_encoder()
         # Libraries quote tags in their warnings, and a service's output is its log.
         warnings.simplefilter("ignore")
