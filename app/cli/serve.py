@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from app.cli.options import Database, DataDir, ModelDir, SiteModelDir, tell
+from app.server.startup import lasting_objects
 from core.errors import HilumError
 from core.folders import SHIPPED_MODEL, default_data_folder
 from core.pacs.settings import AllowedCaller, PacsAddress, PacsSettings
@@ -107,10 +108,11 @@ def serve(
     folder = data_dir or default_data_folder()
     exposure.check(folder, database)
 
-    from app.server.run import default_model, exit_on_signals, load_model, run
-    from app.server.site import ServedRoom
-    from core.reading.models import keep_model
-    from core.reading.room import ReadingRoom
+    with lasting_objects():
+        from app.server.run import default_model, exit_on_signals, load_model, run
+        from app.server.site import ServedRoom
+        from core.reading.models import keep_model
+        from core.reading.room import ReadingRoom
 
     exit_on_signals()
     loaded = load_model(model or default_model(folder, database))
@@ -149,9 +151,10 @@ def demo(
     ] = None,
 ) -> None:
     """Give a demonstration: a throwaway log, no identifiers and a guided tour."""
-    from app.server.demo import DemoRoom
-    from app.server.exposure import Exposure
-    from app.server.run import exit_on_signals, load_model, run
+    with lasting_objects():
+        from app.server.demo import DemoRoom
+        from app.server.exposure import Exposure
+        from app.server.run import exit_on_signals, load_model, run
 
     exit_on_signals()
     with closing(DemoRoom(load_model(model), folder, mirror)) as served:
