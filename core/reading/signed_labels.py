@@ -39,8 +39,9 @@ def labelled_studies(archive: Archive) -> Iterator[LabelledStudy]:
     absent = absent_films(archive.database, archive.files)
     for _, reading, signature in _last_signed(archive):
         study = archive.study(reading.study)
-        held = set(study.hashes) - absent
-        if films := [film for film in reading.films if film.sha256 in signature.images and film.sha256 in held]:
+        usable = set(signature.images) & set(study.hashes) - absent
+        # A film that the model refused may be inverted, sideways or no chest at all, whoever overruled that.
+        if films := [film for film in reading.films if film.sha256 in usable and not film.overruled]:
             patient_id = study.header.patient_id
             yield LabelledStudy(
                 id=study.id,

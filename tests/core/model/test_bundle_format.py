@@ -1,4 +1,4 @@
-"""Toy bundles that releases 0.1.0 and 0.3.0 wrote. Never regenerate them: users have bundles like them."""
+"""Toy bundles that releases 0.1.0 and 0.4.0 wrote. Never regenerate them: users have bundles like them."""
 
 from pathlib import Path
 

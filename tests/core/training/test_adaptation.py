@@ -144,6 +144,16 @@ def test_only_what_the_reader_set_or_decided_is_a_label(room, tmp_path):
     assert named(catalogue.concept_ids, values) == pytest.approx(editor.reading.model_concepts, abs=1e-4)
 
 
+def test_a_film_that_the_model_refused_is_no_example_even_if_it_was_overruled(toy_room, tmp_path):
+    hip, chest = (
+        open_study(toy_room, add_study(toy_room, tmp_path / f"{part}.dcm", BodyPartExamined=part))
+        for part in ("HIP", "CHEST")
+    )
+    hip.overrule_refusal(*hip.study.hashes)
+    assert sign(hip).reading.signature.detail.has_result
+    assert [study.id for study in labelled_studies(sign(chest).archive)] == [chest.study.id]
+
+
 def sign_toy_studies(room, folder, numbers):
     """At this site a bright corner is no effusion, and every other heart is large."""
     for number in numbers:
