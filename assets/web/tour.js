@@ -120,6 +120,7 @@ class Tour {
     if (miss && panel === "viewer" && this.workspace.wanted !== miss.study) await this.workspace.open(miss.study);
     if (place !== this.#place) return;
     reveal(panel);
+    if (panel === "report") this.page.querySelector("#published")?.removeAttribute("open"); // it hides the draft
     if (miss && this.#miss() && ["diagnoses", "concepts"].includes(panel)) {
       this.workspace.shown?.study.selectDiagnosis(miss.diagnosis);
       find(this.page, "#diagnoses [aria-current=true]").scrollIntoView({ block: "nearest" });
