@@ -6,14 +6,13 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from app.server.site import ServedRoom
 from core.audit.events import Filter
 from core.imaging.display import first_picture, full_picture
 from tests.support.films import write
 from tests.support.needs import program
 from tests.support.page import Page
 from tests.support.rooms import add_study, load
-from tests.support.servers import Client, serving
+from tests.support.servers import Client
 from tests.support.viewer import FilmOnScreen, large_chest, target
 
 TRACKPAD = """(canvas, [count, deltaY]) => {
@@ -36,9 +35,8 @@ FULL = re.compile(r"/film/[^/]+/\w+\?")
 
 
 @pytest.fixture
-def url(toy_room):
-    with serving(ServedRoom(toy_room)) as address:
-        yield address
+def room(toy_room):
+    return toy_room
 
 
 def two_views(room, folder, make, **tags):
@@ -50,8 +48,8 @@ def film_requests(page, study):
     return [request for request in page.requests if f"/film/{study}/" in request]
 
 
-def test_a_reader_enlarges_zooms_pans_and_windows_with_no_request(toy_room, url, visit, tmp_path):
-    study = two_views(toy_room, tmp_path, lambda path, number, **tags: target(path, 400 + 20 * number, **tags))
+def test_a_reader_enlarges_zooms_pans_and_windows_with_no_request(room, url, visit, tmp_path):
+    study = two_views(room, tmp_path, lambda path, number, **tags: target(path, 400 + 20 * number, **tags))
     page = visit(f"{url}#study={study.id}", size=(1366, 768))
     first, second = (FilmOnScreen(page, "#films figure", number).whole() for number in (0, 1))
     assert min(first.side(), second.side()) >= 400
@@ -106,10 +104,10 @@ def test_a_reader_enlarges_zooms_pans_and_windows_with_no_request(toy_room, url,
     expect(page("#impression")).to_be_focused()
 
 
-def test_large_films_show_within_1_mb_gain_depth_and_stay_off_the_disk(toy_room, url, browser, tmp_path):
+def test_large_films_show_within_1_mb_gain_depth_and_stay_off_the_disk(room, url, browser, tmp_path):
     # The file's window hides the brighter half of the values.
     window = {"WindowCenter": 1024, "WindowWidth": 2048}
-    study = two_views(toy_room, tmp_path, lambda path, number, **tags: large_chest(path, seed=number, **tags), **window)
+    study = two_views(room, tmp_path, lambda path, number, **tags: large_chest(path, seed=number, **tags), **window)
     profile, executable = tmp_path / "profile", program("chromium", "chromium-browser", "google-chrome")
     launch = browser.browser_type.launch_persistent_context
     with closing(launch(profile, executable_path=executable, args=["--disable-gpu"])) as context:
@@ -122,15 +120,15 @@ def test_large_films_show_within_1_mb_gain_depth_and_stay_off_the_disk(toy_room,
         page.keys(*["Shift+ArrowRight"] * 12)
         assert 170 < film.grey() < 250  # a preview would give the 160 of its clipped white
     on_disk = b"".join(path.read_bytes() for path in profile.rglob("*") if path.is_file())
-    radiograph = toy_room.archive.radiograph(study.hashes[0])
+    radiograph = room.archive.radiograph(study.hashes[0])
     cache = b"".join(path.read_bytes() for path in profile.rglob("Cache_Data/*") if path.is_file())
     assert (b"/assets/" in cache, b"/hilum/film/" in cache) == (True, False)
     for picture in (first_picture(radiograph), full_picture(radiograph)):
         assert picture.values[len(picture.values) // 3].tobytes() not in on_disk
 
 
-def test_a_film_that_fails_says_so_stops_a_signature_and_can_be_retried(toy_room, url, visit, tmp_path):
-    (study,) = load(toy_room, target(tmp_path / "large.dcm", 1500)).studies
+def test_a_film_that_fails_says_so_stops_a_signature_and_can_be_retried(room, url, visit, tmp_path):
+    (study,) = load(room, target(tmp_path / "large.dcm", 1500)).studies
     page = visit(url)
     page.tab.route("**/hilum/film/**", lambda route: route.abort())
     page(f"[data-study={study.id}]").click()
@@ -161,21 +159,21 @@ def test_a_film_that_fails_says_so_stops_a_signature_and_can_be_retried(toy_room
     page.sign("Seen at full depth.")
 
 
-def test_the_next_study_is_fetched_ahead_but_not_opened_and_stays_blind(toy_room, url, visit, tmp_path):
-    one, two, three = (add_study(toy_room, tmp_path / f"{number}.dcm", PatientID=number) for number in "123")
+def test_the_next_study_is_fetched_ahead_but_not_opened_and_stays_blind(room, url, visit, tmp_path):
+    one, two, three = (add_study(room, tmp_path / f"{number}.dcm", PatientID=number) for number in "123")
     client = Client(url)
     client.command("choose", read_first=True)
 
     def logged(study):
-        return [record["action"] for record in toy_room.log.records(Filter(study=study, reader=client.reader))]
+        return [record["action"] for record in room.log.records(Filter(study=study, reader=client.reader))]
 
     def film_status(study):
-        return client.get(f"/hilum/film/{study}/{toy_room.archive.study(study).hashes[0]}/first").status_code
+        return client.get(f"/hilum/film/{study}/{room.archive.study(study).hashes[0]}/first").status_code
 
     page = visit(url)
     with page.tab.expect_event("requestfinished", lambda request: f"/film/{two}/" in request.url):
         page(f"[data-study={one}]").click()
-    assert client.command("ahead", study=one) == {"study": two, "films": toy_room.archive.study(two).hashes}
+    assert client.command("ahead", study=one) == {"study": two, "films": room.archive.study(two).hashes}
     assert (logged(two), logged(three), film_status(two), film_status(three)) == (["fetch_ahead"], [], 200, 400)
     assert "Open the study first" in client.refusal("sync", study=two)["message"]
     expect(page(f"[data-study={two}]")).to_have_attribute("data-status", "new")
@@ -186,12 +184,12 @@ def test_the_next_study_is_fetched_ahead_but_not_opened_and_stays_blind(toy_room
     assert len(film_requests(page, two)) == 1
     reading = client.command("sync", study=two)["reading"]
     client.command("first_read", study=two, revision=reading["revision"], findings=[])
-    assert next(toy_room.log.records(Filter(study=two, action="first_read")))["blind"] is True
+    assert next(room.log.records(Filter(study=two, action="first_read")))["blind"] is True
     assert client.command("ahead", study=three) == {"study": None, "films": []}
 
 
-def test_a_header_in_any_script_does_not_stop_a_film(toy_room, url, tmp_path):
-    (study,) = load(toy_room, write(tmp_path / "odd.dcm", ViewPosition="É\r\nX: 1")).studies
+def test_a_header_in_any_script_does_not_stop_a_film(room, url, tmp_path):
+    (study,) = load(room, write(tmp_path / "odd.dcm", ViewPosition="É\r\nX: 1")).studies
     client = Client(url)
     client.command("open", study=study.id)
     reply = client.get(f"/hilum/film/{study.id}/{study.hashes[0]}")

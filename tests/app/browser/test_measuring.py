@@ -3,32 +3,29 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from app.server.site import ServedRoom
 from core.audit.events import Filter
 from tests.support.rooms import add_study, load
-from tests.support.servers import serving
 from tests.support.viewer import FilmOnScreen, target
 
 SIDE_MM = 200
 
 
 @pytest.fixture
-def url(toy_room):
-    with serving(ServedRoom(toy_room)) as address:
-        yield address
+def room(toy_room):
+    return toy_room
 
 
 @pytest.fixture
-def study(toy_room, tmp_path):
-    return load(toy_room, target(tmp_path / "target.dcm", 400, ImagerPixelSpacing=[0.5, 0.5])).studies[0].id
+def study(room, tmp_path):
+    return load(room, target(tmp_path / "target.dcm", 400, ImagerPixelSpacing=[0.5, 0.5])).studies[0].id
 
 
 def millimetres(label):
     return float(re.match(r"([\d.]+) mm at the detector", label.inner_text())[1])
 
 
-def test_measurements_are_drawn_edited_kept_reported_and_locked(toy_room, url, study, visit, tmp_path):
-    other = add_study(toy_room, tmp_path / "other.dcm", PatientID="2")
+def test_measurements_are_drawn_edited_kept_reported_and_locked(room, url, study, visit, tmp_path):
+    other = add_study(room, tmp_path / "other.dcm", PatientID="2")
     page = visit(f"{url}#study={study}")
     film = FilmOnScreen(page).whole()
     per_pixel = SIDE_MM / film.side()
@@ -73,7 +70,7 @@ def test_measurements_are_drawn_edited_kept_reported_and_locked(toy_room, url, s
 
     page.sign("Measured.")
     expect(page("#signed-text")).to_contain_text("0.40")
-    (signature,) = toy_room.log.records(Filter(action="sign"))
+    (signature,) = room.log.records(Filter(action="sign"))
     assert [f"{each['text']} · in report" for each in signature["measurements"]] == kept
     assert signature["measurements"][0]["concept"] == "effusion_sign"
     film.labels.first.click()
@@ -84,7 +81,7 @@ def test_measurements_are_drawn_edited_kept_reported_and_locked(toy_room, url, s
     expect(film.labels).to_have_text([*kept, re.compile("not kept")])
 
 
-def test_measuring_needs_no_pointer(toy_room, url, study, visit):
+def test_measuring_needs_no_pointer(room, url, study, visit):
     page = visit(f"{url}#study={study}", size=(1366, 768))
     film = FilmOnScreen(page).whole()
     per_pixel = SIDE_MM / film.side()

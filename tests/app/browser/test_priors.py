@@ -3,10 +3,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from app.server.site import ServedRoom
 from core.audit.events import Filter
 from tests.support.rooms import add_study, load, open_study, remove, sign
-from tests.support.servers import Client, serving
+from tests.support.servers import Client
 from tests.support.viewer import FilmOnScreen, target
 
 PATIENT = {"PatientName": "Prior^Paula", "PatientID": "P-20417", "PatientBirthDate": "19600102"}
@@ -17,15 +16,14 @@ TINTED = """canvas => {
 
 
 @pytest.fixture
-def url(toy_room):
-    with serving(ServedRoom(toy_room)) as address:
-        yield address
+def room(toy_room):
+    return toy_room
 
 
-def test_a_prior_opens_beside_the_film_dated_and_linked(toy_room, url, visit, tmp_path):
+def test_a_prior_opens_beside_the_film_dated_and_linked(room, url, visit, tmp_path):
     def add(name, side, date, **tags):
         usual = {"StudyDate": date, "StudyInstanceUID": f"1.2.{side}", "ViewPosition": "PA", **PATIENT}
-        return load(toy_room, target(tmp_path / name, side, **usual | tags)).studies[0].id
+        return load(room, target(tmp_path / name, side, **usual | tags)).studies[0].id
 
     current, recent = add("now", 400, "20240131"), add("recent", 600, "20231031")
     for name, date, uid in (("side", "20240131", "1.2.400"), ("earlier side", "20231031", "1.2.600")):
@@ -40,7 +38,7 @@ def test_a_prior_opens_beside_the_film_dated_and_linked(toy_room, url, visit, tm
     expect(now.figure).to_contain_text("CURRENT 2024-01-31")
     expect(page("#prior-report")).to_contain_text("no signed report")
     assert now.canvas.bounding_box()["width"] == earlier.canvas.bounding_box()["width"] >= 400
-    assert [record["action"] for record in toy_room.log.records(Filter(study=recent))][-1] == "view_prior"
+    assert [record["action"] for record in room.log.records(Filter(study=recent))][-1] == "view_prior"
 
     def together(shift=0):
         x, y, side = now.square()
@@ -77,17 +75,17 @@ def test_a_prior_opens_beside_the_film_dated_and_linked(toy_room, url, visit, tm
     expect(earlier.figure).to_contain_text("PRIOR 2023-10-31")
     page.keys("<")
     expect(earlier.figure).to_contain_text("PRIOR 2020-01-31 19:30 · 4 years earlier")
-    remove(toy_room, evening)
+    remove(room, evening)
     expect(earlier.figure).to_have_count(0)
     expect(now.figure).not_to_contain_text("CURRENT")
     expect(page("#prior-pane")).to_be_hidden()
     expect(page("#films canvas:visible")).to_have_count(2)
 
 
-def test_a_prior_shows_its_report_and_after_a_first_read_what_changed_and_its_evidence(toy_room, url, visit, tmp_path):
-    earlier = add_study(toy_room, tmp_path / "clear.dcm", StudyDate="20240101", **PATIENT)
-    current = add_study(toy_room, tmp_path / "wet.dcm", effusion=1, StudyDate="20240131", **PATIENT)
-    sign(open_study(toy_room, earlier), "Clear <b>lungs</b>.")
+def test_a_prior_shows_its_report_and_after_a_first_read_what_changed_and_its_evidence(room, url, visit, tmp_path):
+    earlier = add_study(room, tmp_path / "clear.dcm", StudyDate="20240101", **PATIENT)
+    current = add_study(room, tmp_path / "wet.dcm", effusion=1, StudyDate="20240131", **PATIENT)
+    sign(open_study(room, earlier), "Clear <b>lungs</b>.")
     client = Client(url)
     client.command("choose", read_first=True)
     page = visit(f"{url}#study={current}")
