@@ -1,7 +1,9 @@
 """`hilum audit ...`."""
 
+import os
 import sys
-from contextlib import closing, nullcontext
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -39,6 +41,22 @@ def opened_archive(data_dir: Path | None, database: str | None) -> "closing[Arch
     from core.reading.opening import open_archive
 
     return closing(open_archive(data_dir or default_data_folder(), database, create=False))
+
+
+def _is_read_only(data_dir: Path | None) -> bool:
+    folder = data_dir or default_data_folder()
+    return folder.exists() and not os.access(folder, os.W_OK)
+
+
+@contextmanager
+def opened_for_backup(data_dir: Path | None, database: str | None) -> "Iterator[AuditLog]":
+    """Upgraded and swept first, unless the folder is read-only."""
+    if not _is_read_only(data_dir):
+        with opened_archive(data_dir, database) as archive:
+            yield archive.log
+    else:
+        with _inspected(data_dir, database) as log:
+            yield log
 
 
 @cli.command()
@@ -179,7 +197,7 @@ def backup(
     from core.audit.accounts import os_user
     from core.audit.backup import back_up_database
 
-    with opened(data_dir, database) as log:
+    with (_inspected if _is_read_only(data_dir) else opened)(data_dir, database) as log:
         back_up_database(log, os_user(), output)
     print(f"Wrote {output}.")
 

@@ -1,5 +1,6 @@
 """Backups are logged, and a restore checks the chain before anything is put in place."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -16,6 +17,7 @@ from core.store import backup, scratch
 from core.store.database import FILE_NAME, Database
 from core.store.films import FilmFiles
 from core.store.folder import write_label
+from core.store.schema import REVISION
 
 _STAGING = "restoring.partial"
 
@@ -26,13 +28,20 @@ class Restored(NamedTuple):
     missing_films: int
 
 
+def _log_backup(log: AuditLog, reader: str) -> None:
+    """A log on a read-only disk cannot record its backup, and is the one that most needs it."""
+    url = log.database.engine.url
+    if not log.database.is_sqlite or ("immutable" not in url.query and os.access(url.database or "", os.W_OK)):
+        log.append(Entry(reader, Action.BACKUP))
+
+
 def back_up_database(log: AuditLog, reader: str, target: Path) -> None:
     try:
         target.touch(mode=0o600, exist_ok=False)
     except OSError as error:
         raise HilumError(f"{target} cannot be created: {error.strerror}.") from error
     try:
-        log.append(Entry(reader, Action.BACKUP))
+        _log_backup(log, reader)
         backup.snapshot(log.database, target)
     except BaseException:
         target.unlink()
@@ -53,7 +62,9 @@ def back_up(log: AuditLog, reader: str, folder: Path, target: Path) -> backup.Co
         raise HilumError(f"{target} is not empty. Choose a new folder for each backup.")
     if target.resolve().is_relative_to(folder.resolve()):
         raise HilumError("A backup must lie outside the data folder.")
-    log.append(Entry(reader, Action.BACKUP))
+    if log.database.revision() != REVISION:
+        raise HilumError(f"{folder} is read-only and from an earlier release, so it cannot be upgraded. Copy it whole.")
+    _log_backup(log, reader)
     with _deleted_on_failure(target):
         return backup.write_backup(log.database, folder, target)
 
