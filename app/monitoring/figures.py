@@ -14,6 +14,7 @@ from core.audit.tally import BANDS, SCORE_EDGES, Count, Tally
 # These read on the dark page and on the report's white paper.
 COLOURS = ("#3d9be0", "#e0603d", "#d9a521")
 _SHADES = ("#2c4763", "#35658f", "#3d86bd", "#62ab9c", "#b5c04f", "#d9a521", "#e0803d", "#d6453d")
+_LINE = 15
 _GRID = "rgba(128,140,155,0.25)"
 _BAND_NAMES = [f"{100 * low:.0f} to {high:.0%}" for low, high in pairwise([0, *SCORE_EDGES, 1])]
 Groups = Mapping[str, Tally]
@@ -32,9 +33,23 @@ def in_words(rate: Rate) -> str:
     return f"{percent(rate.value)} ({low[:-1]} to {high}) of {rate.of:,}"
 
 
-def _label(text: str, width: int = 14) -> str:
+def _label(text: str, width: int = _LINE) -> str:
     """Plotly reads tags in labels."""
     return "<br>".join(escape(line, quote=False) for line in wrap(text, width))
+
+
+def _places(groups: Groups) -> list[str]:
+    return [escape(name, quote=False) for name in groups]
+
+
+def _ticks(groups: Groups) -> dict[str, list[str]]:
+    """A long name keeps its ends, which are a scanner's maker and its station."""
+    short = [f"{name[:12].strip()}… {name[-14:].strip()}" if len(name) > 28 else name for name in groups]
+    return (
+        {"tickvals": _places(groups), "ticktext": list(map(_label, short))}
+        if max(map(len, groups), default=0) > _LINE
+        else {}
+    )
 
 
 def _figure(title: str, traces: list[Any], empty: str = "", **layout: Any) -> go.Figure:
@@ -60,7 +75,6 @@ def _figure(title: str, traces: list[Any], empty: str = "", **layout: Any) -> go
             "legend": {
                 "orientation": "h",
                 "x": 0,
-                "xref": "container",
                 "y": 1.02,
                 "yanchor": "bottom",
                 "traceorder": "normal",
@@ -93,16 +107,16 @@ def _points(name: str, colour: str, places: list[Any], rates: list[Rate], joined
             "color": colour,
         },
         hovertext=[f"{name}: {in_words(rate)}" for rate in rates],
-        hoverinfo="text",
+        hoverinfo="x+text",
     )
 
 
 def rates_chart(title: str, groups: Groups, series: Mapping[str, Callable[[Tally], Rate]], joined: bool) -> go.Figure:
-    places = [_label(name) for name in groups]
+    places = _places(groups)
     rates = {name: [rate(tally) for tally in groups.values()] for name, rate in series.items()}
     traces = [_points(name, colour, places, rates[name], joined) for name, colour in zip(rates, COLOURS, strict=False)]
     empty = "" if any(rate.of for each in rates.values() for rate in each) else "Nothing to count yet."
-    return _figure(title, traces, empty, scattermode="group", scattergap=0.7, showlegend=True)
+    return _figure(title, traces, empty, scattermode="group", scattergap=0.7, showlegend=True, xaxis=_ticks(groups))
 
 
 def expected_chart(title: str, groups: Groups, subject: str, joined: bool) -> go.Figure:
@@ -111,7 +125,7 @@ def expected_chart(title: str, groups: Groups, subject: str, joined: bool) -> go
     if figure.data:
         figure.add_scatter(
             name="The model expected",
-            x=[_label(name) for name in groups],
+            x=_places(groups),
             y=[expected if found.of else None for expected, found in pairs],
             mode="lines+markers" if joined else "markers",
             marker={"color": COLOURS[2], "symbol": "diamond", "size": 8},
@@ -135,17 +149,17 @@ def scores_chart(title: str, groups: Groups, subject: str) -> go.Figure:
     bars = [
         go.Bar(
             name=name,
-            x=[_label(group) for group in groups],
+            x=_places(groups),
             y=[count / total if total else None for count, total in zip(row, totals, strict=True)],
             marker_color=shade,
             hovertext=[f"{name}: {in_words(Rate(count, total))}" for count, total in zip(row, totals, strict=True)],
-            hoverinfo="text",
+            hoverinfo="x+text",
         )
         for name, shade, row in zip(_BAND_NAMES, _SHADES, counts, strict=True)
     ]
-    legend = {"orientation": "v", "x": 1.01, "xref": "paper", "y": 1, "yanchor": "top", "traceorder": "reversed"}
+    legend = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top", "traceorder": "reversed"}
     empty = "" if any(totals) else "Nothing to count yet."
-    return _figure(title, bars, empty, barmode="stack", legend=legend, margin_t=44, height=360)
+    return _figure(title, bars, empty, barmode="stack", legend=legend, margin_t=44, height=360, xaxis=_ticks(groups))
 
 
 def signs_chart(title: str, tally: Tally, names: Mapping[str, str], most: int = 10) -> go.Figure:
@@ -167,9 +181,9 @@ def signs_chart(title: str, tally: Tally, names: Mapping[str, str], most: int = 
         bars,
         "" if signs else "No signed reading corrects a sign yet.",
         barmode="stack",
-        height=max(150, 70 + 22 * len(signs)),
+        height=max(150, 100 + 22 * len(signs)),
         xaxis={"type": "linear", "showgrid": True, "dtick": 1 if tallest < 8 else None},
         yaxis={"type": "category", "showgrid": False, "ticksuffix": " "},
-        legend={"x": 1, "xanchor": "right", "y": 0, "yanchor": "bottom", "xref": "paper", "orientation": "v"},
+        legend={"x": 0, "y": 0, "yref": "container"},
         margin_t=36,
     )

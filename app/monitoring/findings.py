@@ -59,7 +59,8 @@ def summary(overview: Overview) -> str:
         else f"Agreement: {in_words(agreement)} decided findings."
     )
     behind = f" Still counting: the latest {overview.uncounted:,} events are not in these figures."
-    return f"{counts} {verdict}{behind * (overview.uncounted > BATCH)}"
+    several = f" The drift verdict is that of the latest model, {overview.drift.model[:12]}."
+    return f"{counts} {verdict}{several * (len(overview.by_model) > 1)}{behind * (overview.uncounted > BATCH)}"
 
 
 def _shift_row(place: str, shift: Shift, names: Mapping[str, str]) -> list[str]:

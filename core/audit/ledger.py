@@ -111,6 +111,8 @@ class _Changes:
 
 def note_triage(connection: sa.Connection, study: str, model: str, scores: Values, flagged: Iterable[str]) -> None:
     """Count a study as it arrives. Readers open the sickest first, so the log's order would look like drift."""
+    if connection.scalar(sa.select(studies.c.prior_only).where(studies.c.id == study)):
+        return
     changes = _Changes(connection)
     result = StudyResult(study, model, *_origins(connection, [study])[study], scores, sorted(flagged))
     changes.put(result, changes.results(study).get(model))

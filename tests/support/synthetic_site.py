@@ -2,6 +2,7 @@
 
 import hashlib
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 import numpy as np
 
@@ -66,6 +67,7 @@ def fill_site(log, readings, days=360, readers=7, scanners=SCANNERS, shift=lambd
     """The readings are spread over the days up to now. `shift` moves a study's logits, given how far along it is."""
     catalogue, random = Catalogue.read(ASSETS / "catalogue.yaml"), np.random.default_rng(0)
     head, start = log.checkpoint(), datetime.now(UTC) - timedelta(days=days)
+    story = cache(lambda _, moved: _steps(random, catalogue, moved))  # drawing each anew would take minutes
     seq, previous = head.count, head.head
     with log.database.writing() as connection:
         connection.execute(patients.insert(), _blank(patients) | {"id": "P-synthetic"})
@@ -83,7 +85,7 @@ def fill_site(log, readings, days=360, readers=7, scanners=SCANNERS, shift=lambd
                 "reading": f"R-{number:016x}",
                 "reader": f"reader{number % readers + 1}",
             }
-            for action, detail in _steps(random, catalogue, shift(number / readings, scanner)):
+            for action, detail in story(number % 1000, shift(number / readings, scanner)):
                 row = {
                     "seq": (seq := seq + 1),
                     "action": action,

@@ -58,6 +58,7 @@ _COLOURS = {
         "checkbox_border_color",
     ],
     "var(--model)": ["border_color_accent", "input_border_color_focus"],
+    "#2273ba": ["button_primary_background_fill_hover"],
     "#1c68ab": ["button_primary_background_fill", "button_primary_border_color"],
 }
 

@@ -83,6 +83,7 @@ def test_an_auditor_follows_a_reading_reveals_exports_and_locks(room, visit, tmp
         page("#page-back").click()
         expect(page("#log-title")).to_have_text("Events, newest first, page 1")
         assert page.tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert page.violations() == []
 
         column(page, "events", 3).filter(has_text="sign").click()
         expect(page("#event-number input")).to_have_value(str(signature.seq))

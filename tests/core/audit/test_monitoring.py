@@ -18,12 +18,15 @@ from core.audit.log import AuditLog
 from core.audit.monitoring import Selection, choices, overview
 from core.audit.rates import Rate
 from core.audit.tally import ALL, BANDS, Count, Tally
+from core.reading.removal import WorkAtStake, pair_studies
 from core.store.database import Database
+from core.store.schema import studies
 from tests.core.store.test_format_1 import old_folder
 from tests.support import scripted_site as site
 from tests.support.films import write
 from tests.support.rooms import add_study, load, open_study, remove, sign
 from tests.support.synthetic_site import fill_site
+from tests.support.toy_training import toy_picture
 
 WARD = "Borealis Mobile, WARD"
 
@@ -106,6 +109,20 @@ def test_a_study_counts_once_from_its_arrival_until_after_its_removal(toy_room, 
     assert acme.calibration("effusion") == (pytest.approx(editor.reading.model_diagnoses["effusion"]), Rate(1, 2))
     assert "Too few readings to tell" in findings.summary(seen)
     assert findings.drift_headline(seen.drift) == "Too few studies to tell whether there is drift: 4 of the 60 needed."
+
+
+def test_a_pair_counts_as_one_study_and_a_fetched_prior_as_none(toy_room, tmp_path):
+    room = toy_room
+    pictures = [toy_picture(tmp_path / f"{seed}.png", 0, 1, seed=seed) for seed in (1, 2)]
+    first, second = load(room, *pictures).studies
+    prior = add_study(room, tmp_path / "prior.dcm")
+    with room.database.writing() as connection:
+        connection.execute(studies.update().where(studies.c.id == prior), {"prior_only": True})
+    triage_all(room)
+    assert looked(room.log).whole.get(Count.STUDIES) == 2
+    pair_studies(room.archive, "ann", first.id, second.id, WorkAtStake())
+    triage_all(room)
+    assert looked(room.log).whole.get(Count.STUDIES) == 1
 
 
 def test_a_folder_of_0_2_0_is_monitored_from_its_events(open_room, tmp_path):
