@@ -16,8 +16,9 @@
 #show heading.where(level: 2): set text(10.5pt)
 #show heading.where(level: 2): set block(above: 1.5em, below: 0.8em)
 
-// A word that is longer than the line would run off the paper.
-#show regex("[!-~\\p{Latin}\\p{Cyrillic}\\p{Greek}]{65,}"): word => {
+// A word that is longer than the line would run off the paper. Scripts without spaces have their own breaks.
+#let spaceless = ("Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan")
+#show regex("[^\\s" + spaceless.map(name => "\\p{" + name + "}").join() + "]{65,}"): word => {
   word.text.clusters().chunks(8).map(array.join).join(h(0.01pt))
 }
 
@@ -76,7 +77,7 @@
     if report.appendix.rows != () {
       let (names, ..rows) = report.appendix.rows
       table(
-        columns: (2.4fr, 1fr, 1fr, 1.2fr, 1.5fr),
+        columns: (2.4fr, 0.8fr, 0.8fr, 1.2fr, 2fr),
         stroke: (x: none, y: 0.3pt + luma(170)),
         inset: (left: 0pt, y: 5pt),
         table.header(..names.map(strong)),

@@ -20,6 +20,7 @@ from core.reports.report import MODEL_CAVEAT, NO_RESULT, NOT_ASSESSED, Report
 _TEMPLATE = ASSETS / "report.typ"
 _FONT_PACKAGES = ("manimgx_fonts", "manimgx_fonts_cjk", "fontpkg_ibm_plex_sans_arabic")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_ENDLESS_WORD = re.compile(r"(?<!\S)\S{2000,}")  # Typst fails on 64 kB without a break
 _LONGEST_TAG = 200  # a name's three spellings have 64 characters each; more would leave no room under the page's head
 _SEXES = {"F": "Female", "M": "Male", "O": "Other"}
 _MARKED = {True: "Present", False: "Absent", None: ""}
@@ -69,7 +70,8 @@ def _line(text: str) -> _Line:
 
 
 def _part(heading: str, text: str, boxed: bool = False) -> _Part:
-    return _Part(heading=heading, lines=[_line(line) for line in text.strip().splitlines()], boxed=boxed)
+    lines = _ENDLESS_WORD.sub(lambda word: "\n".join(re.findall(".{1,2000}", word[0])), text.strip()).splitlines()
+    return _Part(heading=heading, lines=list(map(_line, lines)), boxed=boxed)
 
 
 def _facts(values: dict[str, str]) -> list[_Fact]:
@@ -112,7 +114,7 @@ def _content(report: Report, appendix: bool) -> _Content:
     age = "" if patient.age_years is None or patient.age_years < 1 else f"{int(patient.age_years)} years"
     file_name = PureWindowsPath(report.films[0].name).name
     return _Content(
-        title="Chest radiograph report" + (", with addendum" if report.addenda else ""),
+        title="Radiology report" + (", with addendum" if report.addenda else ""),
         name=_line(_person(patient.patient_name)[:_LONGEST_TAG] or "No patient name in the files"),
         identity=_facts(
             {

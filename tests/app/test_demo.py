@@ -14,10 +14,12 @@ from app.server.site import packaged_chest
 from core.errors import HilumError
 from core.inference.triage import Tier
 from core.model.model import Model
+from core.reports.report import load_report
+from core.reports.sr import render_sr
 from core.studies.triage import assess
 from tests.support.needs import shared
 from tests.support.openi_mirror import REPORTS, openi_mirror, studies
-from tests.support.rooms import TOY, toy_film
+from tests.support.rooms import TOY, open_study, sign, toy_film
 from tests.support.servers import Client, serving
 
 
@@ -56,6 +58,9 @@ def test_the_studies_are_what_the_tour_says_of_them(model, mirror):
         archive = demo.room.archive
         stored = {case.number: archive.study(study) for study, case in demo.shown_cases.items()}
         results = {TITLES[number]: assess(archive, model, study) for number, study in stored.items()}
+        editor = sign(open_study(demo.room, stored["117"].id))
+        sr = pydicom.dcmread(io.BytesIO(render_sr(load_report(archive, editor.study.id, editor.reading.id))))
+    assert sr.PatientName == "Open-i 117, normal"
     assert [(studies()[number]["split"], len(stored[number].films)) for number in TITLES] == [("test", 2)] * 6
     assert [result.refusals for result in results.values()] == [{}] * 6
     assert (studies()[MISS.number][MISS.diagnosis], MISS.diagnosis in results[TITLES[MISS.number]].flags) == (

@@ -146,9 +146,11 @@ def test_every_page_of_a_long_report_names_the_patient_and_nothing_is_lost(repor
 
 
 def test_a_word_longer_than_the_line_stays_on_the_paper(report):
-    long = changed(report, {"impression": "x" * 400})
+    long = changed(report, {"impression": "x" * 400 + " " + "א" * 400})
     assert max(right for _, _, right, _ in words(long).values()) < 545
     assert sum(len(word) for word in pages(long)[0].split() if set(word) == {"x"}) == 400
+    for endless in ("\U00010400" * 20_000, "e" + "\U0001d167" * 19_999):
+        assert len(pages(changed(report, {"impression": endless}))) < 20
 
 
 def named(report, name):
