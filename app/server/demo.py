@@ -26,7 +26,7 @@ class Fetch(NamedTuple):
 
 def _add_cases(room: ReadingRoom, cases: Iterable[DemoCase]) -> dict[str, DemoCase]:
     """Gives them by study id. They are public, so unlike a visitor's own files they keep a name."""
-    added = {}
+    added: dict[str, DemoCase] = {}
     for case in cases:
         with room.archive.scratch.folder() as folder:
             added |= {study.id: case for study in take_in(room.archive, os_user(), case.as_dicom(folder)).studies}
