@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from app.cli.audit import opened_archive
+from app.cli.audit import opened_for_backup
 from app.cli.options import Database, DataDir
 from core.errors import Damaged
 from core.folders import default_data_folder
@@ -18,8 +18,8 @@ def backup(
     from core.audit.accounts import os_user
     from core.audit.backup import back_up
 
-    with opened_archive(data_dir, database) as archive:
-        missing = back_up(archive.log, os_user(), archive.folder, target).missing_films
+    with opened_for_backup(data_dir, database) as log:
+        missing = back_up(log, os_user(), data_dir or default_data_folder(), target).missing_films
     print(f"Wrote {target}.")
     if missing:
         raise Damaged(
