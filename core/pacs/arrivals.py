@@ -96,21 +96,29 @@ class Arrivals:
             with database.writing() as connection:
                 connection.execute(awaited_films.delete().where(this))
 
+    def _claim(self, awaited: sa.ColumnElement[bool]) -> Errand | None:
+        """Each request explains one arrival. So a film that is pushed while it is fetched as a prior is still work."""
+        unclaimed = sa.select(awaited_films).where(awaited, awaited_films.c.purpose != "")
+        with self._room.database.writing() as connection:
+            if (row := connection.execute(unclaimed).first()) is None:
+                return None
+            connection.execute(awaited_films.update().where(awaited_films.c.request == row.request), {"purpose": ""})
+        return Errand(row.reader, Purpose(row.purpose))
+
     def receive(self, sender: str, instance_uid: str, write: Callable[[BinaryIO], None]) -> None:
         """A film at the DICOM port. It may answer a C-MOVE, and is then taken in for whoever asked."""
-        database, outcome = self._room.database, Outcome()
-        this = awaited_films.c.instance == self._room.log.pseudonym("I", instance_uid)
-        asked = database.fetch(sa.select(awaited_films).where(this, awaited_films.c.until > time.time()))
-        errands = sorted((Errand(row.reader, Purpose(row.purpose)) for row in asked), key=lambda each: each.purpose)
+        database, outcome, pseudonym = self._room.database, Outcome(), self._room.log.pseudonym("I", instance_uid)
+        awaited = (awaited_films.c.instance == pseudonym) & (awaited_films.c.until > time.time())
+        asked = database.fetch(sa.select(awaited_films).where(awaited))
         try:
-            outcome.study = self.take(next(iter(errands), Errand(sender, Purpose.PUSH)), write)
+            outcome.study = self.take((self._claim(awaited) if asked else None) or Errand(sender, Purpose.PUSH), write)
         except Refusal as refusal:
             outcome.refusal = refusal.cause
             raise
         finally:
             if asked:
                 with database.writing() as connection:
-                    connection.execute(awaited_films.update().where(this), {"answer": outcome.model_dump()})
+                    connection.execute(awaited_films.update().where(awaited), {"answer": outcome.model_dump()})
 
     def take(self, errand: Errand, write: Callable[[BinaryIO], None]) -> str:
         """Returns the film's study once it is on the disk and in the log. Raises if it is not."""

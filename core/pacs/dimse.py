@@ -9,7 +9,7 @@ from pynetdicom import AE, Association, _config, build_context
 from pynetdicom.status import STATUS_PENDING, STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
 from core.imaging.tags import assign
-from core.pacs.peer import Instance, Level, PacsError, Peer, Unreachable, explain_connection
+from core.pacs.peer import Instance, Level, Moving, PacsError, Unreachable, explain_connection
 from core.pacs.settings import PacsAddress, PacsSettings
 
 # pynetdicom would format every message for a log that is switched off.
@@ -30,7 +30,7 @@ def _identifier(level: Level, keys: Mapping[str, str]) -> Dataset:
     return query
 
 
-class DimsePeer(Peer):
+class DimsePeer(Moving):
     def __init__(self, settings: PacsSettings, address: PacsAddress) -> None:
         self._settings, self._address, self._tls = settings, address, settings.calling_tls()
 
@@ -97,7 +97,7 @@ class DimsePeer(Peer):
                 if self._is_pending(status, "answer the query") and match is not None:
                     yield match
 
-    def retrieve(self, instance: Instance) -> None:
+    def move(self, instance: Instance) -> None:
         title = self._settings.title
         if self._settings.port is None:
             raise PacsError("This PACS delivers images by C-MOVE, so Hilum must be served with --dicom-port.")

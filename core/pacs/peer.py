@@ -5,7 +5,7 @@ import socket
 import ssl
 from collections.abc import Generator, Mapping
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from pydicom import Dataset
 
@@ -44,14 +44,24 @@ class Instance(NamedTuple):
     uid: str
 
 
-class Peer(Protocol):
+class _Archive(Protocol):
     def find(self, level: Level, keys: Mapping[str, str]) -> Generator[Dataset, None, None]:
         """Every match, for as long as the caller reads on. An empty key is only asked for."""
 
-    def retrieve(self, instance: Instance) -> Dataset | None:
-        """None if the PACS has delivered it to Hilum's DICOM port instead."""
-
     def store(self, dataset: Dataset) -> None: ...
+
+
+@runtime_checkable
+class Returning(_Archive, Protocol):
+    def retrieve(self, instance: Instance) -> Dataset: ...
+
+
+class Moving(_Archive, Protocol):
+    def move(self, instance: Instance) -> None:
+        """Have it delivered to Hilum's DICOM port."""
+
+
+Peer = Returning | Moving
 
 
 def no_answer(seconds: float) -> Unreachable:

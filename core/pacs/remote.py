@@ -19,7 +19,7 @@ from core.imaging.header import RADIOGRAPH_MODALITIES, read_header
 from core.imaging.radiograph import Header, Refusal, refusing
 from core.imaging.tags import text, values
 from core.pacs.arrivals import FILM_CLASSES, Arrivals, Errand, Outcome
-from core.pacs.peer import Instance, Level, PacsError, Peer
+from core.pacs.peer import Instance, Level, PacsError, Peer, Returning
 from core.studies.intake import identifier_traces
 
 MAX_MATCHES = 200
@@ -152,11 +152,12 @@ class Remote:
         return tally
 
     def _retrieve(self, errand: Errand, instance: Instance) -> Outcome:
-        """Another server's DICOM port may take the delivery, so what became of it is read from the database."""
+        if isinstance(self.peer, Returning):
+            return self._take(errand, self.peer.retrieve(instance))
+        # Another server's DICOM port may take the delivery, so what became of it is read from the database.
         with self._arrivals.awaiting(instance.uid, errand) as arrived:
             try:
-                if (dataset := self.peer.retrieve(instance)) is not None:
-                    return self._take(errand, dataset)
+                self.peer.move(instance)
             except PacsError:
                 if not arrived().refusal:
                     raise

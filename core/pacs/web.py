@@ -16,7 +16,7 @@ from requests.adapters import HTTPAdapter
 
 from core.imaging import limits
 from core.imaging.tags import text, values
-from core.pacs.peer import Instance, Level, PacsError, Peer, Unreachable, explain_connection
+from core.pacs.peer import Instance, Level, PacsError, Returning, Unreachable, explain_connection
 from core.pacs.settings import Credentials, PacsAddress, PacsSettings
 
 PAGE_SIZE = 100
@@ -83,7 +83,7 @@ def _fits(value: str, pattern: str) -> bool:
     )
 
 
-class WebPeer(Peer):
+class WebPeer(Returning):
     def __init__(self, settings: PacsSettings, address: PacsAddress) -> None:
         self._settings, self._url, self._tls = settings, address.url, settings.calling_tls()
 

@@ -56,7 +56,7 @@ awaited_films = Table(
     Column("request", Text, primary_key=True),
     Column("instance", Text, nullable=False),  # a pseudonym of the SOPInstanceUID
     Column("reader", Text, nullable=False),
-    Column("purpose", Text, nullable=False),
+    Column("purpose", Text, nullable=False),  # emptied once a film has answered it
     Column("until", Double, nullable=False),
     Column("answer", Json, nullable=False),
 )

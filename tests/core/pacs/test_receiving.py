@@ -21,6 +21,7 @@ from core.errors import HilumError
 from core.imaging import limits
 from core.imaging.files import read_file
 from core.imaging.pixel_data import TRANSFER_SYNTAXES
+from core.pacs.arrivals import Arrivals, Errand, Purpose
 from core.pacs.link import PacsLink
 from core.pacs.settings import AllowedCaller, PacsSettings
 from core.store import films as film_files
@@ -64,6 +65,14 @@ def test_films_come_apart_in_any_order_and_twice(toy_room, port, tmp_path):
     assert all(entry.triage for entry in worklist(toy_room).entries)
     assert store(port, toy_film(tmp_path / "d", **one | {"PatientID": "someone else"})) == ["0xc002"]
     assert films_by_patient(toy_room) == {"P1": 2, "P2": 1}
+
+
+def test_a_film_that_is_pushed_while_it_is_fetched_as_a_prior_is_still_work(toy_room, port, tmp_path):
+    film = toy_film(tmp_path / "a", SOPInstanceUID="1.2.3")
+    with Arrivals(toy_room, wants_priors=False).awaiting("1.2.3", Errand("ann", Purpose.PRIORS)) as arrived:
+        assert (store(port, film), films_by_patient(toy_room)) == (["0x0000"], {})
+        assert store(port, film) == ["0x0000"]
+        assert [entry.study.id for entry in worklist(toy_room).entries] == [arrived().study]
 
 
 def test_senders_at_once_lose_nothing(open_room, location, tmp_path):
