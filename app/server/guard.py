@@ -27,7 +27,7 @@ _ROUTES = re.compile(
 )
 _AUDITORS_PAGES = ("/audit", "/monitoring")
 _AUDITORS_ROUTES = re.compile(
-    r"/(audit|monitoring)/(|config|theme\.css|gradio_api/(info|run/\w+)|(assets|static|svelte)/.+)"
+    r"/(audit|monitoring)/(|config|theme\.css|gradio_api/(info|app_id|run/\w+)|(assets|static|svelte)/.+)"
 )
 _FRONT_PAGES = re.compile(r"/((audit|monitoring)/?)?")
 _CACHEABLE = re.compile(r"(/audit|/monitoring)?/(assets|static|svelte)/")

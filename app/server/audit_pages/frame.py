@@ -171,14 +171,16 @@ class AuditorPage:
         asked.failure(None, js=_script("unanswered"))
         return asked.success(None, problem, js=_script("answered"))
 
-    def on_download(self, button: gr.Button, address: Callable[..., str], inputs: Sequence[Component]) -> Dependency:
+    def on_download(
+        self, button: gr.Button, address: Callable[..., str], inputs: Sequence[Component], afterwards: Updates
+    ) -> None:
         """Gradio's downloads pass through its cache. Here a handler checks the choices, and a link streams the file."""
         link = gr.Textbox(visible=False)
 
         def prepare_download(caller: Caller, *values: Any) -> Updates:
-            return {link: address(caller, *values)}
+            return {link: address(caller, *values)} | afterwards
 
-        return self.on(button.click, prepare_download, inputs, [link]).then(None, link, link, js=_script("save"))
+        self.on(button.click, prepare_download, inputs, [link, *afterwards]).then(None, link, link, js=_script("save"))
 
 
 def text_table(id: str, columns: list[str], **options: Any) -> gr.Dataframe:

@@ -177,8 +177,8 @@ class LogPage(AuditorPage):
         )
         self.on(self.verify.click, self._verify, [], [self.verdict])
         for format, button in self.exports.items():
-            prepared = self.on_download(button, partial(_export_address, format), [self.identified, *self.fields])
-            prepared.then(None, None, self.identified, js="() => false")
+            chosen = [self.identified, *self.fields]
+            self.on_download(button, partial(_export_address, format), chosen, afterwards={self.identified: False})
         self.on(opened, self._draw_signs, [], [self.chart])
         return self.on(opened, self._apply, self.fields, listed)
 

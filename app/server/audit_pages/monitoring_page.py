@@ -75,7 +75,7 @@ class MonitoringPage(AuditorPage):
         self.on(chosen, self._choose, self.fields, drawn, trigger_mode="always_last")
         self.on(self.refresh.click, self._open, self.fields, [*drawn, *self.fields])
         self.on(self.rebase.click, self._rebase, [self.understood], [*drawn, *self.fields, self.understood])
-        self.on_download(self.report, _report_address, self.fields)
+        self.on_download(self.report, _report_address, self.fields, afterwards={})
         return self.on(opened, self._open, self.fields, [*drawn, *self.fields])
 
     def _open(self, caller: Caller, *values: str | None) -> Updates:

@@ -122,6 +122,13 @@ def test_an_auditor_follows_a_reading_reveals_exports_and_locks(room, visit, tmp
         expect(page("#verified textarea")).to_have_value(re.compile(r"✓ \d+ events verified"))
         assert_nothing_leaked(page, url, tmp_path)
 
+        page.tab.context.set_offline(True)
+        page("#clear").click()
+        expect(page(".toast-body")).to_contain_text("Connection to the server was lost")
+        with page.tab.expect_navigation():
+            page.tab.context.set_offline(False)
+        page("body[data-ready] #overruled .ytick").wait_for()
+
         page("#logout button").click()
         page.log_in("ann")
         expect(page("#tab-audit")).to_be_hidden()
