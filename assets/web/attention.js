@@ -1,7 +1,7 @@
 // The attention graph of one diagnosis, with the measured effect of each toggle on the same row.
 /** @import { Explanation } from "./api.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { arrange, fill, make, percent } from "./dom.js";
+import { arrange, fill, find, make, percent } from "./dom.js";
 
 /** @typedef {NonNullable<OpenStudy["result"]>} Result */
 
@@ -34,11 +34,10 @@ const line = (d, width, kind) => drawn("path", { d, "stroke-width": width, "data
 /** Between two rows. @param {number} from @param {number} to */
 const bow = (from, to) => `M1 ${from}Q${Math.max(-0.8, 0.3 - 0.22 * Math.abs(from - to))} ${(from + to) / 2} 1 ${to}`;
 
-/** From the middle of its cell. @param {number} change */
-function effectBar(change) {
-  const bar = make("i");
-  Object.assign(bar.style, { left: `${50 + 50 * Math.min(0, change)}%`, width: `${50 * Math.abs(change)}%` });
-  return bar;
+/** From the middle of its cell. @param {HTMLElement} bar @param {number} change */
+function drawEffect(bar, change) {
+  const half = Math.round(100 * change) / 2;
+  Object.assign(bar.style, { left: `${50 + Math.min(0, half)}%`, width: `${Math.abs(half)}%` });
 }
 
 /**
@@ -78,6 +77,7 @@ export class AttentionGraph {
     make("span", {}, "Attention"),
     make("span", {}, make("span", {}, "If absent"), make("span", {}, "If present")),
   );
+  #hub = make("strong", { className: "hub" });
   /** A sign keeps its row, so that a redraw cannot lose a click on it. @type {Map<string, HTMLElement>} */
   #rows = new Map();
 
@@ -92,28 +92,35 @@ export class AttentionGraph {
     return followed_signs.includes(id) ? "inferred" : withheld_signs.includes(id) ? "unknown" : "model";
   }
 
+  /** @param {string} id */
+  #newRow(id) {
+    const bars = make("span", { className: "span" }, make("i"), make("i"));
+    const row = make(
+      "div",
+      { dataset: { node: id }, onclick: () => this.study.selectSign(id) },
+      make("span", { className: "name" }, make("span"), make("small")),
+      make("span", { className: "weight" }, make("i"), make("span")),
+      make("span", { className: "effects" }, make("span"), bars, make("span")),
+    );
+    this.#rows.set(id, row);
+    return row;
+  }
+
   /** @param {Result} result @param {Explanation} explanation @param {string} id @param {number} weight */
   #row(result, { diagnosis, effects }, id, weight) {
-    const row = this.#rows.get(id) ?? make("div", { dataset: { node: id }, onclick: () => this.study.selectSign(id) });
-    this.#rows.set(id, row);
+    const row = this.#rows.get(id) ?? this.#newRow(id);
     const [{ name, links }, kind, [ifPresent, ifAbsent]] = [result.signs[id], this.#kind(result, id), effects[id]];
-    const link = links[diagnosis] ? make("small", {}, links[diagnosis] > 0 ? "⊕" : "⊖") : null;
-    fill(
-      row,
-      make("span", { className: "name" }, name, link),
-      make("span", { className: "weight" }, make("i"), percent(weight)),
-      make(
-        "span",
-        { className: "effects" },
-        make("span", {}, points(ifAbsent)),
-        make("span", { className: "span" }, effectBar(ifAbsent), effectBar(ifPresent)),
-        make("span", {}, points(ifPresent)),
-      ),
-    );
+    fill(find(row, ".name span"), name);
+    fill(find(row, ".name small"), links[diagnosis] > 0 ? "⊕" : links[diagnosis] < 0 && "⊖");
+    fill(find(row, ".weight span"), percent(weight));
+    for (const [end, change] of Object.entries({ first: ifAbsent, last: ifPresent })) {
+      fill(find(row, `.effects > :${end}-child`), points(change));
+      drawEffect(find(row, `.span > :${end}-child`), change);
+    }
     row.dataset.kind = kind;
     row.title = name;
     row.ariaCurrent = String(id === this.study.sign);
-    row.style.setProperty("--node", `${7 + (kind === "unknown" ? 0 : 6 * result.outcome.signs[id])}px`);
+    row.style.setProperty("--node", `${7 + (kind === "unknown" ? 0 : Math.round(6 * result.outcome.signs[id]))}px`);
     return row;
   }
 
@@ -138,12 +145,13 @@ export class AttentionGraph {
     });
     const among = between && places.map((from) => places.map((to) => between[from][to]));
     this.root.style.setProperty("--rows", `${shown.length}`);
+    fill(this.#hub, result.diagnoses[explanation.diagnosis].name);
     arrange(this.root, [
       this.#heads,
       ...rows,
+      this.#hub,
       layer("arcs", shown.length, among ? arcs(among, shown.indexOf(sign)) : pathArcs(explanation, shown)),
       layer("edges", shown.length, edges),
-      make("strong", { className: "hub" }, result.diagnoses[explanation.diagnosis].name),
     ]);
     return weights.reduce((a, b) => a + b, 0);
   }

@@ -1,14 +1,14 @@
 // The diagnoses, and the reader's findings on them.
 /** @import { DiagnosisInfo, Skill } from "./api.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { button, fill, find, findAll, listen, make, part, percent, press } from "./dom.js";
+import { button, fill, fillIfChanged, find, findAll, listen, make, part, percent, press } from "./dom.js";
 import { offerFirstRead } from "./first-read.js";
 import { FoldingList } from "./folding-list.js";
 import { reveal } from "./layout.js";
 import { showRefusals } from "./refusals.js";
 
 /** Flags start at a few per cent, so the bars use a square-root scale. @param {number} p */
-const along = (p) => `${100 * Math.sqrt(p)}%`;
+const along = (p) => `${Math.round(200 * Math.sqrt(p)) / 2}%`;
 const MARKS = { likely: "▲ ", possible: "△ " };
 const FEWEST_SHOWN = 3;
 
@@ -109,8 +109,8 @@ export class Diagnoses {
   #drawFold() {
     const folded = [...this.#rows.keys()].filter((id) => !this.#lead.has(id));
     const absent = folded.filter((id) => this.study.reading.findings[id] === false).length;
-    const text = `${folded.length} more${absent ? `, ${absent === folded.length ? "all" : absent} marked absent` : ""}`;
-    if (this.list.toggle.textContent !== text) this.list.toggle.textContent = text;
+    const marked = absent > 0 && `, ${absent === folded.length ? "all" : absent} marked absent`;
+    fill(this.list.toggle, `${folded.length} more`, marked);
   }
 
   #lift(ids = this.#mattering()) {
@@ -193,11 +193,11 @@ export class Diagnoses {
     const changed = Object.keys(this.study.reading.edits).length > 0 && Math.abs(now - original) >= 0.01;
     Object.assign(row.dataset, { probability: now, original, flag: flag ?? "" });
     row.classList.toggle("edited", changed);
-    find(row, ".mark").textContent = flag ? MARKS[flag] : "";
-    find(row, ".flag").textContent = [flag, result.flag_records[id]].filter(Boolean).join(", ");
+    fill(find(row, ".mark"), flag && MARKS[flag]);
+    fill(find(row, ".flag"), [flag, result.flag_records[id]].filter(Boolean).join(", "));
     const from = changed && !result.withheld_originals.includes(id) ? `${percent(original)} → ` : "";
     const before = make("small", {}, skill.assessed ? from : `unvalidated: ${from}`);
-    fill(find(row, ".value"), ...(result.withheld_diagnoses.includes(id) ? [] : [before, percent(now)]));
+    fillIfChanged(find(row, ".value"), ...(result.withheld_diagnoses.includes(id) ? [] : [before, percent(now)]));
     if (!skill.assessed) return;
     find(row, "i").style.width = along(now);
     find(row, "b").style.left = along(original);

@@ -52,9 +52,11 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
-/** Empty children are left out. @param {Element} element @param {Child[]} children */
+/** Empty children are left out. Text that is there already stays, since setting it costs a layout. @param {Element} element @param {Child[]} children */
 export function fill(element, ...children) {
   const shown = children.filter((child) => child || child === 0);
+  const plain = !element.firstElementChild && !shown.some((child) => child instanceof Node);
+  if (plain && element.textContent === shown.join("")) return;
   element.replaceChildren(...shown.map((child) => (child instanceof Node ? child : String(child))));
 }
 

@@ -2,7 +2,7 @@
 /** @import { Explanation } from "./api.js" */
 /** @import { OpenStudy } from "./study.js" */
 import { AttentionGraph, points } from "./attention.js";
-import { arrange, button, fill, findAll, listen, make, part, percent, press } from "./dom.js";
+import { arrange, button, fill, fillIfChanged, findAll, listen, make, part, percent, press } from "./dom.js";
 import { call } from "./server.js";
 
 /** An empty layer or head means the mean of all. @typedef {{ view: string, layer: string, head: string, research: boolean }} FigureChoice */
@@ -142,8 +142,8 @@ export class Graph {
     const scene = { graph: this.attention, height: this.#height, result, explanation, choice };
     const [drawing, note] = VIEWS[choice.view](scene);
     arrange(figure, [drawing]);
-    caption.textContent = note;
-    fill(paths, ...(choice.view === "attention" ? pathLines(result, explanation) : []));
+    fill(caption, note);
+    fillIfChanged(paths, ...(choice.view === "attention" ? pathLines(result, explanation) : []));
     Object.assign(figure.dataset, { revision: this.#revision, focus: explanation.diagnosis });
   }
 

@@ -96,7 +96,7 @@ export class Report {
     const conclusion = lines[report.findLastIndex(({ name }) => /^(Impression|Addendum)/.test(name))];
     if (conclusion?.isConnected) conclusion.scrollIntoView({ block: "nearest" });
     fillIfChanged(find(root, "[data-section=impression] span"), signed ? "Addendum" : "Impression");
-    part(root, "impression").setAttribute("placeholder", signed ? "Addendum" : "Or write your own (S)");
+    if (signed) part(root, "impression").setAttribute("placeholder", "Addendum");
     fillIfChanged(part(root, "sign"), signed ? "Add addendum" : "Sign");
     part(root, "sign").classList.toggle("primary", !signed);
     part(root, "next-study").className = signed ? "primary" : "quiet";

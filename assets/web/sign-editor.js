@@ -1,7 +1,7 @@
 // Changing signs: the selected sign's grade, side and reason, and undo.
 /** @import { Edit, EditSign, Setting } from "./api.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { fillIfChanged, listen, part, press } from "./dom.js";
+import { fill, listen, part, press } from "./dom.js";
 import { HintBox } from "./hint.js";
 import { notify } from "./messages.js";
 
@@ -91,10 +91,11 @@ export class SignEditor {
         ? "The model does not look for it."
         : "Not assessed by the model.";
     const implies = sign?.parent ? `It implies ${editable.signs[sign.parent].name.toLowerCase()}.` : "";
-    part(root, "detail-name").textContent = sign ? `${sign.name}.` : "";
-    part(root, "detail-text").textContent = sign
+    fill(part(root, "detail-name"), sign && `${sign.name}.`);
+    const about = sign
       ? `${sign.definition} ${links.length ? `It ${links.join("; ")}.` : ""} ${implies} ${skill}`
       : "Select a sign to see its definition, grade it or give it a side.";
+    fill(part(root, "detail-text"), about);
     const usable = {
       undo: can_undo,
       redo: can_redo,
@@ -111,11 +112,11 @@ export class SignEditor {
       const withheld = !edit && result?.withheld_signs.includes(study.sign);
       const value = withheld ? undefined : (result?.outcome.signs[study.sign] ?? edit?.value);
       this.grade.valueAsNumber = 100 * (value ?? 0.5);
-      fillIfChanged(part(root, "grade-value"), value !== undefined && `${Math.round(100 * value)}%`);
+      fill(part(root, "grade-value"), value !== undefined && `${Math.round(100 * value)}%`);
     }
     this.side.value = edit?.side ?? "";
     const suggested = study.suggestedSides[study.sign];
-    this.side.options[0].text = suggested ? `Side: ${suggested}?` : "No side";
+    fill(this.side.options[0], suggested ? `Side: ${suggested}?` : "No side");
     this.side.title = suggested ? `The model's evidence lies mostly on the patient's ${suggested}` : "";
     press(part(root, "cannot-assess"), edit?.setting === "cannot_assess");
   }

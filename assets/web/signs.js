@@ -131,8 +131,11 @@ export class Signs {
       row.classList.toggle("edited", Boolean(edit));
       row.classList.toggle("inferred", followed.has(id));
       row.ariaCurrent = String(id === selected);
-      fill(find(row, ".value"), edit ? editText(edit) : estimate);
-      Object.assign(find(row, "i").style, { width: `${100 * value}%`, display: changed || shown ? "" : "none" });
+      fillIfChanged(find(row, ".value"), edit ? editText(edit) : estimate);
+      Object.assign(find(row, "i").style, {
+        width: `${Math.round(200 * value) / 2}%`,
+        display: changed || shown ? "" : "none",
+      });
       Object.assign(find(row, "b").style, { left: `${100 * original}%`, display: changed && shown ? "" : "none" });
       for (const choice of findAll(row, "[data-set]")) {
         press(choice, choice.dataset.set === (edit?.setting ?? "model"));

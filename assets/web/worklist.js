@@ -214,7 +214,7 @@ export class Worklist {
       fillIfChanged(find(filter, "span"), counts[/** @type {Tier} */ (filter.dataset.tier)]);
     }
     const filtered = this.search.value || settings.scope !== "current" || (settings.tier && !settings.read_first);
-    this.list.dataset.empty = filtered ? "No study matches." : "No studies yet.";
+    if (!shown.length) this.list.dataset.empty = filtered ? "No study matches." : "No studies yet.";
     find(this.root, "#paging").hidden = !has_earlier && !has_later;
     find(this.root, "#page-up").toggleAttribute("disabled", !has_earlier);
     find(this.root, "#page-down").toggleAttribute("disabled", !has_later);
