@@ -18,6 +18,7 @@ from core.audit.events import Entry, Filter
 from core.audit.ledger import tally_all
 from core.audit.log import AuditLog
 from core.audit.monitoring import choices, overview
+from core.reading.opening import open_archive
 from tests.support.events import edit_detail
 from tests.support.rooms import TOY
 from tests.support.servers import HILUM, launched
@@ -74,7 +75,7 @@ def time_page(folders: Sequence[Path]) -> None:
 def main() -> None:
     with TemporaryDirectory() as scratch, ExitStack() as opened:
         folders = [Path(scratch) / "large", Path(scratch) / "small"]
-        logs = [opened.enter_context(closing(AuditLog.open(folder))) for folder in folders]
+        logs = [opened.enter_context(closing(open_archive(folder))).log for folder in folders]
         for log, count in zip(logs, (LARGE, SMALL), strict=True):
             fill_site(log, count // EVENTS_PER_READING)
         in_turns("Counting an old log, once, in the background", [partial(tally_all, log) for log in logs], 1)
