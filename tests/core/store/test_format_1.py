@@ -7,7 +7,6 @@ The copies of the two models are left out, and the database is kept as a dump.
 """
 
 import shutil
-import sqlite3
 import sys
 from contextlib import closing
 from itertools import count
@@ -25,21 +24,15 @@ from core.reports.pdf import render_pdf
 from core.reports.report import export_report
 from core.store import schema
 from core.store.database import Database, upgrade
+from tests.support.old_folders import old_folder
 from tests.support.rooms import open_study, remove, sign, statuses, worklist
 
 FIXTURE = Path(__file__).with_name("format_1")
 
 
-def old_folder(path):
-    folder = shutil.copytree(FIXTURE, path, ignore=shutil.ignore_patterns("audit.sql"))
-    with closing(sqlite3.connect(folder / "audit.db")) as connection:
-        connection.executescript((FIXTURE / "audit.sql").read_text(encoding="utf-8"))
-    return folder
-
-
 @pytest.fixture
 def folder(tmp_path):
-    return old_folder(tmp_path / "data")
+    return old_folder(FIXTURE, tmp_path / "data")
 
 
 def old_files(folder):
@@ -117,7 +110,7 @@ def test_a_kill_at_any_moment_leaves_it_wholly_old_or_wholly_new(open_room, tmp_
 
     left = []
     for moment in count(1):
-        folder = old_folder(tmp_path / str(moment))
+        folder = old_folder(FIXTURE, tmp_path / str(moment))
         if not migrate_until(folder, moment):
             break
         with closing(Database.open(folder)) as database:
