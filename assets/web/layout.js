@@ -4,12 +4,13 @@ import { call } from "./server.js";
 
 /** `fold-PANEL` is a boolean. `size-NAME` is in per cent of the window, and 0 means the default. @typedef {Record<string, boolean | number | string>} Layout */
 
-const [KEY_STEP, SAVE_REST] = [24, 300];
+const KEY_STEP = 24;
 /** @type {Layout} */
 let layout = {};
 /** @type {Layout} */
 let unsaved = {};
-let timer = 0;
+/** @type {Promise<unknown>} */
+let saving = Promise.resolve();
 
 /** @param {string} selector */
 const everywhere = (selector) => findAll(document, `#hilum ${selector}`);
@@ -20,19 +21,24 @@ const extent = (handle) => find(document, handle.dataset.of ?? "")[isUpright(han
 /** @param {HTMLElement} handle @param {number} pixels */
 const share = (handle, pixels) => Math.round((1e4 * pixels) / (isUpright(handle) ? innerWidth : innerHeight)) / 100;
 
+/** One at a time, so that the last choice is the one that stays. */
 function save() {
-  if (Object.keys(unsaved).length) call("choose", { layout: unsaved });
+  const changes = unsaved;
   unsaved = {};
+  if (Object.keys(changes).length) saving = saving.then(() => call("choose", { layout: changes }));
 }
 
-/** A held key or a drag is saved once it is at rest. @param {Layout} changes */
-function change(changes, rest = 0) {
+/** @param {Layout} changes */
+function preview(changes) {
   Object.assign(layout, changes);
   Object.assign(unsaved, changes);
   drawLayout();
-  clearTimeout(timer);
-  if (rest) timer = setTimeout(save, rest);
-  else save();
+}
+
+/** @param {Layout} changes */
+function change(changes) {
+  preview(changes);
+  save();
 }
 
 /** Also called when panels have been mounted, shown or hidden. */
@@ -81,7 +87,7 @@ function startHandle(handle) {
   const announce = () => handle.setAttribute("aria-valuenow", `${Math.round(share(handle, extent(handle)))}`);
   /** @param {number} pixels */
   const resize = (pixels) => {
-    change({ [name]: share(handle, Math.max(1, pixels)) }, SAVE_REST);
+    preview({ [name]: share(handle, Math.max(1, pixels)) });
     announce();
   };
   Object.assign(handle, { role: "separator", tabIndex: 0, title: "Drag to resize. A double click resets it" });
@@ -96,7 +102,8 @@ function startHandle(handle) {
     handle.setPointerCapture(event.pointerId);
   });
   listen(handle, "pointermove", (event) => handle.hasPointerCapture(event.pointerId) && resize(offset + along(event)));
-  listen(handle, "pointerup", save);
+  // A drag or a held key is saved when it ends.
+  for (const end of /** @type {const} */ (["lostpointercapture", "keyup", "blur"])) listen(handle, end, save);
   listen(handle, "dblclick", () => change({ [name]: 0 }));
   listen(handle, "focus", announce);
   listen(handle, "keydown", (event) => {

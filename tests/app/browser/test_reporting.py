@@ -78,7 +78,7 @@ def test_the_draft_follows_the_reader_and_a_critical_finding_asks_who_was_told(u
     expect(page("#told-who")).to_have_value("Dr Okoye, by phone")
     page("#told-when").fill("2024-01-31T14:05")
     page.confirm()
-    expect(page("#signed-text")).to_contain_text(re.compile("Dr Okoye, by phone.*14:05"))
+    expect(page("#signed-text")).to_contain_text("14:05 UTC+05:30 to Dr Okoye, by phone")
     (signature,) = signatures(room)
     assert {name: signature.text[name] for name in typed} == typed
     told = datetime.fromisoformat(signature.detail.told_at)
