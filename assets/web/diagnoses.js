@@ -118,6 +118,7 @@ export class Diagnoses {
     if (!risen.length || this.list.root.hasAttribute("data-open")) return;
     for (const id of risen) this.#lead.add(id);
     this.#arrange();
+    this.list.root.scrollTop = 0;
     this.list.bringIntoView(
       this.#rows.get(risen.includes(this.study.diagnosis) ? this.study.diagnosis : risen[0])?.row,
     );
