@@ -70,7 +70,7 @@ def with_flags(skill: Skill, labels: Array, scores: Array, possible: float, like
             for flag, rows in tiers.items()
         },
     }
-    if skill.auroc is not None:
+    if (labels >= 0.5).any() and (labels < 0.5).any():
         sensitivity, specificity = metrics.rates(labels, scores, possible)
         changes |= {"sensitivity": round(sensitivity, 4), "specificity": round(specificity, 4)}
     return skill.model_copy(update=changes)

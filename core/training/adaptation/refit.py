@@ -1,5 +1,6 @@
 """Refit the head, the calibration and the flags. The links and pushes stay, and with them the toggles' guarantees."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from itertools import compress
 from typing import NamedTuple
@@ -47,7 +48,10 @@ def _site_skill(before: Skill, labels: metrics.Array, scores: metrics.Array, wei
     return here.model_copy(update={"assessed": before.assessed and here.interval[1] >= metrics.MIN_LOWER_BOUND})
 
 
-def _flagged_skills(present: Description, studies: SiteStudies, scores: metrics.Array) -> dict[str, Skill]:
+def _flagged_skills(
+    present: Description, studies: SiteStudies, scores: metrics.Array, carried: Callable[[str, float], float]
+) -> dict[str, Skill]:
+    """`carried` gives the new probability of a diagnosis that had this one."""
     labels, weights, before = studies.diagnoses.numpy(), metrics.resample_weights(studies.patients), present.validation
     columns = list(zip(present.catalogue.diagnosis_ids, labels.T, scores.T, strict=True))
     skills = {name: _site_skill(before.diagnoses[name], truth, score, weights) for name, truth, score in columns}
@@ -55,11 +59,13 @@ def _flagged_skills(present: Description, studies: SiteStudies, scores: metrics.
         targets = FlagTargets(**present.recipe.get("flags", {}))
         return choose_flags(present.catalogue.diagnoses, skills, labels, scores, studies.normal.numpy(), targets)
 
-    def same_thresholds(name: str) -> tuple[float, float]:
+    def same_flags(name: str) -> tuple[float, float]:
+        """Left where they were, thresholds would flag nearly every study of a site whose probabilities have risen."""
         old = before.diagnoses[name]
-        return (old.threshold or 0) if skills[name].assessed else WORTH_SHOWING, old.likely_threshold or 1.0
+        possible, likely = (carried(name, level) for level in (old.threshold or 0, old.likely_threshold or 1))
+        return (possible, likely) if skills[name].assessed else (WORTH_SHOWING, max(likely, old.likely_threshold or 1))
 
-    return {name: with_flags(skills[name], truth, score, *same_thresholds(name)) for name, truth, score in columns}
+    return {name: with_flags(skills[name], truth, score, *same_flags(name)) for name, truth, score in columns}
 
 
 def _likely_normal_below(before: float | None, scores: Tensor) -> float | None:
@@ -74,14 +80,20 @@ def refit(present: Model, studies: SiteStudies) -> Adapted:
     shift, held_out = fit_head(network, studies)
     network.head.add_to_whole_film(*shift)
     logits, values = calibrated_logits(network, held_out), network.concept_values(*held_out.unbind(1))
-    targets = with_present_opinion(studies.diagnoses, calibrated_logits(network, studies.logits).sigmoid())
+    unadapted = calibrated_logits(network, studies.logits)
+    targets = with_present_opinion(studies.diagnoses, unadapted.sigmoid())
     scale, offset = fit_calibration(logits, targets, single_label=False)
     network.reasoner.calibration.mul_(scale)[1].add_(offset)
+
+    def carried(diagnosis: str, probability: float) -> float:
+        moved = torch.tensor(probability).logit() + (logits - unadapted).mean(0)
+        return float((scale * moved + offset).sigmoid()[before.catalogue.diagnosis_index(diagnosis)])
+
     validation = before.validation.model_copy(
         update={
             "method": f"{len(studies.patients):,} signed studies of one site, cross-validated. "
             f"For the signs, and for diagnoses with few cases there: {before.validation.method}",
-            "diagnoses": _flagged_skills(before, studies, (scale * logits + offset).sigmoid().numpy()),
+            "diagnoses": _flagged_skills(before, studies, (scale * logits + offset).sigmoid().numpy(), carried),
             "likely_normal_below": _likely_normal_below(
                 before.validation.likely_normal_below, network.abnormality(values[studies.abnormal])
             ),

@@ -56,6 +56,15 @@ def test_a_sicker_site_gets_a_better_bundle_that_names_its_parent(model, adapted
     assert 0 < sum(record.flagged for record in records.values()) <= fitted
 
 
+def test_with_too_few_normals_to_set_thresholds_the_same_studies_are_flagged(model):
+    studies = ward(model, 120, shift=1.5)
+    judgement = propose(model, studies).judgement
+    assert (judgement.objection, studies.normal.sum() < 50) == ("", True)
+    (before, findings), (after, _) = (each.findings_flagged for each in (judgement.present, judgement.adapted))
+    assert before < 0.8 * findings
+    assert after == pytest.approx(before, abs=0.1 * findings)
+
+
 def test_the_saved_head_is_the_one_that_was_judged_and_only_labelled_signs_move(model, adapted):
     proposal, bundle, _ = adapted
     features = model.features([torch.rand(64, 64).numpy()])
