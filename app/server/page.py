@@ -1,4 +1,4 @@
-"""The reading room. One `gr.HTML` with a server function answers a click ten times sooner than wired components."""
+"""The reading room. One `gr.HTML` with a server function answers a click far sooner than wired components."""
 
 import gradio as gr
 from fastapi import FastAPI, Request

@@ -116,6 +116,9 @@ export const takesText = (target) =>
   target instanceof Element &&
   target.matches("textarea, select, input:not([type=checkbox], [type=radio], [type=range], [type=file])");
 
+/** A name inside a sentence. Abbreviations keep their capitals. @param {string} name */
+export const inSentence = (name) => name.replace(/^\p{Lu}(?!\p{Lu})/u, (first) => first.toLowerCase());
+
 /** Neither certainty is ever shown for an estimate. @param {number} p */
 export const percent = (p) => (p < 0.005 ? "<1%" : p >= 0.995 ? ">99%" : `${Math.round(100 * p)}%`);
 

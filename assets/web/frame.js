@@ -64,7 +64,7 @@ export class Frame extends EventTarget {
     this.caption = caption;
     this.figure.dataset.view = caption.view ?? "";
     this.figure.toggleAttribute("data-prior", caption.prior);
-    fill(part(this.figure, "file"), caption.name.split(/[\\/]/).at(-1));
+    fill(part(this.figure, "file"), caption.name);
     fill(
       part(this.figure, "warnings"),
       ...caption.warnings.map((text) => make("span", { className: "warning" }, text)),

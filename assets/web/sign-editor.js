@@ -1,7 +1,7 @@
 // Changing signs: the selected sign's grade, side and reason, and undo.
 /** @import { Edit, EditSign, Setting } from "./api.js" */
 /** @import { OpenStudy } from "./study.js" */
-import { fill, listen, part, press } from "./dom.js";
+import { fill, inSentence, listen, part, press } from "./dom.js";
 import { HintBox } from "./hint.js";
 import { notify } from "./messages.js";
 
@@ -83,14 +83,14 @@ export class SignEditor {
     const { can_undo, can_redo, edits, signed } = study.reading;
     const [sign, edit] = [editable.signs[study.sign], edits[study.sign]];
     const links = Object.entries(sign?.links ?? {}).map(
-      ([id, way]) => `${way > 0 ? "raises" : "lowers"} ${editable.diagnoses[id].name.toLowerCase()}`,
+      ([id, way]) => `${way > 0 ? "raises" : "lowers"} ${inSentence(editable.diagnoses[id].name)}`,
     );
     const skill = sign?.skill.assessed
       ? `Validation AUROC ${sign.skill.auroc?.toFixed(2)}.`
       : sign?.reader_only
         ? "The model does not look for it."
         : "Not assessed by the model.";
-    const implies = sign?.parent ? `It implies ${editable.signs[sign.parent].name.toLowerCase()}.` : "";
+    const implies = sign?.parent ? `It implies ${inSentence(editable.signs[sign.parent].name)}.` : "";
     fill(part(root, "detail-name"), sign && `${sign.name}.`);
     const about = sign
       ? `${sign.definition} ${links.length ? `It ${links.join("; ")}.` : ""} ${implies} ${skill}`

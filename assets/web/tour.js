@@ -2,7 +2,7 @@
 /** @import { OpenStudy } from "./study.js" */
 /** @import { Worklist } from "./worklist.js" */
 import { Demo } from "./demo.js";
-import { button, fillIfChanged, find, make, percent } from "./dom.js";
+import { button, fillIfChanged, find, inSentence, make, percent } from "./dom.js";
 import { reveal } from "./layout.js";
 
 /**
@@ -103,7 +103,7 @@ class Tour {
     if (!view?.miss || view.miss.study !== study?.id || !result) return;
     const [{ diagnosis, sign }, report] = [view.miss, view.reports[study.id]];
     return {
-      diagnosis: result.diagnoses[diagnosis].name.toLowerCase(),
+      diagnosis: inSentence(result.diagnoses[diagnosis].name),
       sign: result.signs[sign].name,
       impression: report.Impression ?? Object.values(report).join(" "),
       before: percent(result.model_diagnoses[diagnosis]),

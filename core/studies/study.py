@@ -39,6 +39,11 @@ class StoredFilm(BaseModel):
     notes: tuple[str, ...] = ()
     held: bool = True  # a signed study keeps the headers of its removed films
 
+    @property
+    def file_name(self) -> str:
+        """Without its folders."""
+        return self.name.replace("\\", "/").rsplit("/", 1)[-1]
+
 
 def patient_header(shown: Iterable[StoredFilm]) -> Header:
     """The header that says most about who the patient is."""
@@ -83,8 +88,7 @@ class StoredStudy(BaseModel):
 
     @property
     def label(self) -> str:
-        file_name = self.films[0].name.replace("\\", "/").rsplit("/", 1)[-1]
-        return readable_name(self.header) or self.header.patient_id or file_name
+        return readable_name(self.header) or self.header.patient_id or self.films[0].file_name
 
     def with_films(self, changed: Iterable[StoredFilm]) -> "StoredStudy":
         """A film that the study has keeps its place."""

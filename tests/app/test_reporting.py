@@ -186,6 +186,12 @@ def test_a_study_without_a_result_is_reported_and_signed(toy_room, tmp_path):
     replay(toy_room.model, toy_room.log, toy_room.folder)
 
 
+def test_a_refusal_names_the_file_and_not_the_servers_folders(toy_room, tmp_path):
+    tab = Tab(toy_room, add_study(toy_room, tmp_path / "hip.dcm", BodyPartExamined="HIP"))
+    assert [film["name"] for film in tab.reading["films"]] == ["hip.dcm"]
+    assert [problem.partition(": ")[0] for problem in tab.reading["problems"]] == ["hip.dcm"]
+
+
 def test_a_study_that_the_model_fails_on_is_still_signed(toy_room, tmp_path, monkeypatch):
     def fail(_pictures):
         raise MemoryError

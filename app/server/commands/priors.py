@@ -46,7 +46,7 @@ class PriorReply(Document):
 def open_prior(caller: Caller, request: OpenPrior) -> PriorReply:
     with caller.room.editing(caller.name, request.study) as editor:
         found = compare(editor, request.prior)
-        films = [PriorFilm(sha256=f.sha256, name=f.name, view=found.views[f.sha256]) for f in found.study.held]
+        films = [PriorFilm(sha256=f.sha256, name=f.file_name, view=found.views[f.sha256]) for f in found.study.held]
         prior = OpenedPrior(
             **found.prior.model_dump(),
             label=found.study.label,

@@ -92,7 +92,7 @@ def _film_view(reading: Reading, film: StoredFilm, predicted: PredictedFilm | No
     ]
     return FilmView(
         sha256=film.sha256,
-        name=film.name,
+        name=film.file_name,
         view=view,
         refusal=predicted.refusal,
         can_overrule=bool(predicted.can_overrule) and not reading.signature,
