@@ -138,13 +138,14 @@ class Guard:
         if login is None and path == "/" and (token := request.query_params.get("token")):
             request.state.new_cookie = await run_in_threadpool(logins.with_token, token, self._address(request))
             login = await run_in_threadpool(logins.find, request.state.new_cookie or "")
+        if path == "/logout":  # also by GET, from a locked tab that is reloaded. No other site can link here.
+            if login:
+                await run_in_threadpool(logins.end, login.key, "idle" if "idle" in request.query_params else "logout")
+            return RedirectResponse("/", 303)
         if login is None:
             if self.exposure.accounts:
                 return _login_page(status=401)
             return PlainTextResponse("Open the address that `hilum serve` printed, with its token.", 401)
-        if path == "/logout" and request.method == "POST":
-            await run_in_threadpool(logins.end, login.key, "idle" if "idle" in request.query_params else "logout")
-            return RedirectResponse("/", 303)
         request.state.login, request.state.logins = login, logins
         self._use_public_address(request)
         return _route(path, login.roles)

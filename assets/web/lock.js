@@ -40,18 +40,22 @@ export class Lock {
       call("stay", {}, { quiet: true });
     };
     for (const kind of ["pointerdown", "keydown", "wheel", "input"]) addEventListener(kind, active, { passive: true });
-    setInterval(() => Date.now() - this.#lastActive >= 1000 * seconds && this.lock("?idle"), CHECK_PAUSE);
+    setInterval(() => Date.now() - this.#lastActive >= 1000 * seconds && this.lock("idle"), CHECK_PAUSE);
     // The login may also end on the server, where no other tab of this browser can tell of it.
     setInterval(() => this.#locked || call("ping", {}, { quiet: true }), 10 * CHECK_PAUSE);
   }
 
-  async lock(why = "") {
+  /** @param {"logout" | "idle"} why */
+  async lock(why = "logout") {
     if (!this.#blank()) return;
+    // A reload can overtake the request below, or cancel it. With this address it ends the login itself.
+    history.replaceState(null, "", `/logout?${why}`);
     this.#announce("lock");
     await Promise.race([saveDrafts(), pause(LAST_SAVE)]);
     const logOut = () =>
-      fetch(`/logout${why}`, { method: "POST", keepalive: true, redirect: "manual" }).catch(() => null);
+      fetch(`/logout?${why}`, { method: "POST", keepalive: true, redirect: "manual" }).catch(() => null);
     while (!(await logOut())) await pause(2 * CHECK_PAUSE);
+    history.replaceState(null, "", "/");
     await this.#toLoginPage();
   }
 

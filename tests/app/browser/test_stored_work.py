@@ -269,7 +269,9 @@ def test_a_reload_just_after_the_idle_lock_does_not_get_back_in(staffed, visit, 
         page.tab.clock.install()
         page.log_in("ann")
         expect(page("#tab-audit")).to_be_hidden()
-        # From inside the page, since a navigation from outside would race with the page's own.
+        page.tab.route(
+            "**/logout?*", lambda route: route.abort() if route.request.method == "POST" else route.fallback()
+        )
         page("#hilum").evaluate(RELOAD_WHEN_LOCKED)
         page.tab.clock.fast_forward("15:01")
         expect(page("[name=password]")).to_be_visible()
