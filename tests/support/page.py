@@ -58,6 +58,10 @@ class Page:
     def ready(self):
         self("#hilum[data-ready]").wait_for()
 
+    def charted(self):
+        """An auditor's page fetches Plotly last, and leaving before that shows as a script error."""
+        self("body[data-ready] .js-plotly-plot").first.wait_for(state="attached")
+
     def drawn(self):
         self("#films canvas[data-painted]").first.wait_for()
         self("#figure [data-node]").first.wait_for()

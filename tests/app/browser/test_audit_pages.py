@@ -50,7 +50,7 @@ def log_in_to_audit(page):
     page("[name=name]").fill("aud")
     page("[name=password]").fill(PASSWORD)
     page("button").click()
-    page("body[data-ready]").wait_for()
+    page.charted()
     return page
 
 
@@ -144,7 +144,7 @@ def test_monitoring_warns_filters_and_exports_a_report(room, visit, tmp_path):
         page = visit(url, size=LAPTOP, wait=False)
         page.tab.request.post(f"{url}login", form={"name": "aud", "password": PASSWORD}, max_redirects=0)
         page.tab.goto(f"{url}monitoring")
-        page("body[data-ready]").wait_for()
+        page.charted()
         expect(page("#headline")).to_contain_text("⚠ Drift")
         expect(page("#agreement-by-scanner .point")).to_have_count(6)
         expect(column(page, "agreement-diagnoses", 0).first).to_have_text("All diagnoses")
@@ -198,5 +198,6 @@ def test_the_login_and_the_main_job_behind_nginx(room, browser, visit, tmp_path)
             assert [event["reader"] for event in events if event["action"] in ("edit", "sign")] == ["ann", "ann"]
             page("#tab-monitoring").click()
             expect(page("#summary")).to_contain_text("Signed readings: 1,")
+            page.charted()
             assert [request for request in page.requests if not request.startswith((url, "blob:", "data:"))] == []
     assert "temporary file" not in (tmp_path / "errors").read_text()

@@ -50,7 +50,7 @@ def test_the_demo_fetches_its_studies_and_tours_a_miss_to_the_audit_log(model, v
         assert (before < 0.1 < 0.5 < page.probability(MISS.diagnosis), page.violations()) == (True, [])
         for _ in range(3):
             page("#tour-next").click()
-        page("body[data-ready]").wait_for()
+        page.charted()
         expect(page("#tour-note")).to_be_visible()
         expect(page("[role=gridcell][data-col]").filter(has_text="Pleural fluid")).to_be_visible()
 

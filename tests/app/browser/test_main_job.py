@@ -30,7 +30,7 @@ def test_an_openi_pair_from_upload_to_export(page, tmp_path):
     assert [figure.get_attribute("data-view") for figure in page("#films figure").all()] == ["frontal", "lateral"]
     assert toggle_and_export(page, "pleural_fluid", "effusion") > 0.25
     page("#tab-audit").click()
-    page("body[data-ready]").wait_for()
+    page.charted()
     rows = csv.DictReader(page.download("#export-csv").read_text(encoding="utf-8-sig").splitlines())
     assert [row["concept"] for row in rows if row["action"] == "edit"] == ["pleural_fluid"]
 

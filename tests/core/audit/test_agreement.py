@@ -17,9 +17,9 @@ from core.audit.rates import Rate
 from core.inference.edits import Setting
 from core.reading.settings import ReaderSettings, change_settings
 from core.store.schema import previews
-from tests.core.store.test_format_1 import old_folder
 from tests.support import scripted_site as site
 from tests.support.films import write
+from tests.support.old_folders import old_folder
 from tests.support.rooms import add_study, load, open_study, sign
 
 FIRST_RELEASE = "29071816a0d38ec0362aff8591859630e42d65fa408188690fc48a6985149375"
@@ -152,7 +152,7 @@ def test_a_sign_counts_once_as_it_stood_at_signing(toy_room, tmp_path, counts):
 
 
 def test_the_miss_that_0_2_0_logged_as_accept_is_a_miss(tmp_path, hilum):
-    folder = old_folder(tmp_path / "data")
+    folder = old_folder(1, tmp_path / "data")
     before = (folder / "audit.db").read_bytes()
     rows = list(csv.DictReader(hilum("audit", "agreement", "--data-dir", folder)[1].splitlines()))
     decided = {

@@ -21,9 +21,9 @@ from core.audit.tally import ALL, BANDS, Count, Tally
 from core.reading.removal import WorkAtStake, pair_studies
 from core.store.database import Database
 from core.store.schema import studies
-from tests.core.store.test_format_1 import old_folder
 from tests.support import scripted_site as site
 from tests.support.films import write
+from tests.support.old_folders import old_folder
 from tests.support.rooms import add_study, load, open_study, remove, sign
 from tests.support.synthetic_site import fill_site
 from tests.support.toy_training import toy_picture
@@ -126,7 +126,7 @@ def test_a_pair_counts_as_one_study_and_a_fetched_prior_as_none(toy_room, tmp_pa
 
 
 def test_a_folder_of_0_2_0_is_monitored_from_its_events(open_room, tmp_path):
-    seen = looked(open_room(folder=old_folder(tmp_path / "old")).log)
+    seen = looked(open_room(folder=old_folder(1, tmp_path / "old")).log)
     assert [seen.whole.get(count) for count in (Count.STUDIES, Count.SIGNED, Count.MISSED)] == [4, 3, 1]
     assert seen.whole.flag_rate("lung_lesion") == Rate(3, 3)  # the unsigned study's flags were not logged
 

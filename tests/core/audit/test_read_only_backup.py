@@ -5,7 +5,7 @@ import pytest
 
 from core.audit.log import AuditLog
 from core.audit.verify import verify_log
-from tests.core.store.test_format_1 import old_folder
+from tests.support.old_folders import old_folder
 from tests.support.rooms import add_study
 
 
@@ -42,6 +42,6 @@ def test_a_read_only_folder_can_be_backed_up_and_restored(toy_room, hilum, freez
 
 
 def test_a_read_only_folder_of_0_2_0_is_not_backed_up_without_its_films(hilum, freeze, tmp_path):
-    changed = freeze(folder := old_folder(tmp_path / "old"))
+    changed = freeze(folder := old_folder(1, tmp_path / "old"))
     assert "Copy it whole" in hilum("backup", tmp_path / "whole", "--data-dir", folder)[2]
     assert (hilum("audit", "backup", tmp_path / "copy.db", "--data-dir", folder)[0], changed()) == (0, False)

@@ -32,7 +32,7 @@ FIXTURE = Path(__file__).with_name("format_1")
 
 @pytest.fixture
 def folder(tmp_path):
-    return old_folder(FIXTURE, tmp_path / "data")
+    return old_folder(1, tmp_path / "data")
 
 
 def old_files(folder):
@@ -110,7 +110,7 @@ def test_a_kill_at_any_moment_leaves_it_wholly_old_or_wholly_new(open_room, tmp_
 
     left = []
     for moment in count(1):
-        folder = old_folder(FIXTURE, tmp_path / str(moment))
+        folder = old_folder(1, tmp_path / str(moment))
         if not migrate_until(folder, moment):
             break
         with closing(Database.open(folder)) as database:

@@ -4,8 +4,6 @@ Sara has a prior, and a signed study with a measurement and an addendum that wai
 with an edit, a ratio and two drafts.
 """
 
-from pathlib import Path
-
 from core.audit import accounts
 from core.audit.verify import verify_log
 from core.model.model import Model
@@ -20,7 +18,7 @@ from tests.support.tabs import Tab
 
 
 def test_it_opens_whole_under_another_model(open_room, tmp_path):
-    folder = old_folder(Path(__file__).with_name("format_3"), tmp_path / "old")
+    folder = old_folder(3, tmp_path / "old")
     room = open_room(model=next_model(tmp_path / "next"), folder=folder)
     assert verify_log(room.log) == 17
     assert replay(Model(TOY), room.log, room.folder) == (4, 2)
