@@ -5,7 +5,6 @@ import unicodedata
 from datetime import datetime
 from functools import cache
 from importlib.util import find_spec
-from pathlib import PureWindowsPath
 
 import typst
 
@@ -112,7 +111,6 @@ def _appendix(report: Report) -> _Appendix:
 def _content(report: Report, appendix: bool) -> _Content:
     patient, signature = report.patient, report.signature
     age = "" if patient.age_years is None or patient.age_years < 1 else f"{int(patient.age_years)} years"
-    file_name = PureWindowsPath(report.films[0].name).name
     return _Content(
         title="Radiology report" + (", with addendum" if report.addenda else ""),
         name=_line(_person(patient.patient_name)[:_LONGEST_TAG] or "No patient name in the files"),
@@ -123,7 +121,7 @@ def _content(report: Report, appendix: bool) -> _Content:
                 "Examined": _examined(patient),
                 "Accession": patient.accession,
                 # A picture without tags can be told from others only by this.
-                "File": "" if patient.patient_name or patient.patient_id else file_name,
+                "File": "" if patient.patient_name or patient.patient_id else report.films[0].file_name,
             }
         ),
         study=_facts(
