@@ -17,7 +17,7 @@ import psutil
 import sqlalchemy as sa
 
 from benchmarks.common import compare
-from benchmarks.speed import _large_pair, _tab, _toggle_times
+from benchmarks.reader import large_pair, open_tab, toggle_times
 from core.store.database import Database
 from core.store.schema import films, studies
 from tests.support.films import write
@@ -47,20 +47,20 @@ def _watch(database: Database, server: psutil.Process, count: int, stop: threadi
 
 
 def receive(folder: Path, count: int) -> None:
-    port, pair, stop = free_port(), _large_pair(folder), threading.Event()
+    port, pair, stop = free_port(), large_pair(folder), threading.Event()
     with (
         launched(write(folder / "open.dcm"), "--data-dir", folder / "data", "--dicom-port", port) as url,
         closing(Database.open(folder / "data")) as database,
-        _tab(url) as tab,
+        open_tab(url) as tab,
         ThreadPoolExecutor(2) as pool,
     ):
         server = next(child for child in psutil.Process().children() if "--dicom-port" in child.cmdline())
-        idle = _toggle_times(tab, "pleural_fluid", "effusion", 40)[:, 0]
+        idle = toggle_times(tab, "pleural_fluid", "effusion", 40)[:, 0]
         start, busy = time.perf_counter(), []
         sending, watching = pool.submit(_send, port, pair, count), pool.submit(_watch, database, server, count, stop)
         try:
             while not sending.done():
-                busy += list(_toggle_times(tab, "pleural_fluid", "effusion", 10)[:, 0])
+                busy += list(toggle_times(tab, "pleural_fluid", "effusion", 10)[:, 0])
             stored = sending.result() - start
             samples = watching.result()
         finally:

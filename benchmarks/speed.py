@@ -1,81 +1,39 @@
 """The reading room's speed, each measure beside its baseline: python -m benchmarks.speed [MEASURE...]"""
 
-import shutil
 import statistics
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import psutil
 import pydicom
 import torch
-from playwright.sync_api import sync_playwright
 from pydicom.uid import generate_uid
 
 from benchmarks.common import compare, median_ms, milliseconds, peak_megabytes
+from benchmarks.reader import CLICKS, large_pair, open_tab, toggle_times
 from core.folders import SHIPPED_MODEL
 from core.imaging.files import File, find_files
 from core.imaging.studies import group_files
 from core.inference.what_if import predict_study
 from core.model.model import Model
-from core.model.preprocess import squash
 from core.reading.room import ReadingRoom
 from core.reports.pdf import render_pdf
 from core.reports.report import load_report
 from core.training.pipeline import train
 from core.training.recipe import load_recipe
-from tests.support.films import chest, write
+from tests.support.films import write
 from tests.support.rooms import TOY, add_study, open_study, sign
 from tests.support.servers import HILUM, Client, launched
 from tests.support.toy_training import toy_picture, toy_recipe
-
-CLICKS = Path(__file__).with_name("clicks.js").read_text()
-
-
-@contextmanager
-def _tab(url: str) -> Iterator[Any]:
-    with (
-        sync_playwright() as playwright,
-        closing(
-            playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
-        ) as browser,
-    ):
-        tab = browser.new_page(viewport={"width": 1920, "height": 1080})
-        tab.goto(url)
-        tab.locator(".js-plotly-plot .point, #figure[data-revision]").first.wait_for(state="attached", timeout=120_000)
-        yield tab
-
-
-def _toggle_times(tab: Any, concept: str, diagnosis: str, count: int) -> np.ndarray:
-    """Columns: until the diagnoses show, and until the graph does."""
-    buttons = [f"[data-concept={concept}] [data-set={setting}]" for setting in ("present", "absent")]
-    watched = [[f"[data-diagnosis={diagnosis}]", "data-probability"], ["#figure", "data-revision"]]
-    return np.array(tab.evaluate(CLICKS, [buttons, watched, count]))
-
-
-def _large_pair(folder: Path) -> list[Path]:
-    pixels = squash(chest(), 2500)[0, :, 250:2250].clip(0, 4095).astype(np.uint16)
-    study = generate_uid()
-    return [
-        write(
-            folder / f"{number}.dcm",
-            np.roll(pixels, 9 * number, axis=1),  # or the second is a duplicate, and is read once
-            StudyInstanceUID=study,
-            WindowCenter=2048,
-            WindowWidth=4096,
-            BitsStored=13,
-        )
-        for number in (0, 1)
-    ]
 
 
 def _load_studies(client: Client, pair: list[Path]) -> Iterator[None]:
@@ -117,16 +75,16 @@ def start(folder: Path) -> None:
 
 
 def clicks(folder: Path) -> None:
-    with launched(command=[sys.executable, "-m", "benchmarks.plain_gradio"]) as url, _tab(url) as tab:
+    with launched(command=[sys.executable, "-m", "benchmarks.plain_gradio"]) as url, open_tab(url) as tab:
         titles = [[f"div.block:has(.js-plotly-plot){' + div.block' * n} .gtitle", ""] for n in (0, 1)]
         plain = np.median(np.max(tab.evaluate(CLICKS, [["input[type=checkbox]"], titles, 30]), axis=1))
-    with launched(write(folder / "open.dcm"), "--data-dir", folder / "data") as url, _tab(url) as tab:
-        idle = _toggle_times(tab, "pleural_fluid", "effusion", 60)
-        done, loads = threading.Event(), _load_studies(Client(url), _large_pair(folder))
+    with launched(write(folder / "open.dcm"), "--data-dir", folder / "data") as url, open_tab(url) as tab:
+        idle = toggle_times(tab, "pleural_fluid", "effusion", 60)
+        done, loads = threading.Event(), _load_studies(Client(url), large_pair(folder))
         next(loads)
         loader = threading.Thread(target=lambda: any(done.is_set() for _ in loads))
         loader.start()
-        busy = _toggle_times(tab, "pleural_fluid", "effusion", 30)
+        busy = toggle_times(tab, "pleural_fluid", "effusion", 30)
         done.set()
         loader.join()
     median, with_graph = np.median(idle, axis=0)
@@ -141,16 +99,16 @@ def clicks(folder: Path) -> None:
         launched(
             toy_picture(folder / "toy.png", 0, 1), "--data-dir", folder / "toy", "--model", folder / "large"
         ) as url,
-        _tab(url) as tab,
+        open_tab(url) as tab,
     ):
-        large = _toggle_times(tab, "effusion_sign", "effusion", 10)
+        large = toggle_times(tab, "effusion_sign", "effusion", 10)
     compare("Click with 1,024 concepts", np.median(large[:, 0]), "The shipped 64", median)
 
 
 def reading(folder: Path) -> None:
     import torchxrayvision as xrv
 
-    pair, model = _large_pair(folder), Model(SHIPPED_MODEL)
+    pair, model = large_pair(folder), Model(SHIPPED_MODEL)
     densenet, resize = xrv.models.DenseNet(weights=None).eval(), xrv.datasets.XRayResizer(224, engine="skimage")
 
     def ours() -> None:
@@ -190,7 +148,7 @@ def server_memory(folder: Path) -> None:
         (server,) = psutil.Process().children()
         sizes = [
             server.memory_info().rss / 2**20
-            for _ in zip(range(200), _load_studies(Client(url), _large_pair(folder)), strict=False)
+            for _ in zip(range(200), _load_studies(Client(url), large_pair(folder)), strict=False)
         ]
     compare("Server memory, studies 181 to 200", max(sizes[180:]), "Studies 21 to 40", max(sizes[20:40]), "MB")
 
