@@ -14,11 +14,6 @@ from core.reports.report import Report
 _TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d(([0-5]\d|60)(\.\d{1,6})?)?)?")
 
 
-def versions(report: Report) -> list[Event[Detail]]:
-    """The signature and each addendum. The last is this report."""
-    return [report.signature, *report.addenda]
-
-
 def derived_uid(*parts: object) -> str:
     return f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, '/'.join(map(str, ('hilum', *parts)))).int}"
 
@@ -43,7 +38,7 @@ def predecessors(report: Report, class_uid: str, kind: str) -> list[Dataset]:
     """The PredecessorDocumentsSequence of an addendum."""
     series, study = Dataset(), Dataset()
     series.SeriesInstanceUID = event_uid(report, report.signature, kind, "series")
-    series.ReferencedSOPSequence = [reference(class_uid, event_uid(report, versions(report)[-2], kind))]
+    series.ReferencedSOPSequence = [reference(class_uid, event_uid(report, report.versions[-2], kind))]
     study.StudyInstanceUID, study.ReferencedSeriesSequence = report.patient.study_uid, [series]
     return [study]
 
@@ -54,7 +49,7 @@ def referenced_images(report: Report) -> list[Header]:
 
 def shared_tags(report: Report, kind: str) -> dict[str, object]:
     """The patient and study are given as the films give them, so that a PACS files the report with those."""
-    patient, version = report.patient, versions(report)[-1]
+    patient, version = report.patient, report.versions[-1]
     written, signed = local_time(version), local_time(report.signature)
     study_time = _TIME.match(patient.study_time.replace(":", ""))
     return {
@@ -75,7 +70,7 @@ def shared_tags(report: Report, kind: str) -> dict[str, object]:
         "SeriesDate": f"{signed:%Y%m%d}",
         "SeriesTime": f"{signed:%H%M%S}",
         "SOPInstanceUID": event_uid(report, version, kind),
-        "InstanceNumber": len(versions(report)),
+        "InstanceNumber": len(report.versions),
         **dict.fromkeys(["ContentDate", "InstanceCreationDate"], f"{written:%Y%m%d}"),
         **dict.fromkeys(["ContentTime", "InstanceCreationTime"], f"{written:%H%M%S}"),
         "Manufacturer": "Hilum",

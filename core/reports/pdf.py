@@ -160,5 +160,5 @@ def render_pdf(report: Report, appendix: bool = False) -> bytes:
         _TEMPLATE,
         font_paths=_fonts(),
         sys_inputs={"report": _content(report, appendix).model_dump_json()},
-        timestamp=int(datetime.fromisoformat([report.signature, *report.addenda][-1].time).timestamp()),
+        timestamp=int(datetime.fromisoformat(report.versions[-1].time).timestamp()),
     )

@@ -40,6 +40,11 @@ class Report:
         return patient_header(self.films)
 
     @property
+    def versions(self) -> list[Event[Detail]]:
+        """The signature and each addendum. The last is this report."""
+        return [self.signature, *self.addenda]
+
+    @property
     def images(self) -> list[Header]:
         return [film.header for film in self.films]
 

@@ -7,7 +7,7 @@ from pydicom import Dataset, uid
 
 from core.imaging.radiograph import Header
 from core.imaging.tags import assign
-from core.reports.identity import local_time, predecessors, referenced_images, shared_tags, versions
+from core.reports.identity import local_time, predecessors, referenced_images, shared_tags
 from core.reports.report import Report
 from core.reports.sr_content import SCHEME, measurement_report, person_name
 
@@ -44,7 +44,7 @@ def sr_document(report: Report) -> Dataset:
     )
     assign(document, tags)
     document.pop("ContributingEquipmentSequence", None)  # it holds the time of rendering
-    document.VerifyingObserverSequence[0].VerificationDateTime = f"{local_time(versions(report)[-1]):%Y%m%d%H%M%S%z}"
+    document.VerifyingObserverSequence[0].VerificationDateTime = f"{local_time(report.versions[-1]):%Y%m%d%H%M%S%z}"
     if report.addenda:
         document.PredecessorDocumentsSequence = predecessors(report, uid.ComprehensiveSRStorage, _KIND)
     return document

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import torch
 from torch import Tensor
 
 from core.concepts.catalogue import Catalogue
@@ -33,9 +32,6 @@ class Corpus:
     def pictures(self) -> list[tuple[int, Picture]]:
         """Every picture, with the index of its case."""
         return [(index, picture) for index, case in enumerate(self.cases) for picture in case.pictures]
-
-    def of_source(self, name: str) -> Tensor:
-        return torch.tensor([case.source == name for case in self.cases])
 
 
 def load_corpus(recipe: Recipe) -> Corpus:
