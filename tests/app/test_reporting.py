@@ -293,3 +293,15 @@ def test_what_a_signing_hook_writes_stands_or_falls_with_the_signature(toy_room,
     toy_room.when_signed.append(refuse)
     assert "No space" in tab.refusal("sign", **tab.signing(text="Done."))
     assert tab.do("sync")["reading"]["signed"] is None
+
+
+def test_a_signs_own_urgency_orders_the_impression(room, tmp_path):
+    """Lobar collapse outranks plate atelectasis, and an acute fracture one that may have healed."""
+    tab = Tab(room, load(room, write(tmp_path / "chest.dcm")).studies[0].id)
+    for sign in ("cortical_break", "atelectatic_opacity", "acute_fracture", "lobar_collapse", "free_air"):
+        tab.do("edit", concept=sign, setting="present")
+    lines = tab.texts["impression"].lower().splitlines()
+    air, lobar, acute = (
+        next(n for n, line in enumerate(lines) if word in line) for word in ("free air", "lobar", "acute")
+    )
+    assert (len(lines), air, {lobar, acute}) == (5, 0, {1, 2}), lines
