@@ -130,14 +130,24 @@ def test_large_films_show_within_1_mb_gain_depth_and_stay_off_the_disk(room, url
 def test_a_film_that_fails_says_so_stops_a_signature_and_can_be_retried(room, url, visit, tmp_path):
     (study,) = load(room, target(tmp_path / "large.dcm", 1500)).studies
     page = visit(url)
-    page.tab.route("**/hilum/film/**", lambda route: route.abort())
+    line = "dead"
+
+    # One route throughout. The page retries by itself, and must find no whole film between two faults.
+    def deliver(route):
+        if line == "dead":
+            route.abort()
+        elif line == "cuts" and FULL.search(route.request.url):
+            route.fulfill(response=route.fetch(), body=b"cut short!")
+        else:
+            route.fallback()
+
+    page.tab.route("**/hilum/film/**", deliver)
     page(f"[data-study={study.id}]").click()
     film, failure = FilmOnScreen(page), page("#films [role=alert]")
     expect(failure).to_contain_text("This film could not be shown. The connection to the server broke")
     assert page.violations() == []
 
-    page.tab.unroute("**/hilum/film/**")
-    page.tab.route(FULL, lambda route: route.fulfill(response=route.fetch(), body=b"cut short!"))
+    line = "cuts"
     failure.get_by_role("button", name="Try again").click()
     expect(failure).to_contain_text("Only a preview has arrived")
     expect(film.canvas).to_have_attribute("data-painted", "first")
@@ -147,8 +157,8 @@ def test_a_film_that_fails_says_so_stops_a_signature_and_can_be_retried(room, ur
     page("#sign").click()
     expect(page("#messages")).to_contain_text("cannot be signed")
 
-    page.tab.unroute(FULL)
     page.tab.context.set_offline(True)
+    line = "sound"
     with page.tab.expect_event("requestfailed", lambda request: "/film/" in request.url):
         failure.get_by_role("button", name="Try again").click()
     expect(failure).to_be_visible()

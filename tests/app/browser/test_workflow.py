@@ -1,3 +1,4 @@
+import json
 import re
 
 import pydicom
@@ -199,9 +200,14 @@ def test_read_first_keeps_the_model_on_the_server(page, room, tmp_path):
     replies = []
     page.tab.on("response", lambda reply: replies.append(reply) if "component_server" in reply.url else None)
     page.upload(write(tmp_path / "a.dcm"))
-    page("#first-read [value=effusion]").check()
+    page("#first-read [value=effusion]").wait_for()
+    page("#films canvas[data-painted]").wait_for()
     assert replies
     assert not any("effusion" in reply.text().lower() for reply in list(replies))
+    # From here on the server names it too, as the reader's own tick.
+    with page.tab.expect_response(lambda reply: '"tick"' in (reply.request.post_data or "")) as ticked:
+        page("#first-read [value=effusion]").check()
+    assert json.loads(ticked.value.json()) == {"result": {"ticks": ["effusion"]}}
     page("#first-read button").click()
     expect(page("#signed-text")).to_contain_text("First read: Pleural effusion")
     assert [event["action"] for event in events(room, "first_read", "predict")] == ["first_read", "predict"]

@@ -1,5 +1,6 @@
 import errno
 import json
+import re
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -123,5 +124,6 @@ def test_a_demo_stores_and_tells_no_identifier(open_room, tmp_path):
     assert len(load(room, toy_film(tmp_path / "lateral.dcm", **tags)).studies[0].films) == 2
     told = json.dumps([loaded.problems, list(room.log.records(with_text=True))])
     stored = room.archive.study(loaded.studies[0].id).model_dump_json()
+    stored = re.sub(r"[0-9a-f]{16,}|\d\d:\d\d:\d\d\.\d+", "", stored)  # random digits can spell a year
     assert (len(loaded.problems), [word for word in ("Zzyzx", ".4711", "-4711", "2024") if word in stored]) == (2, [])
     assert not any(word in told for word in ("Zzyzx", "1.2.4711", "PID-"))
