@@ -21,13 +21,16 @@ def random_affine(rng: np.random.Generator) -> Tensor:
     return torch.tensor([[scale_x * cos, -scale_x * sin, shift_x], [scale_y * sin, scale_y * cos, shift_y]]).float()
 
 
+def _resample(planes: Tensor, affine: Tensor, padding: str) -> Tensor:
+    grid = functional.affine_grid(affine[None], [1, *planes.shape], align_corners=False)
+    return functional.grid_sample(planes[None], grid, "bicubic", padding, align_corners=False)[0]
+
+
 def warp(planes: Floats, affine: Tensor, rng: np.random.Generator) -> Floats:
     """What comes into view is the film's edge drawn out, or one shade, as from a tilted collimator."""
     shade = rng.choice([0.0, rng.random()])
-    image = torch.from_numpy(planes)[None] - shade
-    grid = functional.affine_grid(affine[None], list(image.shape), align_corners=False)
     padding = "border" if rng.random() < 0.6 else "zeros"
-    return (functional.grid_sample(image, grid, "bicubic", padding, align_corners=False)[0] + shade).numpy()
+    return (_resample(torch.from_numpy(planes) - shade, affine, padding) + shade).numpy()
 
 
 def vary_processing(planes: Floats, rng: np.random.Generator) -> Floats:
@@ -41,6 +44,25 @@ def vary_processing(planes: Floats, rng: np.random.Generator) -> Floats:
     return (np.clip((planes - low) / (high - low + 1e-6), 0, 1) ** math.exp(rng.uniform(-0.35, 0.35))).astype(
         np.float32
     )
+
+
+def coarsen(planes: Floats, rng: np.random.Generator) -> Floats:
+    """Imitate a small export or oblong pixels: fewer rows, columns or both, which are dropped or averaged."""
+    image, shape = torch.from_numpy(planes)[None], planes.shape[1:]
+    shares = rng.uniform(0.42, 0.8) ** np.array([(1, 0), (0, 1), (1, 1)])[rng.integers(3)]
+    size = [round(side * share) for side, share in zip(shape, shares, strict=True)]
+    if rng.random() < 0.5:
+        # Without antialiasing this picks lines out. "nearest" would too, but its uneven steps bend every edge.
+        image = functional.interpolate(image, size, mode="bicubic")
+    else:
+        image = functional.interpolate(image, size, mode="bilinear", antialias=True)
+    return functional.interpolate(image, shape, mode="bicubic")[0].numpy()
+
+
+def nudge(planes: Floats, rng: np.random.Generator) -> Floats:
+    """Move the film by a few pixels, so that the patches' edges fall elsewhere."""
+    affine = torch.eye(2, 3) + torch.from_numpy(rng.uniform(-1, 1, (2, 3)) * [0.012, 0.012, 0.02]).float()
+    return _resample(torch.from_numpy(planes), affine, "border").numpy()
 
 
 def paste_nodule(planes: Floats, rng: np.random.Generator) -> tuple[Floats, Box]:
@@ -66,13 +88,21 @@ def patch_centres(grid: int) -> Tensor:
     return torch.cartesian_prod(axis, axis).flip(-1)
 
 
+def _offsets(box: Box, grid: int, affine: Tensor) -> Tensor:
+    """(patches, 2): from the box's centre to each patch of the warped film. At 1 a patch just touches the box."""
+    places = (patch_centres(grid) @ affine[:, :2].T + affine[:, 2] + 1) / 2
+    half = torch.tensor([box.width, box.height]).float() / 2
+    return (places - torch.tensor([box.x, box.y]).float() - half) / (half + 0.5 / grid)
+
+
 def patches_in_box(box: Box, grid: int, affine: Tensor) -> Tensor:
     """Which patches of the warped film touch the box."""
-    x, y = ((patch_centres(grid) @ affine[:, :2].T + affine[:, 2] + 1) / 2).T
-    reach = 0.5 / grid
-    return ((x - box.x - box.width / 2).abs() < box.width / 2 + reach) & (
-        (y - box.y - box.height / 2).abs() < box.height / 2 + reach
-    )
+    return (_offsets(box, grid, affine).abs() < 1).all(1)
+
+
+def box_core(box: Box, grid: int, affine: Tensor) -> Tensor:
+    """For each patch, 1 at the box's centre, falling towards its edges, and 0 outside it."""
+    return (-2 * _offsets(box, grid, affine).square().sum(1)).exp() * patches_in_box(box, grid, affine)
 
 
 def choose_patches(grid: int, fraction: float, needed: Tensor, rng: np.random.Generator) -> Tensor:

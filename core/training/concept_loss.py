@@ -17,7 +17,8 @@ from core.training.recipe import Recipe
 _QUEUE = 128
 _CONTRAST_SCALE = 12.0
 _OTHER_SIGN_WEIGHT = 0.4
-_BOX_WEIGHT = 0.5
+_PLACE_WEIGHT = 0.5
+_TWIN_WEIGHT = 0.5
 
 
 class TextTargets(NamedTuple):
@@ -71,13 +72,14 @@ class ConceptLearner(nn.Module):
         with _statistics_kept(self.head) if batch["small"].any() else nullcontext():
             logits, patch_scores = self.head(features)
         logits = logits + self.domain_bias[batch["source"], batch["lateral"].long(), batch["small"].long()]
-        signs, loss = batch["signs"], torch.zeros((), device=logits.device)
+        signs, loss = batch["signs"], _TWIN_WEIGHT * _twin_loss(logits, batch["twin"])
         if self.settings.supervision == "label_free":
             signs = torch.full_like(signs, torch.nan)
         else:
             reported = _as_reported(logits, self.recall[batch["source"]])
-            loss = masked_bce(reported, signs, self.sign_weights * (1 + signs.nan_to_num()))
-            loss = loss + _BOX_WEIGHT * _box_loss(patch_scores, batch["boxes"])
+            loss = loss + masked_bce(reported, signs, self.sign_weights * (1 + signs.nan_to_num()))
+            loss = loss + _PLACE_WEIGHT * _place_loss(patch_scores, batch["places"])
+            loss = loss + self.settings.box_centring * _core_loss(patch_scores, batch["cores"])
         if self.settings.supervision == "ground_truth":
             return loss
         # The prior reads the encoder but does not train it: against a queue, it would only learn to drift.
@@ -103,10 +105,23 @@ class ConceptLearner(nn.Module):
         )
 
 
-def _box_loss(patch_scores: Tensor, boxes: Tensor) -> Tensor:
-    """Draw each concept's evidence into its box, where there is one."""
-    inside = (patch_scores.softmax(1) * (boxes > 0)).sum(1)
-    return -((inside + 1e-6).log() * boxes.amax(1)).sum() / len(boxes)
+def _place_loss(patch_scores: Tensor, places: Tensor) -> Tensor:
+    """Draw each concept's evidence into its place, where it has one."""
+    inside = (patch_scores.softmax(1) * (places > 0)).sum(1)
+    return -((inside + 1e-6).log() * places.amax(1)).sum() / len(places)
+
+
+def _core_loss(patch_scores: Tensor, cores: Tensor) -> Tensor:
+    """Spread the evidence over a drawn box. One patch at its very edge would satisfy `_place_loss`."""
+    wanted = cores / cores.sum(1, keepdim=True).clamp(min=1e-6)
+    return nn.functional.kl_div(patch_scores.log_softmax(1), wanted, reduction="batchmean")
+
+
+def _twin_loss(logits: Tensor, twin: Tensor) -> Tensor:
+    """The symmetric KL divergence between each twin and its film, averaged over the twins."""
+    twins = logits[twin]
+    films = logits[: len(twins)]
+    return ((twins - films) * (twins.sigmoid() - films.sigmoid())).sum() / max(1, len(twins))
 
 
 def _as_reported(logits: Tensor, recall: Tensor) -> Tensor:

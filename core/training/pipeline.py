@@ -13,7 +13,7 @@ from core.errors import HilumError
 from core.imaging.radiograph import View
 from core.model.bundle import Network, check_writable, save_bundle
 from core.model.description import Description, Refusals
-from core.model.encoders import Features
+from core.model.encoders import Features, lay_out_for_inference
 from core.model.gate import Gate
 from core.model.graphs import GraphText
 from core.training.concept_loss import ConceptLearner
@@ -43,9 +43,9 @@ def _kept(path: Path, compute: Callable[[], Any]) -> Any:
     return torch.load(path, map_location="cpu", weights_only=True)
 
 
-def _mean_state(states: list[dict[str, Tensor]]) -> dict[str, Tensor]:
+def _mixed_state(states: list[dict[str, Tensor]], shares: list[float]) -> dict[str, Tensor]:
     return {
-        name: torch.stack([state[name] for state in states]).mean(0)
+        name: torch.stack([share * state[name] for share, state in zip(shares, states, strict=True)]).sum(0)
         for name, value in states[0].items()
         if value.is_floating_point()
     }
@@ -58,8 +58,10 @@ def train_fold(workshop: Workshop, fold: int) -> ConceptLearner:
         samples.recipe = recipe
         fit_fold(learner, samples, workshop.reports, fold, folder, workshop.accelerator)
         states.append(deepcopy(learned_state(learner)))
-    # The mean of the rounds keeps what the refinement learned, and less of what it memorised.
-    learner.load_state_dict(_mean_state(states), strict=False)
+    # A mix of the rounds keeps what the refinement learned, and less of what it memorised.
+    share = workshop.recipe.refinement_share
+    learner.load_state_dict(_mixed_state([states[0], states[-1]], [1 - share, share]), strict=False)
+    lay_out_for_inference(learner.encoder)
     if workshop.accelerator.is_main_process:
         _kept(workshop.folder / f"fold-{fold}.logits", lambda: _predict_views(workshop, learner, fold))
     workshop.accelerator.wait_for_everyone()
@@ -114,7 +116,8 @@ def graph_text(workshop: Workshop) -> GraphText:
 
 
 def average_learners(learners: list[ConceptLearner]) -> ConceptLearner:
-    learners[0].load_state_dict(_mean_state([learned_state(learner) for learner in learners]), strict=False)
+    states = [learned_state(learner) for learner in learners]
+    learners[0].load_state_dict(_mixed_state(states, [1 / len(states)] * len(states)), strict=False)
     return learners[0]
 
 

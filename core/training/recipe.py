@@ -61,6 +61,10 @@ class ConceptStage(Document):
     prior_weight: Annotated[float, Field(ge=0)] = 0.1
     lateral_weight: Fraction = 0.35
     healthy_weight: Fraction = 0.55
+    boxed_weight: PositiveFloat = 1.6
+    one_label_weight: Fraction = 1.0  # of a study with only one known diagnosis
+    box_centring: Annotated[float, Field(ge=0)] = 0.0  # how hard evidence is spread over a box, most at its centre
+    coded_places: bool = False  # whether the side and level in a study's codes narrow a sign's region
     later_val_trains: bool = False  # whether the val splits of all sources but the first are trained on
     # These apply to fine-tuning only.
     size: PositiveInt | None = None
@@ -68,7 +72,15 @@ class ConceptStage(Document):
     early_size: PositiveInt | None = None
     early_steps: int = 0
     synthetic_nodules: dict[str, Fraction] = {}
+    coarsened: Fraction = 0.0  # the share of films that lose resolution
+    twins: NonNegativeInt = 0  # films of each batch that come again, coarser and nudged, and must read alike
     small: SmallSteps | None = None  # steps on the sources' small pictures
+
+    @model_validator(mode="after")
+    def _check_twins(self) -> Self:
+        if self.twins > self.batch:
+            raise ValueError("`twins` cannot be more than `batch`")
+        return self
 
     def is_small(self, step: int) -> bool:
         return self.small is not None and (self.steps - step) % self.small.every == 0
@@ -113,6 +125,7 @@ class Recipe(Document):
     text_encoder: str = DEFAULT_TEXT_ENCODER
     concepts: ConceptStage = ConceptStage()
     refinement: ConceptStage | None = None  # a second round, which starts from the first one's weights
+    refinement_share: Fraction = 0.5  # of the second round in the weights that a fold keeps
     architecture: Architecture = Architecture()
     graph: GraphStage = GraphStage()
     flags: FlagTargets = FlagTargets()

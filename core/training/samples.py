@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,14 +17,19 @@ from core.model.encoders import Features
 from core.model.framing import Frame
 from core.model.preprocess import Floats, Preprocessing, framed, to_input
 from core.training import augment
-from core.training.cases import Box, Picture
 from core.training.corpus import Corpus, trains
+from core.training.places import coded_places
 from core.training.recipe import ConceptStage, Recipe
 
-Draw = tuple[int, int, int]  # picture index, step, seed
-_BOXED_WEIGHT = 1.6
 _LEAST_LABELLED = 0.4
 _REGION_WEIGHT = 0.5  # beside a drawn box
+
+
+class Draw(NamedTuple):
+    picture: int
+    step: int
+    seed: int
+    twin: bool = False  # repeats the draw with the same seed, at the start of its batch
 
 
 def load_planes(path: Path, settings: Preprocessing, size: int | None = None) -> tuple[Floats, Frame]:
@@ -45,7 +50,8 @@ def picture_weights(recipe: Recipe, corpus: Corpus, fold: int) -> Tensor:
             * by_case[index]
             * by_source[corpus.cases[index].source]
             * (settings.lateral_weight if picture.view is View.LATERAL else 1.0)
-            * (_BOXED_WEIGHT if picture.boxes else 1.0)
+            * (settings.boxed_weight if picture.boxes else 1.0)
+            * (settings.one_label_weight if len(corpus.cases[index].diagnoses) == 1 else 1.0)
             for index, picture in corpus.pictures
         ]
     )
@@ -69,7 +75,9 @@ def draws(weights: Tensor, small: Tensor, settings: ConceptStage, seed: Sequence
     reduced = _batches(weights * small, settings.small.batch, rng) if settings.small else full
     for step in count():
         batch = next(reduced if settings.is_small(step) else full)
-        yield [(index, step, int(rng.integers(2**32))) for index in batch]
+        drawn = [Draw(index, step, int(rng.integers(2**32))) for index in batch]
+        twins = 0 if settings.is_small(step) else settings.twins
+        yield drawn + [draw._replace(twin=True) for draw in drawn[:twins]]
 
 
 class Samples(Dataset[dict[str, Any]]):
@@ -79,30 +87,33 @@ class Samples(Dataset[dict[str, Any]]):
         self.recipe, self.corpus = recipe, corpus
         self.source_names = [source.name for source in recipe.sources]
 
-    def labels(self, index: int) -> dict[str, Any]:
-        case, picture = self.corpus.pictures[index]
+    def labels(self, draw: Draw) -> dict[str, Any]:
+        case, picture = self.corpus.pictures[draw.picture]
         source, small = self.source_names.index(self.corpus.cases[case].source), self.corpus.cases[case].small
         return {
             "case": case,
             "source": source,
             "small": small,
+            "twin": draw.twin,
             "lateral": picture.view is View.LATERAL,
             "signs": self.corpus.signs[case].clone(),
         }
 
-    def box_targets(self, picture: Picture, signs: Tensor, frame: Frame, grid: int, affine: Tensor) -> Tensor:
-        """(patches, concepts): how firmly each concept is drawn there, by its boxes or else by its region."""
+    def places(self, draw: Draw, frame: Frame, grid: int, affine: Tensor) -> tuple[Tensor, Tensor]:
+        """Two (patches, concepts): how firmly each concept is put there, and how near the core of a drawn box it is."""
+        case, picture = self.corpus.pictures[draw.picture]
         catalogue = self.corpus.catalogue
-        targets = torch.zeros(grid * grid, len(catalogue.concepts))
+        codes = self.corpus.cases[case].codes if self.recipe.concepts.coded_places else ()
+        places, cores = torch.zeros(2, grid * grid, len(catalogue.concepts))
         for column, concept in enumerate(catalogue.concepts):
             boxes = [box.within(frame) for box in picture.boxes if box.label in concept.rule.boxes]
             for box in boxes:
-                targets[augment.patches_in_box(box, grid, affine), column] = 1
-            if not boxes and concept.region and picture.view is View.FRONTAL and signs[column] == 1:
-                left, top, right, bottom = catalogue.regions[concept.region]
-                region = Box(concept.region, left, top, right - left, bottom - top)
-                targets[augment.patches_in_box(region, grid, affine), column] = _REGION_WEIGHT
-        return targets
+                places[augment.patches_in_box(box, grid, affine), column] = 1
+                cores[:, column] += augment.box_core(box, grid, affine)
+            if not boxes and picture.view is View.FRONTAL and self.corpus.signs[case, column] == 1:
+                for place in coded_places(catalogue, concept, codes or ()):
+                    places[augment.patches_in_box(place, grid, affine), column] = _REGION_WEIGHT
+        return places, cores
 
 
 class AugmentedFilms(Samples):
@@ -111,7 +122,7 @@ class AugmentedFilms(Samples):
         self.preprocessing, self.patch_size = preprocessing, patch_size
 
     def __getitem__(self, draw: Draw) -> dict[str, Any]:
-        index, step, seed = draw
+        index, step, seed, twin = draw
         rng, settings = np.random.default_rng(seed), self.recipe.concepts
         size = (
             (settings.early_size if step < settings.early_steps else None) or settings.size or self.preprocessing.size
@@ -119,21 +130,25 @@ class AugmentedFilms(Samples):
         if settings.small and settings.is_small(step):
             size = settings.small.size
         grid, picture = size // self.patch_size, self.corpus.pictures[index][1]
-        sample, affine = self.labels(index), augment.random_affine(rng)
+        sample, affine = self.labels(draw), augment.random_affine(rng)
         planes, frame = load_planes(picture.path, self.preprocessing, size)
-        boxes = self.box_targets(picture, sample["signs"], frame, grid, affine)
+        places, cores = self.places(draw, frame, grid, affine)
         needed = torch.zeros(grid * grid, dtype=torch.bool)
         for concept, chance in {}.items() if sample["small"] else settings.synthetic_nodules.items():
             column = self.corpus.catalogue.concept_index(concept)
             if picture.view is View.FRONTAL and sample["signs"][column] == 0 and rng.random() < chance:
                 planes, box = augment.paste_nodule(planes, rng)
                 sample["signs"][column] = 1
-                boxes[:, column] = augment.patches_in_box(box, grid, affine)
+                places[:, column] = augment.patches_in_box(box, grid, affine)
+                cores[:, column] = augment.box_core(box, grid, affine)
                 centre = box._replace(x=box.x + box.width / 2, y=box.y + box.height / 2, width=0, height=0)
                 needed |= augment.patches_in_box(centre, grid, affine)
         planes = augment.vary_processing(augment.warp(planes, affine, rng), rng)
         keep = augment.choose_patches(grid, settings.kept_patches ** (0.5 if sample["small"] else 1), needed, rng)
-        return sample | {"pixels": to_input(planes, self.preprocessing), "keep": keep, "boxes": boxes[keep]}
+        if not sample["small"] and (rng.random() < settings.coarsened or twin):
+            planes = augment.coarsen(planes, rng)
+        pixels = to_input(augment.nudge(planes, rng) if twin else planes, self.preprocessing)
+        return sample | {"pixels": pixels, "keep": keep, "places": places[keep], "cores": cores[keep]}
 
 
 class CachedFeatures(Samples):
@@ -144,13 +159,14 @@ class CachedFeatures(Samples):
         self.summaries, self.patches, self.frames = summaries, patches, frames
 
     def __getitem__(self, draw: Draw) -> dict[str, Any]:
-        index = draw[0]
-        grid, sample = math.isqrt(self.patches.shape[1]), self.labels(index)
-        picture, frame = self.corpus.pictures[index][1], Frame(*self.frames[index].tolist())
-        return sample | {
+        index = draw.picture
+        grid, frame = math.isqrt(self.patches.shape[1]), Frame(*self.frames[index].tolist())
+        places, cores = self.places(draw, frame, grid, torch.eye(2, 3))
+        return self.labels(draw) | {
             "summary": torch.tensor(self.summaries[index]).float(),
             "patches": torch.tensor(self.patches[index]).float(),
-            "boxes": self.box_targets(picture, sample["signs"], frame, grid, torch.eye(2, 3)),
+            "places": places,
+            "cores": cores,
         }
 
     def features(self, pictures: Sequence[int]) -> Iterator[Features]:

@@ -73,7 +73,7 @@ class Workshop:
     def _claim_folder(self) -> None:
         """Refuse to resume from another run's checkpoints."""
         settings = self.recipe.model_dump_json(
-            include={"seed", "folds", "encoder", "text_encoder", "concepts", "refinement"}
+            include={"seed", "folds", "encoder", "text_encoder", "concepts", "refinement", "refinement_share"}
         )
         settings += str([(source.weight, source.recall, source.cross_validated) for source in self.recipe.sources])
         settings += self.parent.hash if self.parent else ""

@@ -32,6 +32,7 @@ def _bordered(film: Floats, shade: float, *shares: float) -> Floats:
 _CHANGES: dict[str, Callable[[Floats], Floats]] = {
     "four times the resolution": lambda film: squash(film, 4 * len(film))[0],
     "three quarters of the resolution": lambda film: squash(film, 3 * len(film) // 4)[0],
+    "every other row": lambda film: film[::2],
     "gamma 0.7": lambda film: film**0.7,
     "gamma 1.4": lambda film: film**1.4,
     "window 20% narrower": lambda film: ((film - 0.1) / 0.8).clip(0, 1),

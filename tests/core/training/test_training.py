@@ -18,7 +18,7 @@ from tests.support.toy_training import open_clip_folder, toy_picture, toy_recipe
 FINE_TUNED = {
     "encoder": {"blocks": 2, "trained_blocks": 1},
     "concepts": {"kept_patches": 0.8, "steps": 35},
-    "refinement": {"steps": 50, "batch": 8, "head_rate": 0.01},
+    "refinement": {"steps": 50, "batch": 8, "head_rate": 0.01, "twins": 2, "coarsened": 0.2},
     "folds": 2,
 }
 
