@@ -40,9 +40,14 @@ def age_notes(dataset: Dataset) -> tuple[str, ...]:
     return ()
 
 
-def _stated_age(dataset: Dataset) -> float | None:
-    stated = re.fullmatch(r"(\d{1,3}) ?([DWMY]?)", text(dataset, "PatientAge").upper())
+def parse_age(age: str) -> float | None:
+    """Years, from DICOM's form, such as `018M`."""
+    stated = re.fullmatch(r"(\d{1,3}) ?([DWMY]?)", age.upper())
     return int(stated[1]) * _YEARS_PER_UNIT[stated[2]] if stated else None
+
+
+def _stated_age(dataset: Dataset) -> float | None:
+    return parse_age(text(dataset, "PatientAge"))
 
 
 def _born_that_day(dataset: Dataset) -> bool:

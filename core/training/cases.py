@@ -50,6 +50,11 @@ class Case:
     small: bool = False
 
     @property
+    def groups(self) -> dict[str, str]:
+        """The subgroups, with the band of the age."""
+        return self.subgroups | ({} if self.age is None else {"age": _age_band(self.age)})
+
+    @property
     def normal(self) -> bool:
         """Nothing at all was recorded, which is less than having none of the diagnoses."""
         recorded = {name.lower() for name in (*(self.codes or ()), *(self.tags or ()))} - {"normal", "no finding"}
@@ -73,5 +78,5 @@ def check_cases(source: str, cases: Sequence[Case]) -> None:
         raise HilumError(f"The data source '{source}' cannot be used:\n  " + "\n  ".join(problems[:20]) + more)
 
 
-def age_band(years: float) -> str:
+def _age_band(years: float) -> str:
     return "under 18" if years < 18 else "18 to 39" if years < 40 else "40 to 59" if years < 60 else "60 and over"

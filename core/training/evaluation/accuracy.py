@@ -78,8 +78,8 @@ def by_views(model: Model, predicted: Predicted) -> Json | None:
 def by_subgroup(predicted: Predicted) -> list[Json]:
     """The groups of one attribute are scored on the same diagnoses: those with enough positives in each."""
     labels, scores, weights, rows = predicted.labels.numpy(), predicted.diagnoses.numpy(), _weights(predicted), []
-    for attribute in sorted({name for case in predicted.cases for name in case.subgroups}):
-        values = np.array([case.subgroups.get(attribute, "") for case in predicted.cases])
+    for attribute in sorted({name for case in predicted.cases for name in case.groups}):
+        values = np.array([case.groups.get(attribute, "") for case in predicted.cases])
         groups = {str(value): values == value for value in np.unique(values) if value and (values == value).sum() >= 50}
         columns = [
             column

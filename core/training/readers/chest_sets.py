@@ -6,8 +6,9 @@ from pathlib import Path
 
 from core.concepts.clauses import Caution, split_clauses
 from core.errors import HilumError
+from core.imaging.age import parse_age
 from core.imaging.radiograph import Header, View
-from core.training.cases import Box, Case, Picture, age_band
+from core.training.cases import Box, Case, Picture
 from core.training.readers.tables import read_rows, train_or_val
 
 _CHEXPERT_LABELS = (
@@ -86,10 +87,10 @@ def read_chexpert(folder: Path) -> list[Case]:
             # The path starts with the release's own folder name, which users often change.
             *_, part, patient, study, name = row["Path"].split("/")
             split = "test" if table == "valid" else train_or_val(patient)
-            subgroups = {"sex": row["Sex"], "age": age_band(float(row["Age"]))}
+            subgroups, age = {"sex": row["Sex"]}, float(row["Age"])
             case = cases.setdefault(
                 f"{patient}/{study}",
-                Case(f"{patient}/{study}", patient, split, [], _chexpert_diagnoses(row), subgroups=subgroups),
+                Case(f"{patient}/{study}", patient, split, [], _chexpert_diagnoses(row), subgroups=subgroups, age=age),
             )
             case.pictures.append(Picture(folder / part / patient / study / name, View(row["Frontal/Lateral"].lower())))
             if row["AP/PA"]:
@@ -118,7 +119,7 @@ def read_nih(folder: Path) -> list[Case]:
     cases = []
     for row in read_rows(tables[-1], "Image Index", "Finding Labels", "Patient ID", "Patient Age", "View Position"):
         name, patient, tags = row["Image Index"], row["Patient ID"], tuple(row["Finding Labels"].split("|"))
-        sex, age = row.get("Patient Gender") or row.get("Patient Sex", ""), float(row["Patient Age"].rstrip("YMD"))
+        sex = row.get("Patient Gender") or row.get("Patient Sex", "")
         cases.append(
             Case(
                 id=name,
@@ -129,7 +130,8 @@ def read_nih(folder: Path) -> list[Case]:
                     diagnosis: int(any(label in tags for label in labels)) for diagnosis, labels in _NIH_LABELS.items()
                 },
                 tags=tags,
-                subgroups={"projection": row["View Position"], "sex": sex, "age": age_band(age)},
+                subgroups={"projection": row["View Position"], "sex": sex},
+                age=parse_age(row["Patient Age"]),
             )
         )
     return cases

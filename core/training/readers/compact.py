@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from core.imaging.radiograph import View
-from core.training.cases import Box, Case, Picture, age_band
+from core.training.cases import Box, Case, Picture
 from core.training.readers.tables import read_rows
 from core.training.readers.vocabulary import CHEST_DIAGNOSES
 
@@ -44,11 +44,7 @@ def read_nih_compact(folder: Path) -> list[Case]:
             pictures=[Picture(folder / "images" / row["file"], boxes=tuple(boxes[row["file"]]))],
             diagnoses=_diagnoses(row),
             tags=tuple(row["labels"].split("|")) if row["labels"] else None,
-            subgroups={
-                "projection": row["view_position"],
-                "sex": row["sex"],
-                "age": row["age"] and age_band(float(row["age"])),
-            },
+            subgroups={"projection": row["view_position"], "sex": row["sex"]},
             age=float(row["age"]) if row["age"] else None,
         )
         for row in read_rows(folder / "images.csv", "file", "patient", "split", "view_position", "age", "sex", "labels")

@@ -11,9 +11,10 @@ import webencodings
 
 from core.concepts.catalogue import Catalogue, identifier
 from core.errors import HilumError
+from core.imaging.age import parse_age
 from core.imaging.radiograph import Header, View
 from core.spreadsheet import FORMULA_STARTS
-from core.training.cases import Case, Picture, age_band
+from core.training.cases import Case, Picture
 from core.training.readers.tables import split_by_patient
 
 Row = dict[str, str]
@@ -146,12 +147,7 @@ def _case(row: Row, folder: Path, catalogue: Catalogue | None) -> Case:
     view = View.FRONTAL if projection in ("", "FRONTAL") else Header(projection=projection).tagged_view
     if view is None:
         raise ValueError(f"view is '{row['view']}', not frontal, lateral, PA or AP")
-    age = _number(row.get("age", ""), "age")
-    subgroups = {
-        "projection": projection * (projection in ("PA", "AP")),
-        "sex": row.get("sex", "").upper(),
-        "age": "" if age is None else age_band(age),
-    }
+    subgroups = {"projection": projection * (projection in ("PA", "AP")), "sex": row.get("sex", "").upper()}
     picture = Picture(folder / row["file"].replace("\\", "/"), view)
     known = {name: value for name, value in subgroups.items() if value}
     return Case(
@@ -162,6 +158,7 @@ def _case(row: Row, folder: Path, catalogue: Catalogue | None) -> Case:
         *_labels(row, catalogue),
         report=" ".join(row.get("report", "").split()),
         subgroups=known,
+        age=parse_age(row.get("age", "")) or _number(row.get("age", ""), "age"),
     )
 
 
@@ -174,6 +171,7 @@ def _merge(case: Case, other: Case) -> None:
     case.diagnoses |= other.diagnoses
     case.signs |= other.signs
     case.subgroups |= other.subgroups
+    case.age = other.age if case.age is None else case.age
     case.report = case.report or other.report
     case.pictures += [picture for picture in other.pictures if picture not in case.pictures]
 

@@ -67,7 +67,8 @@ def test_chexpert(tmp_path):
         )
     trained, tested = read(tmp_path, "chexpert", files)
     assert (trained.split != "test", tested.split, positives(tested)) == (True, "test", ["effusion"])
-    assert tested.subgroups == {"sex": "Female", "age": "60 and over", "projection": "AP"}
+    assert tested.age == 68
+    assert tested.groups == {"sex": "Female", "age": "60 and over", "projection": "AP"}
 
 
 def test_nih(tmp_path):
@@ -77,7 +78,7 @@ def test_nih(tmp_path):
         {
             "Data_Entry_2017_v2020.csv": "Image Index,Finding Labels,Follow-up #,Patient ID,Patient Age,"
             "Patient Gender,View Position,"
-            "OriginalImage[Width,Height],OriginalImagePixelSpacing[x,y]\n1_0.png,Mass|Effusion,0,1,57,M,PA,2682,2749,0.1,0.1\n",
+            "OriginalImage[Width,Height],OriginalImagePixelSpacing[x,y]\n1_0.png,Mass|Effusion,0,1,018M,M,PA,2682,2749,0.1,0.1\n",
             "BBox_List_2017.csv": "Image Index,Finding Label,Bbox [x,y,w,h],,,\n1_0.png,Mass,512,256,128,64,,,\n",
             "test_list.txt": "1_0.png\n",
             "images_001/images/1_0.png": "",
@@ -85,6 +86,7 @@ def test_nih(tmp_path):
     )
     assert (case.split, positives(case), "fracture" in case.diagnoses) == ("test", ["lung_lesion", "effusion"], False)
     assert case.pictures[0].boxes == (("Mass", 0.5, 0.25, 0.125, 0.0625),)
+    assert case.age == 1.5
 
 
 def test_image_folder_without_a_test_split_tests_on_val(tmp_path):
@@ -180,6 +182,13 @@ def test_a_manifest_reads_the_same_however_excel_saved_it(tmp_path, content):
         ("b.png", "lateral"),
     ]
     assert (second.split, second.diagnoses, second.signs) == ("test", {"effusion": 0}, {})
+
+
+@pytest.mark.parametrize(("cell", "years"), [("7", 7), ("6,5", 6.5), ("007Y", 7), ("18 m", 1.5), ("0", 0), ("", None)])
+def test_a_manifests_age_is_kept_so_that_the_gate_does_not_learn_children_as_adults(tmp_path, cell, years):
+    table = f"file;study;age;effusion\npics/a.png;1;;1\npics/b.png;1;{cell};1\n"
+    (case,) = read_table(tmp_path, table)
+    assert (case.age, case.groups.get("age")) == (years, None if years is None else "under 18")
 
 
 def test_a_legacy_code_page_is_never_guessed(tmp_path):
