@@ -1,5 +1,6 @@
 """One decoded picture and what is known about it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from core.errors import HilumError
 
+_TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d(([0-5]\d|60)(\.\d{1,6})?)?)?")
 ADULT_AGE = 18
 A_CHILD = f"the header gives a child's age, and the model is for adults of {ADULT_AGE} and over"
 AN_ANIMAL = "the species or breed tag describes an animal"
@@ -97,6 +99,17 @@ class Header:
     station: str = ""
     indication: str = ""
     modality: str = ""
+
+    @property
+    def clock(self) -> str:
+        """The valid start of the study's time, in DICOM's form, which may stop after the hour or the minute."""
+        valid = _TIME.match(self.study_time.replace(":", ""))
+        return valid[0] if valid else ""
+
+    @property
+    def minute(self) -> str:
+        """Such as `09:30`. Empty if the time stops before the minute."""
+        return f"{self.clock[:2]}:{self.clock[2:4]}" if len(self.clock) >= 4 else ""
 
     @property
     def tagged_view(self) -> View | None:

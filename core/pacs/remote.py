@@ -108,7 +108,7 @@ class Remote:
                 else:
                     found.others += 1
             tally.private = _traces(filters, found)
-        found.studies.sort(key=lambda study: (study.header.study_date, study.header.study_time), reverse=True)
+        found.studies.sort(key=lambda study: (study.header.study_date, study.header.clock), reverse=True)
         return found
 
     def _series(self, study_uid: str) -> list[Dataset]:

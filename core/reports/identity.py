@@ -1,6 +1,5 @@
 """What the DICOM objects of a report share: its patient, its study, its time and its UIDs."""
 
-import re
 import uuid
 from datetime import datetime
 
@@ -10,8 +9,6 @@ from core.audit.details import Detail
 from core.audit.events import Event
 from core.imaging.radiograph import Header
 from core.reports.report import Report
-
-_TIME = re.compile(r"([01]\d|2[0-3])([0-5]\d(([0-5]\d|60)(\.\d{1,6})?)?)?")
 
 
 def derived_uid(*parts: object) -> str:
@@ -51,7 +48,6 @@ def shared_tags(report: Report, kind: str) -> dict[str, object]:
     """The patient and study are given as the films give them, so that a PACS files the report with those."""
     patient, version = report.patient, report.versions[-1]
     written, signed = local_time(version), local_time(report.signature)
-    study_time = _TIME.match(patient.study_time.replace(":", ""))
     return {
         "SpecificCharacterSet": "ISO_IR 192",
         "PatientName": patient.patient_name,
@@ -61,7 +57,7 @@ def shared_tags(report: Report, kind: str) -> dict[str, object]:
         "PatientSex": patient.sex if patient.sex in ("M", "F", "O") else "",
         "StudyInstanceUID": patient.study_uid,
         "StudyDate": patient.study_date.replace("-", ""),
-        "StudyTime": study_time[0] if study_time else "",
+        "StudyTime": patient.clock,
         "StudyID": patient.study_id,
         "AccessionNumber": patient.accession,
         "ReferringPhysicianName": patient.referring_physician,

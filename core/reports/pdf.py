@@ -83,8 +83,7 @@ def _person(name: str) -> str:
 
 
 def _examined(patient: Header) -> str:
-    clock = re.match(r"([01]\d|2[0-3]):?([0-5]\d)", patient.study_time)
-    return f"{patient.study_date} {clock[1]}:{clock[2]}" if patient.study_date and clock else patient.study_date
+    return patient.study_date and f"{patient.study_date} {patient.minute}".strip()
 
 
 def _sections(report: Report) -> list[_Part]:

@@ -1,6 +1,5 @@
 """The earlier studies of a patient."""
 
-import re
 from datetime import date
 
 import sqlalchemy as sa
@@ -25,13 +24,7 @@ class Prior(Document):
 
 
 def _clock(header: Header) -> str:
-    """DICOM lets a time stop after the hour or the minute."""
-    digits = re.sub(r"\D", "", header.study_time.partition(".")[0])
-    return digits and digits.ljust(6, "0")
-
-
-def _minute(header: Header) -> str:
-    return (clock := _clock(header)) and f"{clock[:2]}:{clock[2:4]}"
+    return header.clock and header.clock[:6].ljust(6, "0")
 
 
 def is_earlier(other: Header, current: Header) -> bool:
@@ -62,7 +55,7 @@ def find_priors(connection: sa.Connection, current: StoredStudy) -> list[Prior]:
         Prior(
             study=other.id,
             date=other.header.study_date,
-            time=_minute(other.header),
+            time=other.header.minute,
             interval=_interval(other.header, header),
             projections=other.projections,
             images=len(other.held),
