@@ -27,6 +27,8 @@ _POSES = {
 }
 _UNUSUAL = "This film is unlike most that the model was trained on, so trust its numbers less."
 _CHILDLIKE = "The header gives an adult's age, but the chest looks like a child's. Check the patient."
+_COARSE = "This film has so few rows or columns that its numbers can be far from those of the full-size film."
+_ENOUGH_SIDE = 200
 _MAX_ASPECT = 2.5
 _STORED = TypeAdapter(tuple[str, tuple[Verdict, Frame] | None, bool | None])
 _NO_CHEST = (RefusalCode.OTHER_MODALITY, RefusalCode.OTHER_BODY_PART, RefusalCode.ANIMAL)
@@ -60,7 +62,8 @@ class FilmAnalysis:
         if self.perception is None:
             return ""
         verdict = self.perception.verdict
-        return _CHILDLIKE if verdict.subject is Subject.CHILD_CHEST else _UNUSUAL if verdict.unusual else ""
+        doubt = _CHILDLIKE if verdict.subject is Subject.CHILD_CHEST else _UNUSUAL if verdict.unusual else ""
+        return f"{doubt} {_COARSE if verdict.coarse else ''}".strip()
 
     def to_bytes(self) -> bytes:
         seen = self.seen
@@ -99,7 +102,7 @@ def _plain_objection(radiograph: Radiograph) -> str:
         return radiograph.objection
     if radiograph.levels.ndim == 3:
         return "it is a colour picture, not a radiograph"
-    if max(rows, columns) > _MAX_ASPECT * min(rows, columns):
+    if not 1 / _MAX_ASPECT <= rows * radiograph.pixel_aspect / columns <= _MAX_ASPECT:
         return f"its shape, {columns} x {rows} pixels, is not that of a chest radiograph"
     return ""
 
@@ -118,6 +121,8 @@ def _judged(radiograph: Radiograph, seen: Perception, for_chests: bool) -> FilmA
     plain = _plain_objection(radiograph) if for_chests else ""
     other = seen.verdict.subject is Subject.NOT_A_CHEST or seen.verdict.pose is Pose.SIDEWAYS
     chest = for_chests if not other else False if plain else None
+    coarse = for_chests and min(radiograph.levels.shape[:2]) < _ENOUGH_SIDE
+    seen = seen._replace(verdict=seen.verdict._replace(coarse=coarse))
     return FilmAnalysis(plain or _gate_objection(seen.verdict, radiograph.header), seen, chest)
 
 

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 import torch
 
+from app.server.site import packaged_chest
 from core.imaging.files import read_file
 from core.imaging.radiograph import Header, View
 from core.inference.evidence import evidence, locate
 from core.inference.films import FilmAnalysis, analyse_films
+from core.model.preprocess import squash
 from core.training.readers.outside import read_outside
 from tests.support.films import chest, write
 from tests.support.needs import shared
@@ -44,6 +46,23 @@ def test_an_adults_age_outweighs_the_pixels_guess_at_a_child(model):
 def test_a_border_leaves_every_diagnosis_within_a_point(predict, name):
     (plain,), (bordered,) = (predict(shared("odd_files", each)) for each in ("plain.dcm", name))
     assert bordered["diagnoses"] == pytest.approx(plain["diagnoses"], abs=0.01)
+
+
+@pytest.mark.parametrize("height", [2, 3])
+def test_a_full_size_film_with_tall_pixels_reads_as_the_square_one(predict, tmp_path, height):
+    pixels = np.rint(4095 * squash(packaged_chest().read().brightness(), 1800)[0].clip(0, 1)).astype("uint16")
+    (square,) = predict(write(tmp_path / "square.dcm", pixels))
+    (tall,) = predict(write(tmp_path / "tall.dcm", pixels[::height].copy(), PixelAspectRatio=[height, 1]))
+    assert tall["diagnoses"] == pytest.approx(square["diagnoses"], abs=0.02)
+
+
+def test_a_film_of_150_rows_is_read_with_a_caution(model):
+    plain, tall = analyse_films(model, [read_file(shared("odd_files", n)) for n in ("plain.dcm", "tall_pixels.dcm")])
+    assert (tall.refusal, tall.view) == ("", View.FRONTAL)
+    assert ["so few rows" in FilmAnalysis.from_bytes(film.to_bytes()).caution for film in (plain, tall)] == [
+        False,
+        True,
+    ]
 
 
 def test_evidence_stays_on_the_same_spot_of_a_bordered_film(model):
