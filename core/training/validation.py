@@ -20,6 +20,7 @@ from core.training.graph_stage import fit_reasoner, uncorrected
 from core.training.recipe import Recipe
 
 _MAX_VALIDATION_STUDIES = 20_000
+_GOOD_AUROC = 0.75  # about what the interval's rule asks of 30 positives from as many patients
 
 
 class Fitted(NamedTuple):
@@ -120,7 +121,11 @@ def _assessed(first: Skill, later: list[Skill], recipe: Recipe) -> bool:
     """Skill must show on the first source, and on every other that has enough cases to tell."""
     telling = [skill for skill in later if skill.positives >= metrics.TELLING_POSITIVES]
     # A parent bundle may remember the first source's studies, so there another source must bear the skill out.
-    borne_out = any(skill.interval and skill.interval[0] >= metrics.MIN_LOWER_BOUND for skill in later)
-    return (
-        first.assessed and all(skill.assessed for skill in telling) and (borne_out or not (later and recipe.start_from))
-    )
+    borne_out = any(map(_bears_out, later)) or not (later and recipe.start_from)
+    return first.assessed and all(map(_bears_out, telling)) and borne_out
+
+
+def _bears_out(skill: Skill) -> bool:
+    """A few patients with many films make an interval swing from run to run, so a good estimate also counts."""
+    good_estimate = skill.positives >= metrics.TELLING_POSITIVES and (skill.auroc or 0) >= _GOOD_AUROC
+    return good_estimate or bool(skill.interval and skill.interval[0] >= metrics.MIN_LOWER_BOUND)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from core.training.concept_loss import _as_reported
 from core.training.flags import choose_flags
 from core.training.recipe import FlagTargets
 from core.training.simulated_reader import SimulatedReader
+from core.training.validation import _assessed
 
 DIAGNOSES = [Diagnosis(id=name, name=name, urgency=urgency) for name, urgency in (("slow", 0), ("acute", 1), ("x", 1))]
 
@@ -44,3 +47,20 @@ def test_a_simulated_reader_says_only_what_the_labels_allow():
     studies, (values, _), _, _ = SimulatedReader(torch.full((2, 4), 0.5), signs, coded, settable).read(400, 0.3)
     seen = {(int(studies[row]), int(sign), int(values[row, sign])) for row, sign in (~values.isnan()).nonzero()}
     assert seen == {(0, 0, 1), (0, 1, 0), (0, 2, 0), (1, 0, 0), (1, 1, 0)}
+
+
+@pytest.mark.parametrize(
+    ("positives", "auroc", "lower", "from_a_bundle", "assessed"),
+    [
+        (30, 0.77, 0.64, True, True),
+        (90, 0.72, 0.66, True, True),
+        (30, 0.73, 0.64, False, False),
+        (8, 0.80, 0.55, False, True),
+        (8, 0.80, 0.55, True, False),
+    ],
+)
+def test_a_later_source_must_bear_the_skill_out(positives, auroc, lower, from_a_bundle, assessed):
+    later = [Skill(positives=positives, negatives=500, auroc=auroc, interval=(lower, 0.9), assessed=lower >= 0.65)]
+    recipe = SimpleNamespace(start_from=from_a_bundle)
+    assert _assessed(Skill(positives=99, negatives=999, assessed=True), later, recipe) is assessed
+    assert not _assessed(Skill(positives=99, negatives=999, assessed=False), later, recipe)
