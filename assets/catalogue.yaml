@@ -260,6 +260,7 @@ concepts:
   position: [0.7, 0.42]
   region: lungs
   parent: nodule_or_mass
+  code: {scheme: SCT, value: '445249002', meaning: Multiple nodules of lung}
   links: {lung_lesion: 1}
   rule:
     codes: [Nodule/multiple, Nodule/scattered]
@@ -760,6 +761,7 @@ concepts:
   synonyms: [kyphotic]
   position: [0.5, 0.4]
   region: spine
+  code: {scheme: SCT, value: '414564002', meaning: Kyphosis deformity of spine}
   links: {}
   rule:
     codes: [Kyphosis]

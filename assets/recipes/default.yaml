@@ -32,7 +32,7 @@ encoder:
   grey_scale: equalise
   crop_borders: true
   trained_blocks: 7
-concepts:
+concepts: &first_round
   supervision: mixed
   steps: 900
   batch: 12
@@ -43,6 +43,18 @@ concepts:
   healthy_weight: 0.45
   small: {size: 126, batch: 24, every: 4}
   synthetic_nodules: {nodule_or_mass: 0.1}
+refinement:
+  <<: *first_round
+  steps: 1600
+  head_rate: 0.0004
+  boxed_weight: 2.2
+  one_label_weight: 0.5
+  box_centring: 0.3
+  coded_places: true
+  coarsened: 0.15
+  twins: 1
+  small: {size: 126, batch: 30, every: 4}
+refinement_share: 0.6
 flags: {flagged_normals: 0.185}
 gate_pictures: 1300
 graph:
