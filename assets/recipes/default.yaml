@@ -62,4 +62,4 @@ graph:
   batch: 48
   corrected_batch: 40
   link_shrinkage: 0.01
-  graph_shrinkage: 0.01
+  graph_shrinkage: 0.001
