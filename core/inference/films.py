@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from pydantic import TypeAdapter
@@ -30,7 +30,7 @@ _CHILDLIKE = "The header gives an adult's age, but the chest looks like a child'
 _COARSE = "This film has so few rows or columns that its numbers can be far from those of the full-size film."
 _ENOUGH_SIDE = 200
 _MAX_ASPECT = 2.5
-_STORED = TypeAdapter(tuple[str, tuple[Verdict, Frame] | None, bool | None])
+_STORED = TypeAdapter(tuple[str, tuple[Verdict, Frame] | None, bool | None, bool])
 _NO_CHEST = (RefusalCode.OTHER_MODALITY, RefusalCode.OTHER_BODY_PART, RefusalCode.ANIMAL)
 _DIGEST_BYTES = 32
 
@@ -40,6 +40,7 @@ class FilmAnalysis:
     refusal: str = ""
     seen: Perception | None = None  # also of a refused film, if a reader can overrule the refusal
     chest: bool | None = None  # None where that is in doubt
+    coarse: bool = False
 
     @property
     def perception(self) -> Perception | None:
@@ -50,7 +51,7 @@ class FilmAnalysis:
         return bool(self.refusal and self.seen)
 
     def overruled(self) -> "FilmAnalysis":
-        return FilmAnalysis("", self.seen, chest=True) if self.can_overrule else self
+        return replace(self, refusal="", chest=True) if self.can_overrule else self
 
     @property
     def view(self) -> View | None:
@@ -63,11 +64,11 @@ class FilmAnalysis:
             return ""
         verdict = self.perception.verdict
         doubt = _CHILDLIKE if verdict.subject is Subject.CHILD_CHEST else _UNUSUAL if verdict.unusual else ""
-        return f"{doubt} {_COARSE if verdict.coarse else ''}".strip()
+        return f"{doubt} {_COARSE if self.coarse else ''}".strip()
 
     def to_bytes(self) -> bytes:
         seen = self.seen
-        rest = _STORED.dump_json((self.refusal, seen and (seen.verdict, seen.frame), self.chest))
+        rest = _STORED.dump_json((self.refusal, seen and (seen.verdict, seen.frame), self.chest, self.coarse))
         tensors = {"logits": seen.logits, "evidence": seen.evidence, "brightness": seen.brightness} if seen else {}
         tensors["rest"] = torch.tensor(list(rest), dtype=torch.uint8)
         body = save({name: value.contiguous() for name, value in tensors.items()})
@@ -79,8 +80,9 @@ class FilmAnalysis:
         if hashlib.sha256(body).digest() != digest:
             raise ValueError("The stored analysis is damaged.")
         parts = load(body)
-        refusal, seen, chest = _STORED.validate_json(bytes(parts["rest"].tolist()))
-        return cls(refusal, seen and Perception(parts["logits"], parts["evidence"], *seen, parts["brightness"]), chest)
+        refusal, seen, chest, coarse = _STORED.validate_json(bytes(parts["rest"].tolist()))
+        perception = seen and Perception(parts["logits"], parts["evidence"], *seen, parts["brightness"])
+        return cls(refusal, perception, chest, coarse)
 
 
 def _firm_objection(radiograph: Radiograph, chest: bool) -> str:
@@ -122,8 +124,7 @@ def _judged(radiograph: Radiograph, seen: Perception, for_chests: bool) -> FilmA
     other = seen.verdict.subject is Subject.NOT_A_CHEST or seen.verdict.pose is Pose.SIDEWAYS
     chest = for_chests if not other else False if plain else None
     coarse = for_chests and min(radiograph.levels.shape[:2]) < _ENOUGH_SIDE
-    seen = seen._replace(verdict=seen.verdict._replace(coarse=coarse))
-    return FilmAnalysis(plain or _gate_objection(seen.verdict, radiograph.header), seen, chest)
+    return FilmAnalysis(plain or _gate_objection(seen.verdict, radiograph.header), seen, chest, coarse)
 
 
 def analyse_films(model: Model, radiographs: Sequence[Radiograph]) -> list[FilmAnalysis]:

@@ -33,7 +33,6 @@ class Verdict(NamedTuple):
     pose: Pose = Pose.UPRIGHT
     subject: Subject = Subject.ADULT_CHEST
     unusual: bool = False
-    coarse: bool = False
 
 
 class Gate(nn.Module):

@@ -1,10 +1,13 @@
 """The gate, borders and evidence, with the shipped weights."""
 
+import hashlib
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load, save
 
 from app.server.site import packaged_chest
 from core.imaging.files import read_file
@@ -106,3 +109,12 @@ def test_a_stored_analysis_comes_back_whole_or_not_at_all(model, tmp_path):
     assert FilmAnalysis.from_bytes(FilmAnalysis("it is blank").to_bytes()) == FilmAnalysis("it is blank")
     with pytest.raises(ValueError, match="damaged"):
         FilmAnalysis.from_bytes(stored[:-9] + bytes(9))
+
+
+def test_an_analysis_stored_without_the_check_of_resolution_is_not_reused(model, tmp_path):
+    (analysis,) = analyse_films(model, [read_file(write(tmp_path / "a.dcm"))])
+    parts = load(analysis.to_bytes()[32:])
+    earlier = json.dumps(json.loads(bytes(parts["rest"].tolist()))[:3]).encode()
+    body = save(parts | {"rest": torch.tensor(list(earlier), dtype=torch.uint8)})
+    with pytest.raises(ValueError, match="required"):
+        FilmAnalysis.from_bytes(hashlib.sha256(body).digest() + body)

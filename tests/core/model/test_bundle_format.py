@@ -19,7 +19,7 @@ def test_a_format_1_bundle_keeps_its_hash_and_its_numbers(tmp_path):
     frontal, lateral = model.perceive([picture, picture.T])
     concepts = model.fuse([frontal.logits, lateral.logits], list(View))
     assert model.hash.startswith("e47d8f31f53fe51c")
-    assert frontal.verdict == (View.FRONTAL, pytest.approx(5.399, abs=0.01), "upright", "adult_chest", False, False)
+    assert frontal.verdict == (View.FRONTAL, pytest.approx(5.399, abs=0.01), "upright", "adult_chest", False)
     assert model.diagnose(concepts).tolist() == pytest.approx([0.90266, 0.02964], abs=1e-4)
     assert model.effects(concepts)[0, :, 0].tolist() == pytest.approx([0.91216, 0.02039], abs=1e-4)
 
@@ -31,7 +31,7 @@ def test_a_format_2_bundle_keeps_its_hash_and_its_numbers(tmp_path):
     signs = named(model.catalogue.concept_ids, model.fuse([frontal.logits, lateral.logits], list(View)))
     own, corrected = infer(model, signs, {}), infer(model, signs, with_edit(model, {}, "meniscus", Setting.PRESENT))
     assert model.hash.startswith("b745d8f79ef39c9a")
-    assert frontal.verdict == (View.FRONTAL, pytest.approx(10.723, abs=0.01), "upright", "adult_chest", True, False)
+    assert frontal.verdict == (View.FRONTAL, pytest.approx(10.723, abs=0.01), "upright", "adult_chest", True)
     assert own.diagnoses == pytest.approx({"effusion": 0.0002, "cardiomegaly": 0.99906}, abs=1e-4)
     assert (own.flags, own.abnormal) == ({"cardiomegaly": "likely"}, pytest.approx(0.98712, abs=1e-4))
     assert (corrected.signs["effusion_sign"], corrected.diagnoses["effusion"]) == pytest.approx(
