@@ -107,9 +107,10 @@ class Header:
         return valid[0] if valid else ""
 
     @property
-    def minute(self) -> str:
-        """Such as `09:30`. Empty if the time stops before the minute."""
-        return f"{self.clock[:2]}:{self.clock[2:4]}" if len(self.clock) >= 4 else ""
+    def time_of_day(self) -> str:
+        """Such as `09:30`, or `09 h` if the time stops before the minute. Empty if there is none."""
+        hours, minutes = self.clock[:2], self.clock[2:4]
+        return f"{hours}:{minutes}" if minutes else hours and f"{hours} h"
 
     @property
     def tagged_view(self) -> View | None:

@@ -83,7 +83,7 @@ def _person(name: str) -> str:
 
 
 def _examined(patient: Header) -> str:
-    return patient.study_date and f"{patient.study_date} {patient.minute}".strip()
+    return patient.study_date and f"{patient.study_date} {patient.time_of_day}".strip()
 
 
 def _sections(report: Report) -> list[_Part]:

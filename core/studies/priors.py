@@ -16,7 +16,7 @@ _UNITS = (("year", 365.25, 2), ("month", 30.44, 2), ("week", 7, 2), ("day", 1, 1
 class Prior(Document):
     study: str
     date: str
-    time: str  # hours and minutes, or empty
+    time: str  # of day, or empty
     interval: str
     projections: str
     images: int  # 0 once they are removed
@@ -55,7 +55,7 @@ def find_priors(connection: sa.Connection, current: StoredStudy) -> list[Prior]:
         Prior(
             study=other.id,
             date=other.header.study_date,
-            time=other.header.minute,
+            time=other.header.time_of_day,
             interval=_interval(other.header, header),
             projections=other.projections,
             images=len(other.held),

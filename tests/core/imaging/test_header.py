@@ -130,3 +130,11 @@ def test_the_indication_is_the_requests_reason_or_else_the_admitting_diagnoses(t
 
 def test_a_wrong_body_part_does_not_hide_a_child(tmp_path):
     assert read_file(write(tmp_path / "a", BodyPartExamined="ABDOMEN", PatientAge="004Y")).objection_code == "child"
+
+
+@pytest.mark.parametrize(
+    ("time", "shown"),
+    [("093015.5", "09:30"), ("09:30", "09:30"), ("09", "09 h"), ("0975", "09 h"), ("25", ""), ("", "")],
+)
+def test_a_studys_time_is_shown_as_far_as_it_is_known(time, shown):
+    assert Header(study_time=time).time_of_day == shown
