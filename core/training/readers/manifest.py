@@ -99,6 +99,11 @@ def _number(cell: str, column: str) -> float | None:
     return _WORDS[word] if word in _WORDS else float(word.replace(",", "."))
 
 
+def _age(cell: str) -> float | None:
+    years = parse_age(cell)
+    return _number(cell, "age") if years is None else years
+
+
 def _labels(row: Row, catalogue: Catalogue | None) -> tuple[dict[str, int], dict[str, float]]:
     signs = {
         column[5:]: value
@@ -158,7 +163,7 @@ def _case(row: Row, folder: Path, catalogue: Catalogue | None) -> Case:
         *_labels(row, catalogue),
         report=" ".join(row.get("report", "").split()),
         subgroups=known,
-        age=parse_age(row.get("age", "")) or _number(row.get("age", ""), "age"),
+        age=_age(row.get("age", "")),
     )
 
 

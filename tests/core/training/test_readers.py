@@ -184,7 +184,9 @@ def test_a_manifest_reads_the_same_however_excel_saved_it(tmp_path, content):
     assert (second.split, second.diagnoses, second.signs) == ("test", {"effusion": 0}, {})
 
 
-@pytest.mark.parametrize(("cell", "years"), [("7", 7), ("6,5", 6.5), ("007Y", 7), ("18 m", 1.5), ("0", 0), ("", None)])
+@pytest.mark.parametrize(
+    ("cell", "years"), [("7", 7), ("6,5", 6.5), ("007Y", 7), ("18 m", 1.5), ("0", 0), ("000M", 0), ("", None)]
+)
 def test_a_manifests_age_is_kept_so_that_the_gate_does_not_learn_children_as_adults(tmp_path, cell, years):
     table = f"file;study;age;effusion\npics/a.png;1;;1\npics/b.png;1;{cell};1\n"
     (case,) = read_table(tmp_path, table)
