@@ -12,18 +12,27 @@ from core.concepts.hints import MAX_HINT_CHARACTERS, HintReader, settings_from
 from core.training.cases import Case
 
 
+def code_parts(code: str) -> list[str]:
+    return [part.strip() for part in code.lower().split("/")]
+
+
 def matches(code: str, pattern: str) -> bool:
     """Whether `Head/qualifier/...` has the pattern's head and all of its qualifiers, in any order."""
-    head, *qualifiers = (part.strip() for part in code.lower().split("/"))
-    wanted_head, *wanted = pattern.lower().split("/")
+    head, *qualifiers = code_parts(code)
+    wanted_head, *wanted = code_parts(pattern)
     return head == wanted_head and set(wanted) <= set(qualifiers)
+
+
+def codes_of(concept: Concept, codes: Sequence[str] | None) -> list[str]:
+    """Those of a study's codes that state this sign."""
+    return [code for code in codes or () if any(matches(code, pattern) for pattern in concept.rule.codes)]
 
 
 def sign_label(concept: Concept, case: Case) -> float:
     rule = concept.rule
     if concept.id in case.signs:
         return case.signs[concept.id]
-    coded = any(matches(code, pattern) for pattern in rule.codes for code in case.codes or ())
+    coded = codes_of(concept, case.codes)
     if coded or set(rule.tags) & set(case.tags or ()) or case.diagnoses.get(rule.entailed_by or "") == 1:
         return 1.0
     if rule.entailed_by in case.diagnoses or (rule.tags and case.tags is not None):

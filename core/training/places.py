@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from core.concepts.catalogue import Catalogue, Concept
 from core.training.cases import Box
-from core.training.labels import matches
+from core.training.labels import code_parts, codes_of
 
 # Generous, since films are framed differently. The patient's right is the picture's left.
 _SIDES = {"right": (0.0, 0.55), "left": (0.45, 1.0)}
@@ -32,8 +32,8 @@ def coded_places(catalogue: Catalogue, concept: Concept, codes: Sequence[str]) -
         return []
     left, top, right, bottom = catalogue.regions[concept.region]
     places = []
-    for code in [code for code in codes if any(matches(code, pattern) for pattern in concept.rule.codes)] or [""]:
-        words = {word.strip() for word in code.lower().split("/")}
+    for code in codes_of(concept, codes) or [""]:
+        words = code_parts(code)
         x, width = _narrowed((left, right), [span for name, span in _SIDES.items() if name in words])
         y, height = _narrowed((top, bottom), [span for name, span in _LEVELS.items() if name in words])
         places.append(Box(concept.region, x, y, width, height))

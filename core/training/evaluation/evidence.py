@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from core.concepts.catalogue import Concept
 from core.imaging.radiograph import View
 from core.inference.evidence import evidence, locate
 from core.model.model import Model
 from core.training.cases import Box, Case
 from core.training.evaluation.predictions import Predicted
-from core.training.labels import matches
+from core.training.labels import code_parts, codes_of
 
 Json = dict[str, Any]
 _SIDES = ("left", "right", "bilateral")
@@ -50,9 +51,8 @@ def pointing_game(model: Model, predicted: Predicted, all_cases: Sequence[Case])
     return results
 
 
-def _coded_side(case: Case, patterns: Sequence[str]) -> str:
-    codes = [code for code in case.codes or () if any(matches(code, pattern) for pattern in patterns)]
-    sides = {side for code in codes for side in _SIDES if side in code.lower().split("/")}
+def _coded_side(case: Case, concept: Concept) -> str:
+    sides = {side for code in codes_of(concept, case.codes) for side in _SIDES if side in code_parts(code)}
     return "bilateral" if len(sides) > 1 else next(iter(sides), "")
 
 
@@ -62,7 +62,7 @@ def side_agreement(model: Model, predicted: Predicted) -> Json | None:
     for case, films, values in zip(predicted.cases, predicted.films, predicted.concepts.tolist(), strict=True):
         frontal = next((film.perception for film in films if film.view is View.FRONTAL), None)
         for concept, value in zip(model.catalogue.concepts, values, strict=True):
-            if frontal is None or not (coded := _coded_side(case, concept.rule.codes)):
+            if frontal is None or not (coded := _coded_side(case, concept)):
                 continue
             counts["coded_with_a_side"] += 1
             if (found := evidence(model, frontal, concept.id, View.FRONTAL, value)) and found.side:
