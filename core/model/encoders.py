@@ -22,6 +22,10 @@ class Features(NamedTuple):
     summary: Tensor  # (batch, summary width)
     patches: Tensor  # (batch, patches, patch width)
 
+    def in_full_precision(self) -> "Features":
+        """Films differ in the last digits of their features, so the head must not work in half precision."""
+        return Features(self.summary.float(), self.patches.float())
+
 
 class Encoder(nn.Module, ABC):
     @abstractmethod
@@ -92,6 +96,8 @@ class TransformersEncoder(Encoder):
         self.frozen_blocks = len(layers) - trained_blocks
         self.requires_grad_(False)
         layers[self.frozen_blocks :].requires_grad_(True)
+        if trained_blocks:
+            self.model.set_attn_implementation("eager")  # on a CPU, the fused kind is slow to differentiate
 
     def save(self, folder: Path) -> None:
         copy.deepcopy(self.model).half().save_pretrained(folder)

@@ -1,4 +1,4 @@
-"""Random changes to a training film. No flips: the heart has a side."""
+"""Random changes to a training film."""
 
 import math
 

@@ -19,6 +19,7 @@ _CONTRAST_SCALE = 12.0
 _OTHER_SIGN_WEIGHT = 0.4
 _PLACE_WEIGHT = 0.5
 _TWIN_WEIGHT = 0.5
+_TEMPERATURE = 2.0  # most signs are rare, and a teacher's 0.1% and 1% would otherwise teach the same
 
 
 class TextTargets(NamedTuple):
@@ -38,6 +39,7 @@ class ConceptLearner(nn.Module):
         self.prior = LanguagePrior(summary_width, text.concepts, text.aligned)
         # Sources label at different rates. This absorbs the difference, so that the encoder need not learn it.
         self.domain_bias = nn.Parameter(torch.zeros(len(recipe.sources), 2, 2, concepts))
+        self.teacher_bias = nn.Parameter(torch.zeros_like(self.domain_bias))
         recall = [[source.recall.get(name, 1.0) for name in catalogue.concept_ids] for source in recipe.sources]
         self.recall = nn.Buffer(torch.tensor(recall), persistent=False)
         defining = torch.tensor([concept.rule.entailed_by is not None for concept in catalogue.concepts])
@@ -66,13 +68,19 @@ class ConceptLearner(nn.Module):
 
     def forward(self, batch: dict[str, Tensor]) -> Tensor:
         if "pixels" in batch:
-            features = self.encoder(batch["pixels"], batch["keep"])
+            features = self.encoder(batch["pixels"], batch["keep"]).in_full_precision()
         else:
             features = Features(batch["summary"], batch["patches"])
+        with torch.autocast(features.summary.device.type, enabled=False):
+            return self._loss(features, batch)
+
+    def _loss(self, features: Features, batch: dict[str, Tensor]) -> Tensor:
         with _statistics_kept(self.head) if batch["small"].any() else nullcontext():
             logits, patch_scores = self.head(features)
-        logits = logits + self.domain_bias[batch["source"], batch["lateral"].long(), batch["small"].long()]
-        signs, loss = batch["signs"], _TWIN_WEIGHT * _twin_loss(logits, batch["twin"])
+        domain = batch["source"], batch["lateral"].long(), batch["small"].long()
+        taught = _teacher_loss(logits + self.teacher_bias[domain], batch["taught"], self.sign_weights)
+        logits, signs = logits + self.domain_bias[domain], batch["signs"]
+        loss = self.settings.teacher_weight * taught + _TWIN_WEIGHT * _twin_loss(logits, batch["twin"])
         if self.settings.supervision == "label_free":
             signs = torch.full_like(signs, torch.nan)
         else:
@@ -115,6 +123,15 @@ def _core_loss(patch_scores: Tensor, cores: Tensor) -> Tensor:
     """Spread the evidence over a drawn box. One patch at its very edge would satisfy `_place_loss`."""
     wanted = cores / cores.sum(1, keepdim=True).clamp(min=1e-6)
     return nn.functional.kl_div(patch_scores.log_softmax(1), wanted, reduction="batchmean")
+
+
+def _teacher_loss(logits: Tensor, taught: Tensor, weights: Tensor) -> Tensor:
+    """The KL divergence from the teacher, with both softened."""
+    softened = taught.nan_to_num() / _TEMPERATURE
+    wanted = (taught / _TEMPERATURE).sigmoid()
+    return _TEMPERATURE**2 * (
+        masked_bce(logits / _TEMPERATURE, wanted, weights) - masked_bce(softened, wanted, weights)
+    )
 
 
 def _twin_loss(logits: Tensor, twin: Tensor) -> Tensor:

@@ -33,7 +33,7 @@ def _optimiser(learner: ConceptLearner, settings: ConceptStage) -> torch.optim.O
             "peak": settings.head_rate,
             "warm_up": 10,
         },
-        {"params": [learner.domain_bias], "peak": 10 * settings.head_rate, "warm_up": 10},
+        {"params": [learner.domain_bias, learner.teacher_bias], "peak": 10 * settings.head_rate, "warm_up": 10},
     ]
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
 
@@ -52,8 +52,9 @@ def save_atomically(state: object, path: Path) -> None:
 def fit_fold(
     learner: ConceptLearner, samples: Samples, reports: np.ndarray, fold: int, work: Path, accelerator: Accelerator
 ) -> None:
-    recipe, checkpoint = samples.recipe, work / f"fold-{fold}.checkpoint"
-    settings, first = recipe.concepts, 0
+    recipe, settings, first = samples.recipe, samples.recipe.concepts, 0
+    name = "shared" if settings.shared else f"fold-{fold}"
+    checkpoint = work / f"{name}.checkpoint"
     learner.settings = settings
     work.mkdir(exist_ok=True)
     learner.to(accelerator.device)
@@ -63,7 +64,7 @@ def fit_fold(
         learner.load_state_dict(saved["weights"], strict=False)
         optimiser.load_state_dict(saved["optimiser"])
         first = saved["step"]
-    corpus, seed = samples.corpus, [recipe.seed, fold, accelerator.process_index]
+    corpus, seed = samples.corpus, [recipe.seed, 0 if settings.shared else fold, accelerator.process_index]
     small = torch.tensor([corpus.cases[case].small for case, _ in corpus.pictures])
     batches = draws(picture_weights(recipe, corpus, fold), small, settings, seed)
     workers = 4 if accelerator.device.type == "cuda" else 0
@@ -71,7 +72,7 @@ def fit_fold(
     model, optimiser = accelerator.prepare(learner.train(), optimiser)
     progress = track(
         loader,
-        f"Concepts, fold {fold}",
+        f"Concepts, {name}",
         total=settings.steps - first,
         disable=not accelerator.is_main_process or first == settings.steps,
     )
@@ -91,7 +92,7 @@ def fit_fold(
             save_atomically(
                 {"weights": learned_state(learner), "optimiser": optimiser.state_dict(), "step": done}, checkpoint
             )
-            with (work / f"fold-{fold}.log").open("a") as log:
+            with (work / f"{name}.log").open("a") as log:
                 print(f"step {done}, loss {np.mean(losses):.4f}, {accelerator.num_processes} processes", file=log)
             losses.clear()
     accelerator.wait_for_everyone()

@@ -1,6 +1,7 @@
 """A recipe to a bundle. Each stage leaves its result in the work folder, so a killed run goes on where it stopped."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from copy import copy, deepcopy
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ _PATHS: Any = {
     "catalogue": True,
     "data": True,
     "start_from": True,
+    "teacher": True,
     "outside": True,
     "sources": {"__all__": {"path", "more", "small", "peer_predictions"}},
 }
@@ -55,8 +57,9 @@ def train_fold(workshop: Workshop, fold: int) -> ConceptLearner:
     learner, states = workshop.new_learner(), []
     for recipe, folder in zip(workshop.recipe.rounds, (workshop.folder, workshop.folder / "refinement"), strict=False):
         samples = copy(workshop.samples)
-        samples.recipe = recipe
-        fit_fold(learner, samples, workshop.reports, fold, folder, workshop.accelerator)
+        samples.recipe, reports = recipe, workshop.reports
+        with workshop.alone() if recipe.concepts.shared else nullcontext():
+            fit_fold(learner, samples, reports, fold, folder, workshop.accelerator)
         states.append(deepcopy(learned_state(learner)))
     # A mix of the rounds keeps what the refinement learned, and less of what it memorised.
     share = workshop.recipe.refinement_share
@@ -169,7 +172,7 @@ def train(recipe: Recipe, output: Path, work: Path, only_fold: int | None = None
         similar_words=find_similar_words(
             catalogue, (case.report for case in workshop.corpus.cases), workshop.sentence_encoder
         ),
-        recipe=recipe.model_dump(mode="json", exclude=_PATHS),
+        recipe=recipe.model_dump(mode="json", exclude=_PATHS) | {"teacher": workshop.teacher and workshop.teacher.hash},
     )
     network = Network(learner.head, fitted.fusion, fitted.reasoner, fitted.abnormality, gate)
     save_bundle(output, description, learner.encoder.save, network)

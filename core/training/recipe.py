@@ -59,6 +59,8 @@ class ConceptStage(Document):
     head_rate: PositiveFloat = 1e-3
     encoder_rate: PositiveFloat = 2e-5
     prior_weight: Annotated[float, Field(ge=0)] = 0.1
+    teacher_weight: Annotated[float, Field(ge=0)] = 0.3
+    shared: bool = False  # whether the round is trained once for all folds, on the studies that none holds out
     lateral_weight: Fraction = 0.35
     healthy_weight: Fraction = 0.55
     boxed_weight: PositiveFloat = 1.6
@@ -71,6 +73,8 @@ class ConceptStage(Document):
     kept_patches: Annotated[float, Field(gt=0, le=1)] = 1.0
     early_size: PositiveInt | None = None
     early_steps: int = 0
+    whole_steps: NonNegativeInt = 0  # the last steps keep every patch, as reading does
+    mirrored: Fraction = 0.0  # the share of films that swap left and right
     synthetic_nodules: dict[str, Fraction] = {}
     coarsened: Fraction = 0.0  # the share of films that lose resolution
     twins: NonNegativeInt = 0  # films of each batch that come again, coarser and nudged, and must read alike
@@ -84,6 +88,9 @@ class ConceptStage(Document):
 
     def is_small(self, step: int) -> bool:
         return self.small is not None and (self.steps - step) % self.small.every == 0
+
+    def kept_at(self, step: int) -> float:
+        return 1.0 if step >= self.steps - self.whole_steps else self.kept_patches
 
 
 class GraphStage(Document):
@@ -121,6 +128,7 @@ class Recipe(Document):
     sources: tuple[Source, ...] = Field(min_length=1)
     folds: PositiveInt = 1
     start_from: Path | None = None  # a bundle whose encoder and concept head are trained further
+    teacher: Path | None = None  # a bundle whose reading of each training picture is a soft label
     encoder: EncoderSettings = EncoderSettings()
     text_encoder: str = DEFAULT_TEXT_ENCODER
     concepts: ConceptStage = ConceptStage()
@@ -142,6 +150,8 @@ class Recipe(Document):
     def _check_rounds(self) -> Self:
         if self.refinement and self.refinement.supervision != self.concepts.supervision:
             raise ValueError("`refinement` must have the same supervision as `concepts`")
+        if self.rounds[-1].concepts.shared:
+            raise ValueError("the last round cannot be `shared`: add a `refinement` that trains each fold")
         return self
 
     @model_validator(mode="after")
@@ -158,5 +168,6 @@ def load_recipe(path: Path, data: Path | None = None) -> Recipe:
         "catalogue": path.parent / recipe.catalogue,
         "data": data or path.parent / recipe.data,
         "start_from": recipe.start_from and path.parent / recipe.start_from,
+        "teacher": recipe.teacher and path.parent / recipe.teacher,
     }
     return recipe.model_copy(update=paths)

@@ -17,7 +17,7 @@ from core.model.encoders import Features
 from core.model.framing import Frame
 from core.model.preprocess import Floats, Preprocessing, framed, to_input
 from core.training import augment
-from core.training.corpus import Corpus, trains
+from core.training.corpus import Corpus, cross_validated, trains
 from core.training.places import coded_places
 from core.training.recipe import ConceptStage, Recipe
 
@@ -47,6 +47,7 @@ def picture_weights(recipe: Recipe, corpus: Corpus, fold: int) -> Tensor:
     return torch.tensor(
         [
             trains(recipe, corpus.cases[index], fold)
+            * (not (settings.shared and cross_validated(recipe, corpus.cases[index])))
             * by_case[index]
             * by_source[corpus.cases[index].source]
             * (settings.lateral_weight if picture.view is View.LATERAL else 1.0)
@@ -86,6 +87,7 @@ class Samples(Dataset[dict[str, Any]]):
     def __init__(self, recipe: Recipe, corpus: Corpus) -> None:
         self.recipe, self.corpus = recipe, corpus
         self.source_names = [source.name for source in recipe.sources]
+        self.teacher_logits = torch.tensor(torch.nan).expand(len(corpus.pictures), len(corpus.catalogue.concepts))
 
     def labels(self, draw: Draw) -> dict[str, Any]:
         case, picture = self.corpus.pictures[draw.picture]
@@ -97,6 +99,7 @@ class Samples(Dataset[dict[str, Any]]):
             "twin": draw.twin,
             "lateral": picture.view is View.LATERAL,
             "signs": self.corpus.signs[case].clone(),
+            "taught": self.teacher_logits[draw.picture].clone(),
         }
 
     def places(self, draw: Draw, frame: Frame, grid: int, affine: Tensor) -> tuple[Tensor, Tensor]:
@@ -131,6 +134,8 @@ class AugmentedFilms(Samples):
             size = settings.small.size
         grid, picture = size // self.patch_size, self.corpus.pictures[index][1]
         sample, affine = self.labels(draw), augment.random_affine(rng)
+        if settings.mirrored and rng.random() < settings.mirrored:
+            affine[:, 0] *= -1
         planes, frame = load_planes(picture.path, self.preprocessing, size)
         places, cores = self.places(draw, frame, grid, affine)
         needed = torch.zeros(grid * grid, dtype=torch.bool)
@@ -139,12 +144,13 @@ class AugmentedFilms(Samples):
             if picture.view is View.FRONTAL and sample["signs"][column] == 0 and rng.random() < chance:
                 planes, box = augment.paste_nodule(planes, rng)
                 sample["signs"][column] = 1
+                sample["taught"].fill_(torch.nan)  # the teacher saw the film without it
                 places[:, column] = augment.patches_in_box(box, grid, affine)
                 cores[:, column] = augment.box_core(box, grid, affine)
                 centre = box._replace(x=box.x + box.width / 2, y=box.y + box.height / 2, width=0, height=0)
                 needed |= augment.patches_in_box(centre, grid, affine)
         planes = augment.vary_processing(augment.warp(planes, affine, rng), rng)
-        keep = augment.choose_patches(grid, settings.kept_patches ** (0.5 if sample["small"] else 1), needed, rng)
+        keep = augment.choose_patches(grid, settings.kept_at(step) ** (0.5 if sample["small"] else 1), needed, rng)
         if not sample["small"] and (rng.random() < settings.coarsened or twin):
             planes = augment.coarsen(planes, rng)
         pixels = to_input(augment.nudge(planes, rng) if twin else planes, self.preprocessing)

@@ -99,7 +99,8 @@ def fit_and_validate(recipe: Recipe, corpus: Corpus, studies: StudyLogits, text:
     }
     abnormal = abnormality(concepts[rows])[~normal].numpy()
     how = f"{recipe.folds}-fold cross-validation" if recipe.folds > 1 else "The val split"
-    caveat = ". The bundle that it started from may have trained on them" if recipe.start_from else ""
+    caveat = ". An earlier bundle that it learned from may have trained on them"
+    caveat *= bool(recipe.start_from or recipe.teacher)
     validation = Validation(
         method=f"{how} of {recipe.sources[0].name}, {len(rows):,} studies{caveat}",
         concepts=skills(catalogue.concept_ids, corpus.signs, concepts, rows),

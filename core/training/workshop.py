@@ -3,13 +3,14 @@
 import copy
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from filelock import FileLock
 from numpy.lib.format import write_array_header_1_0
 from rich.progress import track
 
@@ -23,9 +24,11 @@ from core.model.model import Model
 from core.model.preprocess import Preprocessing, to_input
 from core.training.cases import Case
 from core.training.concept_loss import ConceptLearner, TextTargets
+from core.training.concept_stage import save_atomically
 from core.training.corpus import load_corpus
 from core.training.recipe import Recipe
 from core.training.samples import AugmentedFilms, CachedFeatures, Samples, load_planes
+from core.training.teacher import teacher_logits
 
 _BATCH = 8
 
@@ -47,6 +50,7 @@ class Workshop:
         # Which losses apply depends on the batch, so some weights get no gradient in some steps.
         self.accelerator = Accelerator(kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)])
         self.parent = Model(recipe.start_from) if recipe.start_from else None
+        self.teacher = Model(recipe.teacher) if recipe.teacher else None
         with self.accelerator.main_process_first():
             self._claim_folder()
         settings = recipe.encoder
@@ -76,7 +80,7 @@ class Workshop:
             include={"seed", "folds", "encoder", "text_encoder", "concepts", "refinement", "refinement_share"}
         )
         settings += str([(source.weight, source.recall, source.cross_validated) for source in self.recipe.sources])
-        settings += self.parent.hash if self.parent else ""
+        settings += str([bundle and bundle.hash for bundle in (self.parent, self.teacher)])
         pictures = [(self.corpus.cases[index].split, picture.path.name) for index, picture in self.corpus.pictures]
         digest = hashlib.sha256(f"{settings}{pictures}".encode() + self.corpus.signs.numpy().tobytes()).hexdigest()
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -86,6 +90,13 @@ class Workshop:
                 f"{self.folder} holds a run with other data or settings. Delete it, or choose another --work-dir."
             )
         stamp.write_text(digest)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """For work that all folds need. Of the commands that run folds side by side, one does it and the rest wait."""
+        with FileLock(self.folder / "lock") if self.accelerator.is_main_process else nullcontext():
+            self.accelerator.wait_for_everyone()
+            yield
 
     @cached_property
     def sentence_encoder(self) -> TextEncoder:
@@ -124,7 +135,7 @@ class Workshop:
     def reports(self) -> np.ndarray:
         """One text vector for each case; zero where it has no text."""
         path, cases = self.folder / "reports.npy", self.corpus.cases
-        with self.accelerator.main_process_first():
+        with self.alone(), self.accelerator.main_process_first():
             if not path.exists():
                 shape = (len(cases), self._text_targets.concepts.shape[1])
                 with _array_file(path, "<f4", shape) as append:
@@ -134,11 +145,27 @@ class Workshop:
 
     @cached_property
     def samples(self) -> Samples:
+        samples = self._untaught_samples()
+        if self.teacher:
+            samples.teacher_logits = self._teacher_logits(self.teacher)
+        return samples
+
+    def _teacher_logits(self, teacher: Model) -> torch.Tensor:
+        path = self.folder / "teacher.logits"
+        with self.alone():
+            if not path.exists():
+                logits = teacher_logits(teacher, self.recipe, self.corpus, self.accelerator)
+                if self.accelerator.is_main_process:
+                    save_atomically(logits, path)
+            self.accelerator.wait_for_everyone()
+        return torch.load(path, weights_only=True)
+
+    def _untaught_samples(self) -> Samples:
         if self.recipe.encoder.trained_blocks:
             patch_size = self.preprocessing.size // round(self.probe.patches.shape[1] ** 0.5)
             return AugmentedFilms(self.recipe, self.corpus, self.preprocessing, patch_size)
         paths = [self.folder / f"{name}.npy" for name in (*Features._fields, "frames")]
-        with self.accelerator.main_process_first():
+        with self.alone(), self.accelerator.main_process_first():
             if not all(path.exists() for path in paths):
                 self._cache_features(paths)
         return CachedFeatures(self.recipe, self.corpus, *(np.load(path, mmap_mode="r") for path in paths))
@@ -162,7 +189,9 @@ class Workshop:
             paths = [self.corpus.pictures[index][1].path for index in pictures[start : start + _BATCH]]
             planes, frames = zip(*(load_planes(path, self.preprocessing) for path in paths), strict=True)
             inputs = torch.stack([to_input(each, self.preprocessing) for each in planes])
-            yield encoder(inputs.to(self.accelerator.device)), frames
+            with self.accelerator.autocast():
+                features = encoder(inputs.to(self.accelerator.device))
+            yield features.in_full_precision(), frames
 
     def new_learner(self) -> ConceptLearner:
         """Every fold starts from the same weights, which is what lets them be averaged."""

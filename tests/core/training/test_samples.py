@@ -11,10 +11,10 @@ from core.concepts.catalogue import Catalogue
 from core.model.preprocess import Preprocessing
 from core.training import augment
 from core.training.cases import Box, Case, Picture
-from core.training.corpus import Corpus
+from core.training.corpus import Corpus, validates
 from core.training.places import coded_places
 from core.training.recipe import ConceptStage, Recipe
-from core.training.samples import AugmentedFilms, Draw, draws
+from core.training.samples import AugmentedFilms, Draw, draws, picture_weights
 from tests.support.needs import ROOT
 from tests.support.toy_training import toy_picture
 
@@ -76,18 +76,53 @@ def test_twins_repeat_the_first_films_of_each_full_size_batch():
         ConceptStage(batch=4, twins=5)
 
 
-def test_a_twin_is_the_same_film_with_the_same_patches_and_labels(tmp_path):
-    picture = Picture(toy_picture(tmp_path / "film.png", 1, 0), boxes=(Box("Effusion", 0.1, 0.6, 0.3, 0.3),))
+def boxed_film(folder, **settings):
+    """One film whose bright corner is a boxed effusion."""
+    picture = Picture(toy_picture(folder / "film.png", 1, 0), boxes=(Box("Effusion", 0.1, 0.6, 0.3, 0.3),))
     corpus = Corpus(CATALOGUE, [Case("1", "1", "train", [picture], {"effusion": 1}, source="toy")])
     recipe = Recipe(
         name="toy",
         catalogue="",
         sources=[{"name": "toy", "layout": "manifest", "path": ""}],
-        concepts={"kept_patches": 0.6},
+        concepts=settings,
     )
-    films = AugmentedFilms(recipe, corpus, Preprocessing(size=112, grey_scale="standardise"), 14)
+    return AugmentedFilms(recipe, corpus, Preprocessing(size=112, grey_scale="standardise"), 14)
+
+
+def test_a_twin_is_the_same_film_with_the_same_patches_and_labels(tmp_path):
+    films = boxed_film(tmp_path, kept_patches=0.6)
     film, twin = films[Draw(0, 0, 7)], films[Draw(0, 0, 7, twin=True)]
     assert film["cores"][:, FLUID].any()
     for name in ("keep", "places", "cores", "signs"):
         torch.testing.assert_close(twin[name], film[name], equal_nan=True)
     assert 0.9 < np.corrcoef(film["pixels"].flatten(), twin["pixels"].flatten())[0, 1] < 0.9999
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("mirrored", "side"), [(0.0, 0), (1.0, 1)])
+def test_a_box_is_mirrored_with_its_film(tmp_path, mirrored, side, seed):
+    film = boxed_film(tmp_path, mirrored=mirrored)[Draw(0, 0, seed)]
+    brightness = [half.mean() for half in film["pixels"].chunk(2, dim=-1)]
+    columns = film["keep"][film["places"][:, FLUID] > 0] % 8
+    assert (np.argmax(brightness), int(columns.float().mean() > 3.5)) == (side, side)
+
+
+def test_the_last_steps_keep_every_patch(tmp_path):
+    films = boxed_film(tmp_path, kept_patches=0.5, steps=10, whole_steps=2)
+    assert [len(films[Draw(0, step, 7)]["keep"]) for step in (0, 7, 8, 9)] == [32, 32, 64, 64]
+
+
+def test_a_shared_round_sees_no_study_that_any_fold_validates_on():
+    sources = [{"name": name, "layout": "manifest", "path": "", "cross_validated": 0.5} for name in ("first", "later")]
+    recipe = Recipe(name="toy", catalogue="", sources=sources, folds=2, concepts={"shared": True}, refinement={})
+    labels = {"effusion": 1, "pneumonia": 0}
+    cases = [
+        Case(str(n), str(n), ("train", "val")[n % 3 == 0], [Picture(ROOT)], labels, source=sources[n % 2]["name"])
+        for n in range(60)
+    ]
+    first, second = (picture_weights(recipe, Corpus(CATALOGUE, cases), fold) > 0 for fold in range(2))
+    validating = [any(validates(recipe, case, fold) for fold in range(2)) for case in cases]
+    assert first.any()
+    assert first.tolist() == second.tolist() == [not each for each in validating]
+    with pytest.raises(ValidationError, match="last round"):
+        Recipe(name="toy", catalogue="", sources=sources, concepts={"shared": True})

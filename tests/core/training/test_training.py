@@ -10,7 +10,9 @@ import psutil
 import pytest
 import yaml
 
+from core.imaging.files import read_file
 from core.model.bundle import bundle_hash, read_description
+from core.model.model import Model
 from core.training import concept_stage
 from tests.support.needs import ROOT
 from tests.support.toy_training import open_clip_folder, toy_picture, toy_recipe
@@ -109,8 +111,38 @@ def test_an_interrupted_run_resumes_to_the_same_bundle(tmp_path, hilum, monkeypa
     assert "other data or settings" in hilum("train", recipe, "--output", straight)[2]
 
 
-def test_two_processes_train_one_bundle(tmp_path, hilum):
-    recipe = toy_recipe(tmp_path, **FINE_TUNED | {"concepts": {"kept_patches": 0.8, "steps": 130}})
+def with_a_later_source(folder, **changes):
+    """A recipe like the shipped one: a round that the folds share, on a second source, and then a round for each."""
+    with (folder / "later.csv").open("w") as table:
+        table.write("file,patient,split,effusion,cardiomegaly\n")
+        for n in range(100, 132):
+            labels = n % 2, n // 2 % 2
+            table.write(f"{toy_picture(folder / f'{n}.png', *labels, n).name},{n},train,{labels[0]},{labels[1]}\n")
+    sources = [{"name": name, "layout": "manifest", "path": f"{name}.csv"} for name in ("manifest", "later")]
+    shared = {"kept_patches": 0.8, "steps": 130, "shared": True}
+    return toy_recipe(folder, **FINE_TUNED | {"sources": sources, "concepts": shared} | changes)
+
+
+def test_a_teacher_supplies_a_sign_that_no_study_labels(tmp_path, hilum):
+    teacher = Model(train(hilum, toy_recipe(tmp_path, concepts={"steps": 120}), "teacher"))
+    films = [read_file(toy_picture(tmp_path / "new.png", state, 0, seed=999)).brightness() for state in (0, 1)]
+    gaps, labels_alone = [], {"steps": 120, "supervision": "ground_truth"}
+    for weight in (0, 1):
+        recipe = toy_recipe(tmp_path, teacher="teacher", concepts=labels_alone | {"teacher_weight": weight})
+        # The pupil's labels say nothing of this sign, and it has another place in the list.
+        catalogue = yaml.safe_load((tmp_path / "catalogue.yaml").read_text())
+        catalogue["concepts"] = [catalogue["concepts"][1], catalogue["concepts"][0] | {"rule": {}}]
+        (tmp_path / "catalogue.yaml").write_text(yaml.safe_dump(catalogue))
+        pupil = Model(train(hilum, recipe, f"pupil{weight}"))
+        without, with_effusion = (float(each.logits[1]) for each in pupil.perceive(films))
+        gaps.append(with_effusion - without)
+    assert abs(gaps[0]) < 1 < 3 < gaps[1]
+    assert read_description(tmp_path / "pupil1").recipe["teacher"] == teacher.hash
+
+
+def test_two_processes_train_one_bundle_in_half_precision(tmp_path, hilum):
+    train(hilum, toy_recipe(tmp_path), "teacher")
+    recipe = with_a_later_source(tmp_path, teacher="teacher")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     launcher = [
@@ -123,6 +155,7 @@ def test_two_processes_train_one_bundle(tmp_path, hilum):
     ]
     environment = os.environ | {
         "ACCELERATE_USE_CPU": "true",
+        "ACCELERATE_MIXED_PRECISION": "bf16",
         "OMP_NUM_THREADS": "1",
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     }
@@ -134,8 +167,18 @@ def test_two_processes_train_one_bundle(tmp_path, hilum):
         text=True,
     )
     assert (done.returncode, done.stdout.count("Wrote")) == (0, 1), done.stderr
-    assert "2 processes" in (tmp_path / "two.work" / "fold-0.log").read_text()
+    assert (tmp_path / "two.work" / "shared.log").read_text().count("step 130, ") == 1
+    assert "2 processes" in (tmp_path / "two.work" / "refinement" / "fold-1.log").read_text()
     check_learned(hilum, tmp_path / "two")
+
+
+def test_folds_that_run_side_by_side_train_the_shared_round_once(tmp_path, hilum):
+    command = [sys.executable, "-m", "app", "train", with_a_later_source(tmp_path), "--output", tmp_path / "bundle"]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    folds = [subprocess.Popen([*command, "--fold", fold], cwd=ROOT, env=environment) for fold in "01"]
+    assert [fold.wait() for fold in folds] == [0, 0]
+    check_learned(hilum, train(hilum, tmp_path / "recipe.yaml"))
+    assert (tmp_path / "bundle.work" / "shared.log").read_text().count("step 25, ") == 1
 
 
 def test_single_label_training_and_evaluation(tmp_path, hilum):
