@@ -30,12 +30,7 @@ class FrozenDinov2:
     def __init__(self, folder: Path) -> None:
         self._config = json.loads((folder / "config.json").read_bytes())
         try:
-            stored = load_file(folder / "model.safetensors")
-            # By column, as `lay_out_for_inference` stores them.
-            self._weights = {
-                name: value.float().T.contiguous().T if value.ndim == 2 else value.float()
-                for name, value in stored.items()
-            }
+            self._weights = {name: value.float() for name, value in load_file(folder / "model.safetensors").items()}
             # One patch, so that a missing or misshapen weight shows now.
             self(torch.zeros(1, 3, self._config["patch_size"], self._config["patch_size"]))
         except (OSError, SafetensorError, KeyError, RuntimeError) as error:
@@ -72,7 +67,13 @@ class FrozenDinov2:
         return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
 
     def _linear(self, tokens: Tensor, name: str) -> Tensor:
-        return functional.linear(tokens, *self._layer(name))
+        """As a convolution over one row of tokens, whose stride changes nothing but makes PyTorch use oneDNN.
+
+        `linear` would use MKL, which runs at half that speed on recent AMD processors.
+        """
+        weight, bias = self._layer(name)
+        row = tokens[:, None].permute(0, 3, 1, 2)
+        return functional.conv2d(row, weight[..., None, None], bias, stride=(2, 1)).permute(0, 2, 3, 1)[:, 0]
 
     def _norm(self, tokens: Tensor, name: str) -> Tensor:
         return functional.layer_norm(tokens, tokens.shape[-1:], *self._layer(name), self._config["layer_norm_eps"])
