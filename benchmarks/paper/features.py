@@ -56,7 +56,8 @@ def _box_data(workshop: Workshop) -> tuple[Tensor, Tensor]:
 def load(data: Path, work: Path) -> Data:
     recipe = load_recipe(ASSETS / "recipes" / "default.yaml", data)
     changes = {
-        "start_from": None,
+        "teacher": None,
+        "refinement": None,
         "encoder": EncoderSettings(size=224, grey_scale="equalise", blocks=8),
         "sources": tuple(source.model_copy(update={"more": (), "small": ()}) for source in recipe.sources),
         "concepts": ConceptStage(),
