@@ -141,6 +141,11 @@ class Recipe(Document):
     gate_pictures: Annotated[int, Field(ge=20)] = 1500
 
     @property
+    def inherits(self) -> bool:
+        """Whether it learns from an earlier bundle. Even a teacher passes on some of what it memorised."""
+        return bool(self.start_from or self.teacher)
+
+    @property
     def rounds(self) -> list[Self]:
         """The recipe of each round of the concept stage."""
         changes = {"concepts": self.refinement, "seed": self.seed + 1}

@@ -47,6 +47,13 @@ def level_sources(logits: Tensor, source: Tensor) -> Tensor:
     return merged
 
 
+def _logits(fusion: ViewFusion, reasoner: Reasoner, studies: StudyLogits) -> tuple[Tensor, Tensor]:
+    """Of the concepts and of the diagnoses."""
+    fused = fusion(studies.frontal, studies.lateral)
+    constants, batches = reasoner.constants(), reasoner.logic.graded(fused.sigmoid()).split(256)
+    return fused, torch.cat([reasoner(each, uncorrected(each), constants).logits for each in batches])
+
+
 def fit_and_validate(recipe: Recipe, corpus: Corpus, studies: StudyLogits, text: GraphText) -> Fitted:
     catalogue, first = corpus.catalogue, studies.source == 0
     reader_only = torch.tensor([concept.reader_only for concept in catalogue.concepts])
@@ -67,19 +74,21 @@ def fit_and_validate(recipe: Recipe, corpus: Corpus, studies: StudyLogits, text:
     for fold in range(recipe.folds):
         fusion, reasoner = fit(where(trains, fold) & (first | out_of_fold), f"Graphs, fold {fold}")
         held = where(validates, fold)
-        by_fold[0][fold, held] = fused = fusion(studies.frontal[held], studies.lateral[held])
-        constants, batches = reasoner.constants(), reasoner.logic.graded(fused.sigmoid()).split(256)
-        by_fold[1][fold, held] = torch.cat([reasoner(each, uncorrected(each), constants).logits for each in batches])
+        by_fold[0][fold, held], by_fold[1][fold, held] = _logits(fusion, reasoner, studies.take(held))
     concepts, logits = (level_sources(part, studies.source) for part in by_fold)
     if recipe.folds > 1:
         fusion, reasoner = fit(out_of_fold, "Graphs, all folds")
 
     concepts, scored = reasoner.logic.graded(concepts.sigmoid()), ~logits[:, 0].isnan()
     rows = (scored & first).nonzero()[:_MAX_VALIDATION_STUDIES, 0]
-    reasoner.calibration.copy_(fit_calibration(logits[rows], corpus.diagnoses[rows], reasoner.single_label))
+    # Each fit of the graphs has offsets of its own, so what sets a level is fitted on the one that is shipped.
+    fused, shipped_logits = _logits(fusion, reasoner, studies.take(rows))
+    shipped_concepts = reasoner.logic.graded(fused.sigmoid())
+    reasoner.calibration.copy_(fit_calibration(shipped_logits, corpus.diagnoses[rows], reasoner.single_label))
+    shipped_diagnoses = reasoner.probabilities(shipped_logits, uncorrected(shipped_concepts))
     diagnoses = reasoner.probabilities(logits, uncorrected(concepts))
     normal = torch.tensor([corpus.cases[row].normal for row in rows])
-    abnormality = fit_abnormality(concepts[rows], normal)
+    abnormality = fit_abnormality(shipped_concepts, normal)
 
     def skills(ids: list[str], labels: Tensor, scores: Tensor, rows: Tensor) -> dict[str, Skill]:
         weights = metrics.resample_weights([corpus.cases[row].patient for row in rows])
@@ -97,10 +106,9 @@ def fit_and_validate(recipe: Recipe, corpus: Corpus, studies: StudyLogits, text:
         name: skill.model_copy(update={"assessed": _assessed(skill, [each[name] for each in later.values()], recipe)})
         for name, skill in skills(catalogue.diagnosis_ids, corpus.diagnoses, diagnoses, rows).items()
     }
-    abnormal = abnormality(concepts[rows])[~normal].numpy()
+    abnormal = abnormality(shipped_concepts)[~normal].numpy()
     how = f"{recipe.folds}-fold cross-validation" if recipe.folds > 1 else "The val split"
-    caveat = ". An earlier bundle that it learned from may have trained on them"
-    caveat *= bool(recipe.start_from or recipe.teacher)
+    caveat = ". An earlier bundle that it learned from may have trained on them" if recipe.inherits else ""
     validation = Validation(
         method=f"{how} of {recipe.sources[0].name}, {len(rows):,} studies{caveat}",
         concepts=skills(catalogue.concept_ids, corpus.signs, concepts, rows),
@@ -108,7 +116,7 @@ def fit_and_validate(recipe: Recipe, corpus: Corpus, studies: StudyLogits, text:
             catalogue.diagnoses,
             found,
             corpus.diagnoses[rows].numpy(),
-            diagnoses[rows].numpy(),
+            shipped_diagnoses.numpy(),
             normal.numpy(),
             recipe.flags,
         ),
@@ -121,12 +129,12 @@ def fit_and_validate(recipe: Recipe, corpus: Corpus, studies: StudyLogits, text:
 def _assessed(first: Skill, later: list[Skill], recipe: Recipe) -> bool:
     """Skill must show on the first source, and on every other that has enough cases to tell."""
     telling = [skill for skill in later if skill.positives >= metrics.TELLING_POSITIVES]
-    # A parent bundle may remember the first source's studies, so there another source must bear the skill out.
-    borne_out = any(map(_bears_out, later)) or not (later and recipe.start_from)
+    # An earlier bundle may remember the first source's studies, so there another source must bear the skill out.
+    borne_out = any(map(_bears_out, later)) or not (later and recipe.inherits)
     return first.assessed and all(map(_bears_out, telling)) and borne_out
 
 
 def _bears_out(skill: Skill) -> bool:
     """A few patients with many films make an interval swing from run to run, so a good estimate also counts."""
-    good_estimate = skill.positives >= metrics.TELLING_POSITIVES and (skill.auroc or 0) >= _GOOD_AUROC
+    good_estimate = skill.positives >= metrics.MIN_POSITIVES and (skill.auroc or 0) >= _GOOD_AUROC
     return good_estimate or bool(skill.interval and skill.interval[0] >= metrics.MIN_LOWER_BOUND)

@@ -1,4 +1,4 @@
-from types import SimpleNamespace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from core.concepts.catalogue import Diagnosis
 from core.model.description import Skill
 from core.training.concept_loss import _as_reported
 from core.training.flags import choose_flags
-from core.training.recipe import FlagTargets
+from core.training.recipe import FlagTargets, Recipe
 from core.training.simulated_reader import SimulatedReader
 from core.training.validation import _assessed
 
@@ -55,12 +55,15 @@ def test_a_simulated_reader_says_only_what_the_labels_allow():
         (30, 0.77, 0.64, True, True),
         (90, 0.72, 0.66, True, True),
         (30, 0.73, 0.64, False, False),
+        (20, 0.78, 0.64, True, True),
+        (20, 0.72, 0.60, True, False),
         (8, 0.80, 0.55, False, True),
         (8, 0.80, 0.55, True, False),
     ],
 )
-def test_a_later_source_must_bear_the_skill_out(positives, auroc, lower, from_a_bundle, assessed):
+@pytest.mark.parametrize("role", ["start_from", "teacher"])
+def test_a_later_source_must_bear_the_skill_out(role, positives, auroc, lower, from_a_bundle, assessed):
     later = [Skill(positives=positives, negatives=500, auroc=auroc, interval=(lower, 0.9), assessed=lower >= 0.65)]
-    recipe = SimpleNamespace(start_from=from_a_bundle)
+    recipe = Recipe.model_construct(**{role: Path("earlier") if from_a_bundle else None})
     assert _assessed(Skill(positives=99, negatives=999, assessed=True), later, recipe) is assessed
     assert not _assessed(Skill(positives=99, negatives=999, assessed=False), later, recipe)
