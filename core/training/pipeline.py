@@ -66,7 +66,7 @@ def train_fold(workshop: Workshop, fold: int) -> ConceptLearner:
     learner.load_state_dict(_mixed_state([states[0], states[-1]], [1 - share, share]), strict=False)
     lay_out_for_inference(learner.encoder)
     if workshop.accelerator.is_main_process:
-        _kept(workshop.folder / f"fold-{fold}.logits", lambda: _predict_views(workshop, learner, fold))
+        _kept(workshop.mixed(f"fold-{fold}.logits"), lambda: _predict_views(workshop, learner, fold))
     workshop.accelerator.wait_for_everyone()
     return learner
 
@@ -104,7 +104,7 @@ def _predict_views(workshop: Workshop, learner: ConceptLearner, fold: int) -> Te
 def study_logits(workshop: Workshop) -> StudyLogits:
     """Out-of-fold where the recipe has folds."""
     recipe, corpus = workshop.recipe, workshop.corpus
-    folds = [torch.load(workshop.folder / f"fold-{fold}.logits", weights_only=True) for fold in range(recipe.folds)]
+    folds = [torch.load(workshop.mixed(f"fold-{fold}.logits"), weights_only=True) for fold in range(recipe.folds)]
     names = [source.name for source in recipe.sources]
     source = torch.tensor([names.index(case.source) for case in corpus.cases])
     frontal, lateral = level_sources(torch.stack(folds), source)
@@ -118,30 +118,30 @@ def graph_text(workshop: Workshop) -> GraphText:
     return GraphText(encode(concepts), encode(answers), encode(catalogue.question.split()))
 
 
-def average_learners(learners: list[ConceptLearner]) -> ConceptLearner:
-    states = [learned_state(learner) for learner in learners]
-    learners[0].load_state_dict(_mixed_state(states, [1 / len(states)] * len(states)), strict=False)
-    return learners[0]
-
-
 @torch.no_grad()
-def _level_with_folds(workshop: Workshop, learner: ConceptLearner, studies: StudyLogits) -> None:
-    """Averaged weights do not give the folds' average logit, and all that follows is fitted on the folds'."""
-    corpus = workshop.corpus
+def average_learners(workshop: Workshop, learners: list[ConceptLearner]) -> ConceptLearner:
+    """One learner with the folds' average weights, and with their average logit, on which all that follows is fitted.
+
+    That logit is taken from every fold. The one that held a film out would also count what the others remember of it.
+    """
+    corpus, first = workshop.corpus, workshop.recipe.sources[0].name
     pictures = [
         number
         for number, (case, picture) in enumerate(corpus.pictures)
-        if picture.view is View.FRONTAL and studies.source[case] == 0 and not corpus.cases[case].small
+        if picture.view is View.FRONTAL and corpus.cases[case].source == first and not corpus.cases[case].small
     ]
     pictures = pictures[:: 1 + len(pictures) // _LEVELLING_PICTURES]
-    offsets = studies.frontal[[corpus.pictures[number][0] for number in pictures]]
-    offsets -= _predict(workshop, learner, pictures, "Levelling")
-    learner.head.patch.bias.add_(offsets.mean(0).to(learner.head.patch.bias.device))
+    wanted = torch.stack([_predict(workshop, learner, pictures, "Levelling") for learner in learners]).mean(0)
+    states, average = [learned_state(learner) for learner in learners], learners[0]
+    average.load_state_dict(_mixed_state(states, [1 / len(states)] * len(states)), strict=False)
+    offsets = wanted - _predict(workshop, average, pictures, "Levelling")
+    average.head.patch.bias.add_(offsets.mean(0).to(average.head.patch.bias.device))
+    return average
 
 
 def _gate(workshop: Workshop, learner: ConceptLearner) -> tuple[Gate, dict[str, Refusals]]:
     recipe = workshop.recipe
-    path = workshop.folder / f"gate-{recipe.gate_pictures}-{recipe.outside and recipe.outside.name}.examples"
+    path = workshop.mixed(f"gate-{recipe.gate_pictures}-{recipe.outside and recipe.outside.name}.examples")
     return fit_gate(GateExamples(*_kept(path, lambda: tuple(gate_examples(workshop, learner.encoder)))))
 
 
@@ -154,10 +154,9 @@ def train(recipe: Recipe, output: Path, work: Path, only_fold: int | None = None
     learners = [train_fold(workshop, fold) for fold in (range(recipe.folds) if only_fold is None else [only_fold])]
     if only_fold is not None or not workshop.accelerator.is_main_process:
         return None
-    learner, catalogue = average_learners(learners), workshop.corpus.catalogue
+    learner, catalogue = average_learners(workshop, learners), workshop.corpus.catalogue
     gate, refusals = _gate(workshop, learner) if catalogue.domain == "chest" else (None, {})
     studies = study_logits(workshop)
-    _level_with_folds(workshop, learner, studies)
     fitted = fit_and_validate(recipe, workshop.corpus, studies, graph_text(workshop))
     description = Description(
         name=recipe.name,

@@ -77,7 +77,7 @@ class Workshop:
     def _claim_folder(self) -> None:
         """Refuse to resume from another run's checkpoints."""
         settings = self.recipe.model_dump_json(
-            include={"seed", "folds", "encoder", "text_encoder", "concepts", "refinement", "refinement_share"}
+            include={"seed", "folds", "encoder", "text_encoder", "concepts", "refinement"}
         )
         settings += str([(source.weight, source.recall, source.cross_validated) for source in self.recipe.sources])
         settings += str([bundle and bundle.hash for bundle in (self.parent, self.teacher)])
@@ -90,6 +90,10 @@ class Workshop:
                 f"{self.folder} holds a run with other data or settings. Delete it, or choose another --work-dir."
             )
         stamp.write_text(digest)
+
+    def mixed(self, name: str) -> Path:
+        """Where to keep what depends on the mix of the rounds, so that another mix needs no new training."""
+        return self.folder / f"share-{self.recipe.refinement_share}-{name}"
 
     @contextmanager
     def alone(self) -> Iterator[None]:

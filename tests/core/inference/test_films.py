@@ -38,11 +38,13 @@ def test_a_whited_out_lung_is_read(model):
 
 
 def test_an_adults_age_outweighs_the_pixels_guess_at_a_child(model):
-    (child,) = outside("kermany", 1)
-    untagged, adult = analyse_films(model, [child, replace(child, header=Header(age_years=40))])
-    assert "looks like a child's chest" in untagged.refusal
-    assert (adult.refusal, adult.view) == ("", View.FRONTAL)
-    assert "Check the patient" in adult.caution
+    children = outside("kermany", 10)
+    untagged = analyse_films(model, children)
+    tagged = analyse_films(model, [replace(child, header=Header(age_years=40)) for child in children])
+    guessed = ["looks like a child's chest" in film.refusal for film in untagged]
+    assert sum(guessed) >= 9
+    assert [(film.refusal, film.view) for film in tagged] == [("", View.FRONTAL)] * 10
+    assert ["Check the patient" in film.caution for film in tagged] == guessed
 
 
 @pytest.mark.parametrize("name", ["black_border.dcm", "wide_white_border.dcm"])

@@ -13,7 +13,10 @@ import yaml
 from core.imaging.files import read_file
 from core.model.bundle import bundle_hash, read_description
 from core.model.model import Model
-from core.training import concept_stage
+from core.training import concept_stage, validation
+from core.training.pipeline import study_logits
+from core.training.recipe import load_recipe
+from core.training.workshop import Workshop
 from tests.support.needs import ROOT
 from tests.support.toy_training import open_clip_folder, toy_picture, toy_recipe
 
@@ -109,6 +112,36 @@ def test_an_interrupted_run_resumes_to_the_same_bundle(tmp_path, hilum, monkeypa
     check_learned(hilum, straight)
     recipe.write_text(recipe.read_text() + "seed: 1\n")
     assert "other data or settings" in hilum("train", recipe, "--output", straight)[2]
+
+
+def test_another_mix_of_the_rounds_is_validated_anew_without_training(tmp_path, hilum):
+    recipe = toy_recipe(tmp_path, **FINE_TUNED)
+    half = read_description(train(hilum, recipe))
+    log = tmp_path / "bundle.work" / "refinement" / "fold-1.log"
+    trained = log.read_text()
+    recipe.write_text(recipe.read_text() + "refinement_share: 1\n")
+    assert bundle_hash(train(hilum, recipe)) == bundle_hash(train(hilum, recipe, "straight"))
+    assert read_description(tmp_path / "bundle").base_rates != half.base_rates
+    assert log.read_text() == trained
+
+
+def test_the_calibration_and_the_flags_fit_the_graphs_that_are_shipped(tmp_path, hilum, monkeypatch):
+    fit_reasoner = validation.fit_reasoner
+
+    def with_an_offset(reasoner, fusion, studies, settings, task):
+        fitted = fit_reasoner(reasoner, fusion, studies, settings, task)
+        if task == "Graphs, all folds":
+            fusion.shared[-1] += 3
+        return fitted
+
+    monkeypatch.setattr(validation, "fit_reasoner", with_an_offset)
+    recipe = toy_recipe(tmp_path, folds=2, concepts={"steps": 3})
+    model = Model(train(hilum, recipe))
+    studies = study_logits(Workshop(load_recipe(recipe), tmp_path / "bundle.work"))
+    scores = model.diagnose(model.network.concept_values(studies.frontal, studies.lateral))
+    assert scores.mean(0).tolist() == pytest.approx([0.5, 0.5], abs=0.05)
+    for column, skill in zip(scores.T, model.description.validation.diagnoses.values(), strict=True):
+        assert (column >= skill.threshold).sum() == sum(record.flagged for record in skill.records.values())
 
 
 def with_a_later_source(folder, **changes):
