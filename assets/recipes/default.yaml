@@ -1,11 +1,11 @@
 # The recipe of the shipped model. docs/training.md describes each field and the data layout.
 name: hilum-chest
-start_from: ../../build/model-0.2.0
+teacher: ../../build/model-0.4.1
 licence: Non-commercial research only, because Open-i is CC BY-NC-ND 4.0
 catalogue: ../catalogue.yaml
 data: ../../../shared/data
 sources:
-  - {name: Open-i, layout: openi_compact, path: openi, weight: 2.1}
+  - {name: Open-i, layout: openi_compact, path: openi, weight: 2.8}
   - name: NIH
     layout: nih_compact
     path: nih
@@ -31,31 +31,43 @@ encoder:
   size: 280
   grey_scale: equalise
   crop_borders: true
-  trained_blocks: 7
+  blocks: 8
+  trained_blocks: 8
 concepts: &first_round
   supervision: mixed
-  steps: 900
-  batch: 12
-  head_rate: 0.0005
-  encoder_rate: 0.00002
+  shared: true
+  steps: 3200
+  batch: 10
+  head_rate: 0.001
+  encoder_rate: 0.000025
+  teacher_weight: 0.4
   kept_patches: 0.55
+  early_size: 224
+  early_steps: 2300
   lateral_weight: 0.2
   healthy_weight: 0.45
-  small: {size: 126, batch: 24, every: 4}
+  boxed_weight: 2.0
+  one_label_weight: 0.65
+  box_centring: 0.3
+  coded_places: true
+  mirrored: 0.5
+  coarsened: 0.1
+  small: {size: 140, batch: 22, every: 3}
   synthetic_nodules: {nodule_or_mass: 0.1}
 refinement:
   <<: *first_round
-  steps: 1600
+  shared: false
+  steps: 1500
   head_rate: 0.0004
-  boxed_weight: 2.2
-  one_label_weight: 0.5
-  box_centring: 0.3
-  coded_places: true
+  encoder_rate: 0.00002
+  teacher_weight: 0.2
+  early_steps: 0
+  whole_steps: 150
+  mirrored: 0.3
   coarsened: 0.15
   twins: 1
-  small: {size: 126, batch: 30, every: 4}
-refinement_share: 0.6
-flags: {flagged_normals: 0.185}
+  small: {size: 140, batch: 22, every: 5}
+flags: {flagged_normals: 0.195}
 gate_pictures: 1300
 graph:
   steps: 400
