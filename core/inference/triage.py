@@ -1,5 +1,6 @@
 """Where a study ranks on the worklist."""
 
+import math
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -46,6 +47,6 @@ def triage(model: Model, outcome: Outcome) -> Triage:
     ordered = sorted(weighted, key=lambda each: (each.urgency >= CRITICAL, weighted[each]), reverse=True)
     return Triage(
         Tier.CRITICAL if worst >= CRITICAL else Tier.URGENT if worst >= URGENT else Tier.ROUTINE,
-        max(weighted.values()),
+        1 - math.prod(1 - weight for weight in weighted.values()),  # every flag adds to it
         [NamedFlag(name=each.name, flag=outcome.flags[each.id], critical=each.urgency >= CRITICAL) for each in ordered],
     )
