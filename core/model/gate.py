@@ -24,7 +24,8 @@ class Subject(StrEnum):
 
 
 CLASSES = list(product(View, Pose))
-_UNCLEAR, _UNCLEAR_LIMIT = 0.95, 0.8
+# The share of its limit that a film gets, by its nearest class's distance over the next one's.
+_UNCLEAR_LIMITS = {0.95: 0.8, 0.97: 0.75}
 
 
 class Verdict(NamedTuple):
@@ -59,7 +60,8 @@ class Gate(nn.Module):
         for (distance, runner_up), (index, _), subject in zip(*two_nearest, subjects, strict=True):
             view, pose = CLASSES[index]
             # Nearly every chest has a clear view and pose. Another body part is about as far from every class.
-            limit = self.limits[index] * (_UNCLEAR_LIMIT if distance > _UNCLEAR * runner_up else 1)
+            shares = [share for unclear, share in _UNCLEAR_LIMITS.items() if distance > unclear * runner_up]
+            limit = self.limits[index] * min(shares, default=1)
             seen = list(Subject)[subject] if distance <= limit else Subject.NOT_A_CHEST
             verdicts.append(Verdict(view, float(distance), pose, seen, bool(distance > self.usual_limit * limit)))
         return verdicts
