@@ -173,7 +173,8 @@ def test_a_teacher_supplies_a_sign_that_no_study_labels(tmp_path, hilum):
     assert read_description(tmp_path / "pupil1").recipe["teacher"] == teacher.hash
 
 
-def test_two_processes_train_one_bundle_in_half_precision(tmp_path, hilum):
+@pytest.mark.parametrize("precision", ["no", "bf16"])
+def test_two_processes_train_one_bundle(precision, tmp_path, hilum):
     train(hilum, toy_recipe(tmp_path), "teacher")
     recipe = with_a_later_source(tmp_path, teacher="teacher")
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -188,7 +189,7 @@ def test_two_processes_train_one_bundle_in_half_precision(tmp_path, hilum):
     ]
     environment = os.environ | {
         "ACCELERATE_USE_CPU": "true",
-        "ACCELERATE_MIXED_PRECISION": "bf16",
+        "ACCELERATE_MIXED_PRECISION": precision,
         "OMP_NUM_THREADS": "1",
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     }
