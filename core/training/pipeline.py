@@ -57,7 +57,7 @@ def train_fold(workshop: Workshop, fold: int) -> ConceptLearner:
     learner, states = workshop.new_learner(), []
     for recipe, folder in zip(workshop.recipe.rounds, (workshop.folder, workshop.folder / "refinement"), strict=False):
         samples = copy(workshop.samples)
-        samples.recipe, reports = recipe, workshop.reports
+        samples.recipe, reports = recipe, workshop.reports  # before the lock, which `reports` takes too
         with workshop.alone() if recipe.concepts.shared else nullcontext():
             fit_fold(learner, samples, reports, fold, folder, workshop.accelerator)
         states.append(deepcopy(learned_state(learner)))
