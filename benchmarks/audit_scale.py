@@ -15,9 +15,9 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.common import compare, milliseconds, peak_megabytes
 from core.audit.details import Action
 from core.audit.events import Entry, Filter
-from core.audit.ledger import tally_all
 from core.audit.log import AuditLog
-from core.audit.monitoring import choices, overview
+from core.monitoring.ledger import tally_all
+from core.monitoring.period import choices, overview
 from core.reading.opening import open_archive
 from tests.support.events import edit_detail
 from tests.support.rooms import TOY

@@ -13,11 +13,11 @@ import medspacy
 from loguru import logger
 from medspacy.ner import TargetRule
 
-from core.concepts.catalogue import Catalogue
-from core.concepts.hints import HintReader, settings_from
+from core.catalogue import Catalogue
 from core.folders import ASSETS
+from core.language.hints import HintReader, settings_from
+from core.training.data.layouts.compact import read_openi_compact
 from core.training.evaluation.hints import score_reader
-from core.training.readers.compact import read_openi_compact
 
 Reader = Callable[[str], dict[str, bool]]
 

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 
 from app.monitoring.findings import drift_headline
 from core.audit.details import Values
-from core.audit.drift import FEWEST_STUDIES, find_drift
-from core.audit.monitoring import choices, overview
 from core.folders import SHIPPED_MODEL
 from core.model.model import Model
+from core.monitoring.drift import FEWEST_STUDIES, find_drift
+from core.monitoring.period import choices, overview
 from core.reading.room import ReadingRoom
 from tests.support import scripted_site as site
 from tests.support.servers import HILUM

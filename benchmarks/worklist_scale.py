@@ -9,9 +9,9 @@ from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from app.server.site import ServedRoom
+from app.server.site import Site
 from benchmarks.common import compare, milliseconds
-from core.audit.accounts import os_user
+from core.access.accounts import os_user
 from core.audit.details import Action, Opening
 from core.audit.events import Entry
 from core.folders import SHIPPED_MODEL
@@ -76,7 +76,7 @@ def main() -> None:
     model = Model(SHIPPED_MODEL)
     with ExitStack() as stack:
         rooms = [filled(model, Path(stack.enter_context(TemporaryDirectory())), count) for count in (10_000, 100)]
-        clients = [Client(stack.enter_context(serving(ServedRoom(room)))) for room, _ in rooms]
+        clients = [Client(stack.enter_context(serving(Site(room)))) for room, _ in rooms]
 
         def listing(**query: str) -> list[Callable[[], object]]:
             return [partial(client.command, "worklist", **query) for client in clients]

@@ -75,8 +75,8 @@ def export(
     database: Database = None,
 ) -> None:
     """Write the log, pseudonymised unless you ask otherwise."""
+    from core.access.accounts import os_user
     from core.audit import export as exports
-    from core.audit.accounts import os_user
     from core.audit.details import Action
     from core.audit.events import Filter
 
@@ -100,9 +100,9 @@ def agreement(
     database: Database = None,
 ) -> None:
     """Print signed findings against the unedited model, by month, model, reader and diagnosis, as CSV."""
-    from core.audit.agreement import agreement_by_cell
-    from core.audit.agreement_csv import diagnoses_csv, signs_csv
     from core.audit.events import Filter
+    from core.monitoring.agreement import agreement_by_cell
+    from core.monitoring.agreement_csv import diagnoses_csv, signs_csv
 
     with _inspected(data_dir, database) as log:
         cells = agreement_by_cell(log, Filter(since=since and since.date(), until=until and until.date()))
@@ -125,11 +125,11 @@ def report(
     from pydantic import ValidationError
 
     from app.monitoring.report import governance_report
-    from core.audit.accounts import os_user
-    from core.audit.ledger import tally_all
-    from core.audit.monitoring import choices
-    from core.concepts.catalogue import Catalogue
+    from core.access.accounts import os_user
+    from core.catalogue import Catalogue
     from core.errors import explain_invalid
+    from core.monitoring.ledger import tally_all
+    from core.monitoring.period import choices
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise HilumError("The report is HTML, so its name must end in .html.")
@@ -194,7 +194,7 @@ def backup(
     output: Annotated[Path, Argument(help="A new SQLite file.")], data_dir: DataDir = None, database: Database = None
 ) -> None:
     """Copy the database alone. `hilum backup` also copies the films and models."""
-    from core.audit.accounts import os_user
+    from core.access.accounts import os_user
     from core.audit.backup import back_up_database
 
     with (_inspected if _is_read_only(data_dir) else opened)(data_dir, database) as log:
@@ -207,7 +207,7 @@ def manifest(
     output: Annotated[Path, Argument(help="A new folder.")], data_dir: DataDir = None, database: Database = None
 ) -> None:
     """Export signed readings and their pictures as training data."""
-    from core.audit.accounts import os_user
+    from core.access.accounts import os_user
     from core.reports.manifest import export_manifest
 
     with opened_archive(data_dir, database) as archive:

@@ -15,7 +15,7 @@ def backup(
     target: Annotated[Path, Argument(help="A new folder.")], data_dir: DataDir = None, database: Database = None
 ) -> None:
     """Copy the database, the films and the models. Safe while servers run."""
-    from core.audit.accounts import os_user
+    from core.access.accounts import os_user
     from core.audit.backup import back_up
 
     with opened_for_backup(data_dir, database) as log:
@@ -34,8 +34,8 @@ def restore(
     database: Database = None,
 ) -> None:
     """Check a backup, and make a new data folder of it."""
+    from core.access.accounts import os_user
     from core.audit import backup as backups
-    from core.audit.accounts import os_user
 
     folder = data_dir or default_data_folder()
     done = backups.restore(os_user(), source, folder, database)

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from app.cli.options import DataRoot, ModelDir, out, tell
-from core.concepts.thresholds import MERGE_ABOVE, RELEVANT_ABOVE, REPLY_TOKENS
 from core.folders import ASSETS, SHIPPED_MODEL
+from core.training.pool.thresholds import MERGE_ABOVE, RELEVANT_ABOVE, REPLY_TOKENS
 
 RecipeFile = Annotated[Path, Argument(help="A recipe file, or the name of a shipped one such as `default`.")]
 
@@ -70,9 +70,9 @@ def concepts(
     data: DataRoot = None,
 ) -> None:
     """Extract a concept pool from a recipe's training reports, or from its label names. Resumes when run again."""
-    from core.concepts.llm import local_llm, server_llm
-    from core.concepts.pool import PoolSettings
-    from core.training.pool_stage import build_pool
+    from core.training.pool.llm import local_llm, server_llm
+    from core.training.pool.selection import PoolSettings
+    from core.training.pool.stage import build_pool
     from core.training.recipe import load_recipe
 
     settings = load_recipe(_recipe_path(recipe), data)
@@ -88,7 +88,7 @@ def download(
     ] = None,
 ) -> None:
     """Download Open-i as published (CC BY-NC-ND 4.0)."""
-    from core.training.readers.openi import PUBLISHER, download_openi
+    from core.training.data.layouts.openi import PUBLISHER, download_openi
 
     download_openi(folder, mirror or PUBLISHER)
     print(f"Open-i is in {folder}. Use it in a recipe with `layout: openi`.")

@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 
 
 def _edits(model: "Model", hint: str, assignments: list[str]) -> "Edits":
-    from core.concepts.hints import HintReader
-    from core.inference.edits import Setting, overruled_by, with_edit, with_hint
+    from core.inference.edits import Setting, overruled_by, with_edit
+    from core.language.hint_edits import with_hint
+    from core.language.hints import HintReader
 
     understood = HintReader(model.catalogue, model.description.similar_words).read(hint)
     for item in understood:

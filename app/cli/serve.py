@@ -14,7 +14,7 @@ from core.folders import SHIPPED_MODEL, default_data_folder
 from core.pacs.settings import AllowedCaller, PacsAddress, PacsSettings
 
 if TYPE_CHECKING:
-    from app.server.site import ServedRoom
+    from app.server.site import Site
 
 Port = Annotated[int | None, Option(min=0, max=65535, show_default="7860, or a free one")]
 NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the URL.")]
@@ -110,13 +110,13 @@ def serve(
 
     with lasting_objects():
         from app.server.run import default_model, exit_on_signals, load_model, run
-        from app.server.site import ServedRoom
+        from app.server.site import Site
         from core.reading.models import keep_model
         from core.reading.room import ReadingRoom
 
     exit_on_signals()
     loaded = load_model(model or default_model(folder, database))
-    with closing(ServedRoom(ReadingRoom(loaded, folder, database))) as served:
+    with closing(Site(ReadingRoom(loaded, folder, database))) as served:
         keep_model(served.room.model, folder)
         # File names often hold patient names, and a service's output is its log. Only the page gets them.
         if refused := served.preload(paths or []):
@@ -126,7 +126,7 @@ def serve(
 
 
 @contextmanager
-def _linked(served: "ServedRoom", settings: PacsSettings) -> Iterator[None]:
+def _linked(served: "Site", settings: PacsSettings) -> Iterator[None]:
     if not settings.wanted:
         yield
         return

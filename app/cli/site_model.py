@@ -40,7 +40,7 @@ def adapt(
     latest: Annotated[int, Option(min=100, help="Use at most this many signed studies, the latest.")] = 2000,
 ) -> None:
     """Make this site's own model from its signed readings. Writes it only if it is better, and does not switch."""
-    from core.audit.accounts import os_user
+    from core.access.accounts import os_user
     from core.audit.details import Action, Adaptation
     from core.audit.events import Entry
     from core.model.bundle import bundle_hash
@@ -80,7 +80,7 @@ def switch_model(
     database: Database = None,
 ) -> None:
     """Choose the model that `serve` uses for this data folder. The step is logged."""
-    from core.audit.accounts import os_user
+    from core.access.accounts import os_user
     from core.model.model import Model
     from core.reading import site_model
     from core.reading.models import keep_model

@@ -19,7 +19,7 @@ def add(
     database: Database = None,
 ) -> None:
     """Add an account. The password is asked for, or read from standard input."""
-    from core.audit import accounts
+    from core.access import accounts
 
     password = (
         prompt("Password", hide_input=True, confirmation_prompt=True)
@@ -34,7 +34,7 @@ def add(
 @cli.command()
 def remove(name: str, data_dir: DataDir = None, database: Database = None) -> None:
     """Remove an account and end its logins. Its events stay."""
-    from core.audit import accounts
+    from core.access import accounts
 
     with opened(data_dir, database) as log:
         accounts.remove_user(log, name)
@@ -43,7 +43,7 @@ def remove(name: str, data_dir: DataDir = None, database: Database = None) -> No
 @cli.command("list")
 def list_(data_dir: DataDir = None, database: Database = None) -> None:
     """List the accounts."""
-    from core.audit import accounts
+    from core.access import accounts
 
     with opened(data_dir, database) as log:
         for account in accounts.list_users(log):

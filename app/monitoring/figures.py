@@ -8,8 +8,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from core.audit.rates import Rate
-from core.audit.tally import BANDS, SCORE_EDGES, Count, Tally
+from core.monitoring.rates import Rate
+from core.monitoring.tally import BANDS, SCORE_EDGES, Count, Tally
 
 # These read on the dark page and on the report's white paper.
 COLOURS = ("#3d9be0", "#e0603d", "#d9a521")

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from app.monitoring.figures import in_words, percent
-from core.audit import drift
-from core.audit.drift import Drift, Shift
-from core.audit.ledger import BATCH
-from core.audit.monitoring import DriftCheck, Overview
-from core.audit.rates import ENOUGH
-from core.audit.tally import Count
+from core.monitoring import drift
+from core.monitoring.drift import Drift, Shift
+from core.monitoring.ledger import BATCH
+from core.monitoring.period import DriftCheck, Overview
+from core.monitoring.rates import ENOUGH
+from core.monitoring.tally import Count
 
 DRIFT_TEST = (
     f"The latest {', '.join(map(str, drift.WINDOWS[:-1]))} and {drift.WINDOWS[-1]} studies, in order of arrival, are "

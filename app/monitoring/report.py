@@ -10,11 +10,11 @@ from app.monitoring import findings
 from app.monitoring.sections import DRIFT, SECTIONS, Section, Shown, Table
 from core.audit.details import Action, ReportExport
 from core.audit.events import Entry
-from core.audit.ledger import tally_all
 from core.audit.log import AuditLog
-from core.audit.monitoring import Selection, overview
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.folders import ASSETS
+from core.monitoring.ledger import tally_all
+from core.monitoring.period import Selection, overview
 from core.notices import DISCLAIMER
 
 

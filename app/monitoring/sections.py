@@ -9,10 +9,10 @@ import plotly.graph_objects as go
 
 from app.monitoring import figures, findings
 from app.monitoring.figures import Groups, in_words
-from core.audit.monitoring import Overview
-from core.audit.rates import ENOUGH, Rate
-from core.audit.tally import ALL, BLIND_OUTCOMES, SIGN_OUTCOMES, SIGNED_OUTCOMES, Count, Tally
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
+from core.monitoring.period import Overview
+from core.monitoring.rates import ENOUGH, Rate
+from core.monitoring.tally import ALL, BLIND_OUTCOMES, SIGN_OUTCOMES, SIGNED_OUTCOMES, Count, Tally
 
 Row = list[str | int]
 

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from app.server.demo_cases import TITLES, CaseCache, DemoCase, Unreachable, cases_in
-from app.server.site import ServedRoom, packaged_chest
-from core.audit.accounts import os_user
+from app.server.site import Site, packaged_chest
+from core.access.accounts import os_user
 from core.errors import HilumError
 from core.model.model import Model
 from core.reading.room import ReadingRoom
@@ -34,7 +34,7 @@ def _add_cases(room: ReadingRoom, cases: Iterable[DemoCase]) -> dict[str, DemoCa
     return added
 
 
-class DemoRoom(ServedRoom):
+class DemoRoom(Site):
     def __init__(self, model: Model, openi: Path | None, mirror: str | None = None) -> None:
         self.cache, self.fetch = CaseCache(mirror), Fetch()
         self._model, self._cases = model, cases_in(openi) if openi else list(self.cache.kept())

@@ -83,8 +83,8 @@ class Unreachable(HilumError):
 
 def cases_in(folder: Path) -> list[DemoCase]:
     """The demo's studies from a copy of the collection. For each that it lacks, a test study chosen by label."""
-    from core.training.readers.compact import read_openi_compact
-    from core.training.readers.openi import read_openi
+    from core.training.data.layouts.compact import read_openi_compact
+    from core.training.data.layouts.openi import read_openi
 
     cases = (read_openi_compact if (folder / "studies.csv").exists() else read_openi)(folder)
     paired = {case.id: case for case in cases if len(case.pictures) == 2}

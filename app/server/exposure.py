@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from core.audit.accounts import list_users
+from core.access.accounts import list_users
+from core.access.logins import TOKEN_IDLE_SECONDS
 from core.audit.log import AuditLog
-from core.audit.logins import TOKEN_IDLE_SECONDS
 from core.errors import HilumError
 from core.store.database import Database
 

@@ -8,7 +8,7 @@ from gradio.context import Context
 
 from app.server.commands import answer
 from app.server.commands.registry import Caller
-from app.server.site import ServedRoom
+from app.server.site import Site
 from core.folders import ASSETS
 
 _SESSIONS_KEPT = 8
@@ -23,7 +23,7 @@ def new_blocks(title: str) -> gr.Blocks:
     return blocks
 
 
-def command_function(served: ServedRoom) -> Callable[[object, gr.Request], str]:
+def command_function(served: Site) -> Callable[[object, gr.Request], str]:
     def call(message: object, request: gr.Request) -> str:
         return answer(Caller.of(served, request.state), message)
 
@@ -35,7 +35,7 @@ def mount(app: FastAPI, blocks: gr.Blocks, theme: gr.themes.Base) -> FastAPI:
         app,
         blocks,
         "/",
-        favicon_path=str(ASSETS / "web" / "icon.svg"),
+        favicon_path=str(ASSETS / "web" / "shell" / "icon.svg"),
         footer_links=[],
         run_history=False,
         ssr_mode=False,

@@ -14,9 +14,9 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.server.exposure import Exposure
-from app.server.site import ServedRoom
-from core.audit.accounts import Role
-from core.audit.logins import Logins, Throttled
+from app.server.site import Site
+from core.access.accounts import Role
+from core.access.logins import Logins, Throttled
 from core.errors import HilumError
 from core.folders import ASSETS
 
@@ -51,7 +51,7 @@ def _host_name(authority: str) -> str:
 
 
 def _login_page(message: str = "", status: int = 200) -> Response:
-    page = Template((ASSETS / "web" / "login.html").read_text(encoding="utf-8"))
+    page = Template((ASSETS / "web" / "shell" / "login.html").read_text(encoding="utf-8"))
     return HTMLResponse(page.substitute(message=escape(message)), status)
 
 
@@ -68,7 +68,7 @@ def _route(path: str, roles: frozenset[Role]) -> Response | None:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, served: ServedRoom, exposure: Exposure, token: str) -> None:
+    def __init__(self, app: ASGIApp, served: Site, exposure: Exposure, token: str) -> None:
         self.app, self.served, self.exposure, self.token = app, served, exposure, token
         self.names = exposure.names
         # Browsers share cookies between the ports of a host, and all servers of one database must read the same one.

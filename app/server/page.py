@@ -8,7 +8,7 @@ from starlette.staticfiles import StaticFiles
 from app.server.audit_pages.routes import add_audit_pages
 from app.server.commands.registry import Failure
 from app.server.gradio_app import command_function, mount, new_blocks
-from app.server.site import ServedRoom
+from app.server.site import Site
 from app.server.transfers import transfer_routes
 from core.errors import HilumError
 from core.folders import ASSETS
@@ -18,12 +18,13 @@ _WEB = ASSETS / "web"
 
 def _markup() -> str:
     """A component may keep its templates in a file of its own."""
-    parts = {path.stem: path.read_text(encoding="utf-8") for path in sorted(_WEB.glob("*.html"))}
+    parts = {path.stem: path.read_text(encoding="utf-8") for path in sorted(_WEB.glob("*/*.html"))}
     del parts["login"]
-    return parts.pop("page").replace("<!-- components -->", "".join(parts.values()))
+    page = parts.pop("page").replace("<!-- worklist -->", parts.pop("worklist"))
+    return page.replace("<!-- components -->", "".join(parts.values()))
 
 
-def build_app(served: ServedRoom) -> FastAPI:
+def build_app(served: Site) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.include_router(transfer_routes(served))
 
@@ -37,10 +38,10 @@ def build_app(served: ServedRoom) -> FastAPI:
     with new_blocks("Hilum") as blocks:
         gr.HTML(
             _markup(),
-            js_on_load="import('/hilum/web/main.js').then((page) => page.start(element, server));",
+            js_on_load="import('/hilum/web/shell/main.js').then((page) => page.start(element, server));",
             server_functions=[command_function(served)],
             apply_default_css=False,
-            head='<link rel="stylesheet" href="/hilum/web/page.css">',
+            head='<link rel="stylesheet" href="/hilum/web/shell/page.css">',
         )
     # The default theme fetches its fonts from Google.
     return mount(app, blocks, gr.themes.Base(font=["system-ui"], font_mono=["monospace"]))

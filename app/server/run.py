@@ -16,7 +16,7 @@ import uvicorn
 
 from app.server.exposure import Exposure
 from app.server.guard import Guard
-from app.server.site import ServedRoom
+from app.server.site import Site
 from app.server.startup import lasting_objects
 from core.audit.log import AuditLog
 from core.errors import HilumError
@@ -40,7 +40,7 @@ def default_model(data_folder: Path, database: str | None) -> Path:
         return site_model(AuditLog(stored), data_folder) if stored.revision() else SHIPPED_MODEL
 
 
-def build_server(served: ServedRoom, exposure: Exposure, listener: socket.socket) -> tuple[uvicorn.Server, str]:
+def build_server(served: Site, exposure: Exposure, listener: socket.socket) -> tuple[uvicorn.Server, str]:
     """The server, and the URL that opens it."""
     # Gradio reads this when it is imported.
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
@@ -71,7 +71,7 @@ def exit_on_signals() -> None:
             signal.signal(stop, lambda *_: sys.exit(0))
 
 
-def run(served: ServedRoom, exposure: Exposure, open_browser: bool) -> None:
+def run(served: Site, exposure: Exposure, open_browser: bool) -> None:
     with exposure.listen() as listener, suppress(KeyboardInterrupt):
         with lasting_objects():
             server, url = build_server(served, exposure, listener)

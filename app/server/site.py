@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.audit.accounts import os_user
+from core.access.accounts import os_user
 from core.errors import Damaged
 from core.imaging.files import File, Problem, find_files
 from core.reading.room import ReadingRoom
@@ -22,7 +22,7 @@ def packaged_chest() -> File:
     return File("RG1_UNCR.dcm", Path(str(files("data_store") / "data" / "RG1_UNCR.dcm")), chosen=True)
 
 
-class ServedRoom:
+class Site:
     def __init__(self, room: ReadingRoom) -> None:
         self.room = room
         self.pacs: PacsLink | None = None  # the link to a PACS, while one runs

@@ -18,10 +18,10 @@ from starlette.responses import Response, StreamingResponse
 from app.server.commands import answer
 from app.server.commands.intake import IntakeReply, load_files
 from app.server.commands.registry import Caller, Id
-from app.server.site import ServedRoom
+from app.server.site import Site
 from app.server.views.picture import picture_view
+from core.access.accounts import Role
 from core.audit import export
-from core.audit.accounts import Role
 from core.audit.events import Filter
 from core.audit.formats import Format
 from core.errors import HilumError, Unavailable, explain_invalid
@@ -74,7 +74,7 @@ def _batched(lines: Iterator[bytes]) -> Iterator[bytes]:
         yield batch
 
 
-def transfer_routes(served: ServedRoom) -> APIRouter:
+def transfer_routes(served: Site) -> APIRouter:
     router = APIRouter(prefix="/hilum")
 
     def admitted(request: Request, role: Role, deliberate: bool = True) -> Caller:

@@ -12,9 +12,9 @@ from core.model.corrections import Corrections
 from core.model.graphs import strength
 from core.model.reasoner import Constants, GraphPass, Reasoner
 from core.model.sgt import Architecture, LayerTrace
-from core.training.fitting import StudyLogits, fit_fusion
-from core.training.graph_stage import fit_reasoner
 from core.training.pipeline import graph_text
+from core.training.reasoner.fitting import StudyLogits, fit_fusion
+from core.training.reasoner.stage import fit_reasoner
 
 _FOLDS = 4
 

@@ -13,7 +13,7 @@ from torch_concepts import Annotations
 from torch_concepts.nn import LinearConceptToConcept, LinearEmbeddingToConcept, MixConceptEmbeddingToConcept
 
 from benchmarks.paper.features import Data
-from core.training.labels import masked_bce
+from core.training.data.labels import masked_bce
 
 Predictor = Callable[[Tensor, Tensor], Tensor]
 _STEPS, _BATCH, _DROPOUT = 400, 128, 0.3

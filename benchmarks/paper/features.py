@@ -11,9 +11,9 @@ from core.folders import ASSETS
 from core.imaging.radiograph import View
 from core.model.encoders import Features, lay_out_for_inference
 from core.training import metrics
-from core.training.concept_stage import fit_fold
-from core.training.corpus import Corpus
-from core.training.readers import read_source
+from core.training.data.corpus import Corpus
+from core.training.data.sources import read_source
+from core.training.encoder.stage import fit_fold
 from core.training.recipe import ConceptStage, EncoderSettings, load_recipe
 from core.training.workshop import Workshop
 

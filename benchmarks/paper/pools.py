@@ -4,17 +4,17 @@ import shutil
 import tarfile
 from pathlib import Path
 
-from core.concepts.catalogue import Catalogue
-from core.concepts.hints import HintReader
-from core.concepts.llm import local_llm
-from core.concepts.pool import PoolSettings
-from core.concepts.thresholds import MERGE_ABOVE, RELEVANT_ABOVE
+from core.catalogue import Catalogue
 from core.folders import ASSETS
+from core.language.hints import HintReader
 from core.model.model import Model
+from core.training.data.sources import read_source
 from core.training.evaluation.predictions import predict_cases
 from core.training.pipeline import train
-from core.training.pool_stage import build_pool
-from core.training.readers import read_source
+from core.training.pool.llm import local_llm
+from core.training.pool.selection import PoolSettings
+from core.training.pool.stage import build_pool
+from core.training.pool.thresholds import MERGE_ABOVE, RELEVANT_ABOVE
 from core.training.recipe import Recipe, load_recipe
 
 LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"

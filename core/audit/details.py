@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from core.concepts.catalogue import Code
+from core.catalogue import Code
 from core.documents import Document
 
 Values = dict[str, float]

@@ -1,13 +1,11 @@
 """What a reader has said of each sign."""
 
-from collections.abc import Iterable
 from enum import StrEnum
-from typing import Literal, cast
+from typing import Literal
 
 import torch
 from torch import Tensor
 
-from core.concepts.hints import Understood
 from core.documents import Document
 from core.errors import HilumError
 from core.model.corrections import Corrections
@@ -59,17 +57,6 @@ def overruled_by(model: Model, edits: Edits, concept: str, present: bool) -> Edi
         return {name: edit for name, edit in edits.items() if name != parent or edit.value == 1}
     grades = {each.id for each in concepts if each.parent == concept}
     return {name: edit for name, edit in edits.items() if name not in grades or edit.value == 0}
-
-
-def with_hint(model: Model, edits: Edits, understood: Iterable[Understood]) -> Edits:
-    """A hint is a new statement of what is there, so it replaces what it contradicts. It keeps an unsaid side."""
-    for item in understood:
-        if item.concept and item.present is not None:
-            side = cast(Side, item.side) or (edits[item.concept].side if item.concept in edits else "")
-            setting = Setting.PRESENT if item.present else Setting.ABSENT
-            others = overruled_by(model, edits, item.concept, item.present)
-            edits = with_edit(model, others, item.concept, setting, side=side)
-    return edits
 
 
 def as_vector(model: Model, signs: Values) -> Tensor:

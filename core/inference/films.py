@@ -11,8 +11,8 @@ from torch import Tensor
 
 from core.imaging.limits import MIN_SIDE
 from core.imaging.radiograph import A_CHILD, ADULT_AGE, AN_ANIMAL, Header, Radiograph, RefusalCode, View
-from core.model.framing import Frame
-from core.model.gate import Pose, Subject, Verdict
+from core.model.framing import Crop
+from core.model.gate import FilmKind, Pose, Subject
 from core.model.model import Model, Perception
 
 LATERAL_ALONE = "it is a lateral view alone, and the model needs a frontal view of the same study"
@@ -30,7 +30,7 @@ _CHILDLIKE = "The header gives an adult's age, but the chest looks like a child'
 _COARSE = "This film has so few rows or columns that its numbers can be far from those of the full-size film."
 _ENOUGH_SIDE = 200
 _MAX_ASPECT = 2.5
-_STORED = TypeAdapter(tuple[str, tuple[Verdict, Frame] | None, bool | None, bool])
+_STORED = TypeAdapter(tuple[str, tuple[FilmKind, Crop] | None, bool | None, bool])
 _NO_CHEST = (RefusalCode.OTHER_MODALITY, RefusalCode.OTHER_BODY_PART, RefusalCode.ANIMAL)
 _DIGEST_BYTES = 32
 
@@ -109,7 +109,7 @@ def _plain_objection(radiograph: Radiograph) -> str:
     return ""
 
 
-def _gate_objection(verdict: Verdict, header: Header) -> str:
+def _gate_objection(verdict: FilmKind, header: Header) -> str:
     """An adult's age in the header outweighs the pixels' guess at a child."""
     if verdict.subject is Subject.NOT_A_CHEST:
         return NOT_A_CHEST

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.documents import Document
 from core.inference.conflicts import sign_conflicts
 from core.inference.edits import DIGITS, Edits, Values, as_corrections, as_vector, named

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softshrink
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.model.graphs import link_signs
 
 # A defining sign that is set decides all but this share of its diagnosis.

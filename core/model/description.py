@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any, Literal
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.documents import Document
 from core.model.encoders import Library
 from core.model.preprocess import Preprocessing

@@ -10,8 +10,8 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from core.concepts.text_encoder import TextEncoder, batched
 from core.errors import HilumError
+from core.model.text_encoder import TextEncoder, batched
 
 Library = Literal["transformers", "open_clip"]
 _OPEN_CLIP_WEIGHTS = "open_clip_model.safetensors"

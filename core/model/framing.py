@@ -11,7 +11,7 @@ _LETTERING = 0.1  # the share of a border's line that may hold a marker or text
 _SMALLEST = 0.15  # of each side
 
 
-class Frame(NamedTuple):
+class Crop(NamedTuple):
     """A part of a picture, in fractions from the top left."""
 
     left: float = 0.0
@@ -53,11 +53,11 @@ def _peel(grey: NDArray[np.float32], bounds: tuple[int, int, int, int], letterin
         bounds = left, top, right, bottom
 
 
-def find_frame(picture: NDArray[np.float32]) -> Frame:
+def find_crop(picture: NDArray[np.float32]) -> Crop:
     grey = picture if picture.ndim == 2 else picture.mean(-1)
     rows, columns = grey.shape
     # Wholly flat lines go first, so that the width of a border has no say in what counts as lettering.
     left, top, right, bottom = _peel(grey, _peel(grey, (0, 0, columns, rows), 0), _LETTERING)
     if bottom - top < _SMALLEST * rows or right - left < _SMALLEST * columns:
-        return Frame()
-    return Frame(left / columns, top / rows, right / columns, bottom / rows)
+        return Crop()
+    return Crop(left / columns, top / rows, right / columns, bottom / rows)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.model.sgt import Architecture
 
 

@@ -15,8 +15,8 @@ from core.model import bundle
 from core.model.corrections import Corrections
 from core.model.dinov2 import FrozenDinov2
 from core.model.encoders import Encoder, Features, lay_out_for_inference, load_encoder
-from core.model.framing import Frame
-from core.model.gate import Verdict
+from core.model.framing import Crop
+from core.model.gate import FilmKind
 from core.model.preprocess import Floats, framed, to_input
 from core.model.reasoner import Answers, Reasoning, studies_per_pass
 
@@ -29,8 +29,8 @@ class Perception(NamedTuple):
 
     logits: Tensor  # (concepts,)
     evidence: Tensor  # (concepts, grid, grid) patch scores
-    verdict: Verdict
-    frame: Frame  # the part of the film that the patches cover
+    verdict: FilmKind
+    frame: Crop  # the part of the film that the patches cover
     brightness: Tensor  # (grid, grid): each patch's rank among the film's grey values, in 0..1
 
 
@@ -54,7 +54,7 @@ class Model:
             return FrozenDinov2(folder)
         return lay_out_for_inference(load_encoder(self.description.encoder_library, str(folder), for_reading=True))
 
-    def _inputs(self, pictures: Sequence[Floats]) -> tuple[Tensor, Sequence[Frame]]:
+    def _inputs(self, pictures: Sequence[Floats]) -> tuple[Tensor, Sequence[Crop]]:
         settings = self.description.preprocessing
         planes, frames = zip(*(framed(picture, settings) for picture in pictures), strict=True)
         return torch.stack([to_input(each, settings) for each in planes]), frames
@@ -72,7 +72,7 @@ class Model:
         shades = torch.nn.functional.adaptive_avg_pool2d(pixels[:, 0], grid).flatten(1)
         ranks = (shades.argsort(1).argsort(1) / max(1, grid * grid - 1)).unflatten(1, (grid, grid))
         gate = self.network.gate
-        verdicts = gate(features.summary) if gate else [Verdict(View.FRONTAL)] * len(pictures)
+        verdicts = gate(features.summary) if gate else [FilmKind(View.FRONTAL)] * len(pictures)
         return [Perception(*parts) for parts in zip(logits, evidence, verdicts, frames, ranks, strict=True)]
 
     def fuse(self, logits: Sequence[Tensor], views: Sequence[View]) -> Tensor:

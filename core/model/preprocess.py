@@ -9,7 +9,7 @@ from PIL import Image
 from torch import Tensor
 
 from core.documents import Document
-from core.model.framing import Frame, find_frame
+from core.model.framing import Crop, find_crop
 
 Floats = NDArray[np.float32]
 _QUANTILES = np.linspace(0, 1, 33)
@@ -32,9 +32,9 @@ def squash(picture: NDArray[np.generic], size: int) -> Floats:
     return np.stack([np.asarray(image) for image in resized])
 
 
-def framed(picture: Floats, settings: Preprocessing, size: int | None = None) -> tuple[Floats, Frame]:
+def framed(picture: Floats, settings: Preprocessing, size: int | None = None) -> tuple[Floats, Crop]:
     """The squashed planes that the encoder sees, and the part of the picture that they show."""
-    frame = find_frame(picture) if settings.crop_borders else Frame()
+    frame = find_crop(picture) if settings.crop_borders else Crop()
     return squash(frame.cut(picture), size or settings.size), frame
 
 

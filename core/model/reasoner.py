@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.model.corrections import Corrections, Logic, Pushes, Sources, pushed
 from core.model.graphs import Graphs, GraphText, link_signs, strength
 from core.model.sgt import Architecture, GraphTransformer, LayerFactory, LayerTrace, SGTLayer

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.imaging.radiograph import View
 from core.reading.sentences import Sentences, listed, sentence
 from core.reading.signed_text import Section

@@ -9,11 +9,12 @@ import sqlalchemy as sa
 
 from core.audit import details
 from core.audit.details import Action
-from core.concepts.hints import HintReader, Understood
 from core.errors import HilumError, Stale
 from core.imaging.radiograph import View
-from core.inference.edits import Edits, Setting, Side, with_edit, with_hint
+from core.inference.edits import Edits, Setting, Side, with_edit
 from core.inference.outcome import infer
+from core.language.hint_edits import with_hint
+from core.language.hints import HintReader, Understood
 from core.reading.corrections import contradicts_model, describe_correction
 from core.reading.drafting import redrafted
 from core.reading.drafts import Draft, Drafts

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.inference.edits import Edit, Setting, Side
 from core.inference.triage import CRITICAL
 from core.reading.state import Reading

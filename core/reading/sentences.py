@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from core.concepts.catalogue import Catalogue, Concept, Diagnosis
+from core.catalogue import Catalogue, Concept, Diagnosis
 from core.documents import Document
 from core.folders import ASSETS
 from core.inference.edits import Edit, Setting

@@ -4,8 +4,8 @@ import threading
 import time
 from contextlib import suppress
 
-from core.audit.ledger import BATCH, tally_next
 from core.errors import HilumError
+from core.monitoring.ledger import BATCH, tally_next
 from core.studies.triage import TriageQueue
 
 POLL_SECONDS = 2

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from core.audit.ledger import note_triage
 from core.errors import Gone, HilumError
 from core.inference.edits import named
 from core.inference.films import LATERAL_ALONE, study_concepts
 from core.inference.outcome import infer
 from core.inference.triage import NamedFlag, Tier, triage
 from core.model.model import Model
+from core.monitoring.ledger import note_triage
 from core.store.schema import studies
 from core.studies.analyses import film_analyses
 from core.studies.archive import Archive

@@ -9,23 +9,23 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from core.concepts.similar_words import find_similar_words
 from core.errors import HilumError
 from core.imaging.radiograph import View
+from core.language.similar_words import find_similar_words
 from core.model.bundle import Network, check_writable, save_bundle
 from core.model.description import Description, Refusals
 from core.model.encoders import Features, lay_out_for_inference
 from core.model.gate import Gate
 from core.model.graphs import GraphText
-from core.training.concept_loss import ConceptLearner
-from core.training.concept_stage import fit_fold, learned_state, save_atomically
-from core.training.corpus import fold_of, validates
-from core.training.fitting import StudyLogits
-from core.training.gate_examples import GateExamples, gate_examples
-from core.training.gate_stage import fit_gate
+from core.training.data.corpus import fold_of, validates
+from core.training.encoder.loss import ConceptLearner
+from core.training.encoder.samples import CachedFeatures
+from core.training.encoder.stage import fit_fold, learned_state, save_atomically
+from core.training.gate.examples import GateExamples, gate_examples
+from core.training.gate.stage import fit_gate
+from core.training.reasoner.fitting import StudyLogits
+from core.training.reasoner.validation import fit_and_validate, level_sources
 from core.training.recipe import Recipe
-from core.training.samples import CachedFeatures
-from core.training.validation import fit_and_validate, level_sources
 from core.training.workshop import Workshop
 
 _LEVELLING_PICTURES = 120

@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from core.concepts.catalogue import Fraction
-from core.concepts.text_encoder import DEFAULT_TEXT_ENCODER
+from core.catalogue import Fraction
 from core.documents import Document
 from core.model.encoders import Library
 from core.model.sgt import Architecture
+from core.model.text_encoder import DEFAULT_TEXT_ENCODER
 
 Layout = Literal[
     "openi_compact", "nih_compact", "openi", "nih", "mimic", "chexpert", "image_folder", "cub", "manifest"

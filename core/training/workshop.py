@@ -14,21 +14,21 @@ from filelock import FileLock
 from numpy.lib.format import write_array_header_1_0
 from rich.progress import track
 
-from core.concepts.clauses import asserted_text
-from core.concepts.text_encoder import TextEncoder, load_sentence_encoder
 from core.errors import HilumError
+from core.language.clauses import asserted_text
 from core.model.bundle import ENCODER
 from core.model.encoders import Encoder, Features, TransformersEncoder, load_encoder
-from core.model.framing import Frame
+from core.model.framing import Crop
 from core.model.model import Model
 from core.model.preprocess import Preprocessing, to_input
-from core.training.cases import Case
-from core.training.concept_loss import ConceptLearner, TextTargets
-from core.training.concept_stage import save_atomically
-from core.training.corpus import load_corpus
+from core.model.text_encoder import TextEncoder, load_sentence_encoder
+from core.training.data.cases import Case
+from core.training.data.corpus import load_corpus
+from core.training.encoder.loss import ConceptLearner, TextTargets
+from core.training.encoder.samples import AugmentedFilms, CachedFeatures, Samples, load_planes
+from core.training.encoder.stage import save_atomically
+from core.training.encoder.teacher import teacher_logits
 from core.training.recipe import Recipe
-from core.training.samples import AugmentedFilms, CachedFeatures, Samples, load_planes
-from core.training.teacher import teacher_logits
 
 _BATCH = 8
 
@@ -179,16 +179,14 @@ class Workshop:
         with ExitStack() as stack:
             files = [
                 stack.enter_context(_array_file(path, "<f2", (count, *probe.shape[1:])))
-                for path, probe in zip(paths, (*self.probe, torch.tensor([Frame()])), strict=True)
+                for path, probe in zip(paths, (*self.probe, torch.tensor([Crop()])), strict=True)
             ]
             for features, frames in self.encode(self.encoder, range(count), "Caching features"):
                 for append, values in zip(files, (*features, torch.tensor(frames)), strict=True):
                     append(values)
 
     @torch.no_grad()
-    def encode(
-        self, encoder: Encoder, pictures: Sequence[int], task: str
-    ) -> Iterator[tuple[Features, Sequence[Frame]]]:
+    def encode(self, encoder: Encoder, pictures: Sequence[int], task: str) -> Iterator[tuple[Features, Sequence[Crop]]]:
         for start in track(range(0, len(pictures), _BATCH), task):
             paths = [self.corpus.pictures[index][1].path for index in pictures[start : start + _BATCH]]
             planes, frames = zip(*(load_planes(path, self.preprocessing) for path in paths), strict=True)

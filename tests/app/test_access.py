@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from app.server.site import ServedRoom
-from core.audit import accounts
-from core.audit.accounts import Role, os_user
+from app.server.site import Site
+from core.access import accounts
+from core.access.accounts import Role, os_user
 from core.audit.events import Filter
 from core.store.schema import drafts, logins
 from tests.support import nginx
@@ -26,7 +26,7 @@ ROUTES = [
     "/hilum/upload",
     "/hilum/parting",
     "/hilum/export/csv",
-    "/hilum/web/main.js",
+    "/hilum/web/shell/main.js",
     "/hilum/governance",
     "/audit/",
     "/audit/config",
@@ -53,11 +53,11 @@ def room(toy_room):
 def staffed(room):
     accounts.add_user(room.log, "ann", Role.READER, PASSWORD)
     accounts.add_user(room.log, "aud", Role.AUDITOR, PASSWORD)
-    return ServedRoom(room)
+    return Site(room)
 
 
 def test_every_route_needs_the_token(room):
-    with serving(ServedRoom(room)) as url:
+    with serving(Site(room)) as url:
         assert url.startswith("http://127.0.0.1:")
         stranger = Client(url + "wrong")
         assert {stranger.request(method, route).status_code for route in ROUTES for method in ("GET", "POST")} == {401}
@@ -66,7 +66,7 @@ def test_every_route_needs_the_token(room):
 
 
 def test_foreign_hosts_and_origins_are_refused_even_with_the_token(room):
-    with serving(ServedRoom(room)) as url:
+    with serving(Site(room)) as url:
         client = Client(url)
         foreign = [
             {"Host": "foreign.invalid"},
@@ -79,7 +79,7 @@ def test_foreign_hosts_and_origins_are_refused_even_with_the_token(room):
 
 
 def test_gradios_file_routes_are_closed(room):
-    with serving(ServedRoom(room)) as url:
+    with serving(Site(room)) as url:
         client = Client(url)
         assert client.get("/hilum/film/S-1/audit.db").status_code == 422
         for app in ("", "/audit", "/monitoring"):
@@ -164,7 +164,7 @@ def test_a_tab_acts_only_for_the_login_that_it_shows(staffed, room, tmp_path):
 
 
 def test_servers_share_logins_and_throttling(open_room, location):
-    first, second, with_token = (ServedRoom(open_room(location)) for _ in range(3))
+    first, second, with_token = (Site(open_room(location)) for _ in range(3))
     for name in ("ann", "bob"):
         accounts.add_user(first.room.log, name, Role.READER, PASSWORD)
     with serving(first, ask_for_login=True) as one, serving(second, ask_for_login=True) as two:

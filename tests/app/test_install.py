@@ -29,7 +29,7 @@ def test_an_installed_copy_runs_the_main_job(source, tmp_path):
     hilum, environment = target / "bin" / "hilum", {"PYTHONPATH": str(target), "XDG_DATA_HOME": str(tmp_path / "home")}
     with launched(command=[hilum], cwd=tmp_path, **environment) as url:
         client = Client(url)
-        assert client.get("/hilum/web/main.js").status_code == 200
+        assert client.get("/hilum/web/shell/main.js").status_code == 200
         before = client.command("open", study=client.command("add_example")["open"])["reading"]
         after = client.command(
             "edit", study=before["study"], revision=before["revision"], concept="pleural_line", setting="present"

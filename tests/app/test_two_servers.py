@@ -9,7 +9,7 @@ from copy import deepcopy
 import httpx
 import pytest
 
-from core.audit import accounts
+from core.access import accounts
 from core.audit.log import AuditLog
 from core.audit.verify import verify_log
 from core.store.films import FilmFiles, file_hash

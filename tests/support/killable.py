@@ -13,7 +13,7 @@ from transformers import Dinov2Model  # noqa: F401
 from app.server import page  # noqa: F401
 from app.server.exposure import Exposure
 from app.server.run import build_server
-from app.server.site import ServedRoom
+from app.server.site import Site
 from core.model.model import Model
 from core.reading.opening import open_archive
 from core.reading.room import ReadingRoom
@@ -62,7 +62,7 @@ def migrate_until(folder, moment):
 def _serve(folder, database, fuse, pipe):
     _light(fuse)
     exposure = Exposure(port=0, ask_for_login=True)
-    with closing(ServedRoom(ReadingRoom(Model(TOY), folder, database))) as served, exposure.listen() as listener:
+    with closing(Site(ReadingRoom(Model(TOY), folder, database))) as served, exposure.listen() as listener:
         server, url = build_server(served, exposure, listener)
         pipe.send(url)
         server.run([listener])

@@ -12,7 +12,7 @@ import httpx
 
 from app.server.exposure import Exposure
 from app.server.run import build_server
-from core.audit.accounts import os_user
+from core.access.accounts import os_user
 from tests.support.needs import ROOT
 
 HILUM = [sys.executable, str(ROOT / "launch.py")]

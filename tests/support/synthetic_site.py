@@ -8,7 +8,7 @@ import numpy as np
 
 from core.audit.details import Change, Correction, FirstRead, Opening, Prediction, Signature
 from core.audit.events import canonical, event_hash
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.folders import ASSETS
 from core.store.schema import events, films, patients, studies
 

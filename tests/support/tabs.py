@@ -5,8 +5,8 @@ import time
 
 from app.server.commands import answer
 from app.server.commands.registry import COMMANDS, Caller
-from core.audit.accounts import Role
-from core.audit.logins import Login, Logins
+from core.access.accounts import Role
+from core.access.logins import Login, Logins
 
 
 class Tab:

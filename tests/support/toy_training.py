@@ -8,7 +8,7 @@ import torch
 import yaml
 from PIL import Image
 
-from core.concepts.text_encoder import DEFAULT_TEXT_ENCODER
+from core.model.text_encoder import DEFAULT_TEXT_ENCODER
 from tests.support.needs import hub_model
 
 FINDINGS = {"effusion": "Pleural effusion.", "cardiomegaly": "Enlarged heart."}

@@ -17,15 +17,15 @@ from pydantic import ValidationError
 from app.server.commands.registry import Caller
 from app.server.gradio_app import command_function, mount, new_blocks
 from app.server.guard import log_without_message
-from app.server.site import ServedRoom
-from core.audit.accounts import Role
+from app.server.site import Site
+from core.access.accounts import Role
 from core.errors import HilumError, explain_invalid
 from core.folders import ASSETS
 from core.notices import DISCLAIMER
 
 Updates = dict[Component, Any]
-_SCRIPT = "import('/hilum/web/auditor.js')"
-_STYLES = "".join(f'<link rel="stylesheet" href="/hilum/web/{name}.css">' for name in ("page", "auditor"))
+_SCRIPT = "import('/hilum/web/shell/auditor.js')"
+_STYLES = "".join(f'<link rel="stylesheet" href="/hilum/web/shell/{name}.css">' for name in ("page", "auditor"))
 _LINKS = {"reading": ("/", "Reading"), "audit": ("/audit/", "Audit"), "monitoring": ("/monitoring/", "Monitoring")}
 _COLOURS = {
     "var(--bg)": ["body_background_fill", "background_fill_primary"],
@@ -110,7 +110,7 @@ class AuditorPage:
     name: str
     title: str
 
-    def __init__(self, served: ServedRoom) -> None:
+    def __init__(self, served: Site) -> None:
         self.served = served
         with new_blocks(f"Hilum: {self.title}") as self.blocks:
             gr.HTML(

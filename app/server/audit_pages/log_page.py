@@ -18,14 +18,14 @@ from app.server.commands.registry import Caller
 from core.audit.details import Action, LogView
 from core.audit.events import Entry, Filter, Record
 from core.audit.formats import Format
-from core.audit.ledger import WHILE_ONE_WAITS, tally_all
 from core.audit.log import PAGE_SIZE
-from core.audit.monitoring import choices, period_tally
 from core.audit.reveal import find_record, reveal_text
 from core.audit.summary import summarise
 from core.audit.verify import verify_log
 from core.documents import Document
 from core.errors import Damaged, HilumError
+from core.monitoring.ledger import WHILE_ONE_WAITS, tally_all
+from core.monitoring.period import choices, period_tally
 
 _COLUMNS = {
     "No.": "7%",

@@ -14,9 +14,9 @@ from app.server.audit_pages.frame import AuditorPage, Updates, text_table
 from app.server.commands.registry import Caller
 from core.audit.details import Action
 from core.audit.events import Entry
-from core.audit.ledger import WHILE_ONE_WAITS, tally_all
-from core.audit.monitoring import Selection, choices, overview
 from core.errors import HilumError
+from core.monitoring.ledger import WHILE_ONE_WAITS, tally_all
+from core.monitoring.period import Selection, choices, overview
 
 _FIELDS = {"since": "From (UTC month)", "until": "To", "model": "Model", "scanner": "Scanner", "diagnosis": "Diagnosis"}
 

@@ -7,12 +7,12 @@ from starlette.types import ASGIApp
 
 from app.server.audit_pages import BuiltOnDemand
 from app.server.commands.registry import Caller
-from app.server.site import ServedRoom
-from core.audit.accounts import Role
+from app.server.site import Site
+from core.access.accounts import Role
 from core.errors import explain_invalid
 
 
-def add_audit_pages(app: FastAPI, served: ServedRoom) -> None:
+def add_audit_pages(app: FastAPI, served: Site) -> None:
     def log_page() -> ASGIApp:
         from app.server.audit_pages.log_page import LogPage
 
@@ -26,7 +26,7 @@ def add_audit_pages(app: FastAPI, served: ServedRoom) -> None:
     @app.get("/hilum/governance")
     def governance(request: Request, selection: str, reader: str = "") -> Response:
         from app.monitoring.report import governance_report
-        from core.audit.monitoring import Selection
+        from core.monitoring.period import Selection
 
         caller = Caller.of(served, request.state).admit(reader, Role.AUDITOR, deliberate=True)
         try:

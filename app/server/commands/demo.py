@@ -3,7 +3,7 @@
 from app.server.commands.registry import Caller, Nothing, command
 from app.server.demo import DemoRoom
 from app.server.demo_cases import CREDIT, MISS
-from core.audit.accounts import Role
+from core.access.accounts import Role
 from core.documents import Document
 from core.errors import HilumError
 from core.studies.study import StoredStudy, load_studies

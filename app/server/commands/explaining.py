@@ -5,13 +5,13 @@ from copy import copy
 from app.server.commands.registry import Caller, Text, command
 from app.server.commands.worklist import OneStudy
 from app.server.views.hint import HintLine, hint_lines
-from core.audit.accounts import Role
-from core.concepts.hints import HintReader
+from core.access.accounts import Role
 from core.documents import Document
 from core.imaging.radiograph import View
 from core.inference import explain as explanations
 from core.inference.edits import Side
 from core.inference.evidence import Evidence, evidence
+from core.language.hints import HintReader
 from core.reading.editor import ReadingEditor
 from core.studies.analyses import film_analyses
 

@@ -2,7 +2,7 @@
 
 from app.server.commands.registry import Caller, command
 from app.server.commands.worklist import Listing
-from core.audit.accounts import Role
+from core.access.accounts import Role
 from core.audit.details import Action, Images
 from core.audit.events import Entry
 from core.documents import Document

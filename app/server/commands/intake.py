@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from app.server.commands.registry import Caller, Nothing, command
 from app.server.site import packaged_chest
-from core.audit.accounts import Role
+from core.access.accounts import Role
 from core.audit.details import Action, RefusedFile
 from core.audit.events import Entry
 from core.documents import Document

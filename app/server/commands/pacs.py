@@ -7,7 +7,7 @@ from pydantic import Field
 
 from app.server.commands.registry import Caller, Id, Nothing, command
 from app.server.commands.worklist import OneStudy
-from core.audit.accounts import Role
+from core.access.accounts import Role
 from core.documents import Document
 from core.errors import HilumError
 from core.pacs import outbox

@@ -5,7 +5,7 @@ from app.server.commands.steps import shown
 from app.server.commands.worklist import OneStudy
 from app.server.views.reading import ReadingView
 from app.server.views.report import Fact, signed_lines
-from core.audit.accounts import Role
+from core.access.accounts import Role
 from core.documents import Document
 from core.imaging.radiograph import View
 from core.inference.changes import SignChange

@@ -4,7 +4,7 @@ from app.server.commands.registry import Caller, Id, Text, command
 from app.server.commands.steps import Step, StepReply, shown, take_step
 from app.server.commands.worklist import OneStudy
 from app.server.views.hint import hint_lines
-from core.audit.accounts import Role
+from core.access.accounts import Role
 from core.documents import Document
 from core.errors import Stale
 from core.imaging.radiograph import View

@@ -6,9 +6,9 @@ from typing import Annotated, Any, NamedTuple, Self, TypeVar, get_type_hints
 
 from pydantic import BaseModel, Field
 
-from app.server.site import ServedRoom
-from core.audit.accounts import Role
-from core.audit.logins import Login, Logins
+from app.server.site import Site
+from core.access.accounts import Role
+from core.access.logins import Login, Logins
 from core.documents import Document
 from core.errors import Forbidden, HilumError
 from core.reading.room import ReadingRoom
@@ -38,13 +38,13 @@ class Failure(Document):
 class Caller:
     """One request of one authenticated user. The reader in the log is always that user."""
 
-    served: ServedRoom
+    served: Site
     room: ReadingRoom
     login: Login
     logins: Logins
 
     @classmethod
-    def of(cls, served: ServedRoom, state: Any) -> Self:
+    def of(cls, served: Site, state: Any) -> Self:
         """From what the guard left in the request's state."""
         return cls(served, served.room, state.login, state.logins)
 

@@ -5,7 +5,7 @@ from pydantic import Field
 from app.server.commands.registry import Caller, Id, Text, command
 from app.server.commands.steps import Step, StepReply, take_step
 from app.server.commands.worklist import OneStudy
-from core.audit.accounts import Role
+from core.access.accounts import Role
 from core.reading import drafts
 from core.reading.drafts import Draft
 from core.reading.signature import Telling

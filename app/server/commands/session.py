@@ -4,7 +4,7 @@ from app.server.commands.intake import ProblemView
 from app.server.commands.registry import Caller, Id, Nothing, command
 from app.server.demo import DemoRoom
 from app.server.views.model import ModelView, model_view
-from core.audit.accounts import Role
+from core.access.accounts import Role
 from core.audit.details import Action
 from core.audit.events import Filter
 from core.documents import Document

@@ -2,7 +2,7 @@
 
 from app.server.commands.registry import Caller, Id, Nothing, command
 from app.server.views.worklist import WorklistRow, removal_warning, worklist_row
-from core.audit.accounts import Role
+from core.access.accounts import Role
 from core.documents import Document
 from core.inference.triage import Tier
 from core.reading.removal import WorkAtStake, pair_studies, remove_study, work_at_stake

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import cast
 
-from core.concepts.hints import Understood
 from core.documents import Document
 from core.inference.edits import Setting, Side
+from core.language.hints import Understood
 from core.model.model import Model
 
 

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from core.model.bundle import Network
 from core.training.adaptation.site_studies import SiteStudies
-from core.training.fitting import minimise
-from core.training.labels import masked_bce
+from core.training.data.labels import masked_bce
+from core.training.reasoner.fitting import minimise
 
 FEWEST_LABELS = 15  # of each kind, for one sign
 _FOLDS = 4

@@ -17,9 +17,9 @@ from core.notices import WORTH_SHOWING
 from core.training import metrics
 from core.training.adaptation.head import HeadShift, fit_head, well_labelled, with_present_opinion
 from core.training.adaptation.site_studies import SiteStudies
-from core.training.fitting import fit_calibration
-from core.training.flags import choose_flags, with_flags
-from core.training.graph_stage import uncorrected
+from core.training.reasoner.fitting import fit_calibration
+from core.training.reasoner.flags import choose_flags, with_flags
+from core.training.reasoner.stage import uncorrected
 from core.training.recipe import FlagTargets
 
 FEWEST_NORMALS = 50  # with fewer, a share of them sets no threshold

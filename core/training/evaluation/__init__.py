@@ -4,9 +4,9 @@ from typing import Any
 
 from core.errors import HilumError
 from core.model.model import Model
+from core.training.data.sources import read_source
 from core.training.evaluation import accuracy, behaviour, evidence, flags, graphs, hints, inputs
 from core.training.evaluation.predictions import predict_cases
-from core.training.readers import read_source
 from core.training.recipe import Recipe
 
 

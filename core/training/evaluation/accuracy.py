@@ -11,9 +11,9 @@ from core.errors import HilumError
 from core.model.model import Model
 from core.notices import WORTH_SHOWING
 from core.training import metrics
+from core.training.data.layouts.tables import read_rows
 from core.training.evaluation.predictions import Predicted
 from core.training.metrics import Array
-from core.training.readers.tables import read_rows
 
 Json = dict[str, Any]
 _MIN_SUBGROUP_POSITIVES = 5

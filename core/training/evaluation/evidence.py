@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from core.concepts.catalogue import Concept
+from core.catalogue import Concept
 from core.imaging.radiograph import View
 from core.inference.evidence import evidence, locate
 from core.model.model import Model
-from core.training.cases import Box, Case
+from core.training.data.cases import Box, Case
+from core.training.data.labels import code_parts, codes_of
 from core.training.evaluation.predictions import Predicted
-from core.training.labels import code_parts, codes_of
 
 Json = dict[str, Any]
 _SIDES = ("left", "right", "bilateral")

@@ -13,9 +13,9 @@ from core.model.model import Model
 from core.model.moe import MixtureOfExperts
 from core.model.reasoner import Reasoner, studies_per_pass
 from core.training import metrics
+from core.training.data.labels import masked_bce
 from core.training.evaluation.behaviour import toggle_effects
 from core.training.evaluation.predictions import Predicted
-from core.training.labels import masked_bce
 
 Json = dict[str, Any]
 _RANKED_STUDIES, _RANKED_DIAGNOSES = 150, 20

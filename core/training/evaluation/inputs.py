@@ -12,11 +12,11 @@ from rich.progress import track
 from core.imaging.files import read_file
 from core.imaging.radiograph import View
 from core.inference.films import analyse_films
-from core.model.framing import Frame
+from core.model.framing import Crop
 from core.model.model import Model
 from core.model.preprocess import Floats, squash
+from core.training.data.layouts.outside import read_outside
 from core.training.evaluation.predictions import Predicted
-from core.training.readers.outside import read_outside
 
 Json = dict[str, Any]
 _CHANGED_FILMS = 30
@@ -39,7 +39,7 @@ _CHANGES: dict[str, Callable[[Floats], Floats]] = {
     "black border": lambda film: _bordered(film, 0, 0.15, 0.15, 0.15, 0.15),
     "white letterbox": lambda film: _bordered(film, 1, 0, 0, 0.4, 0.4),
     "grey collimation on two sides": lambda film: _bordered(film, 0.45, 0, 0.25, 0.1, 0),
-    "4% cut from each edge": lambda film: Frame(0.04, 0.04, 0.96, 0.96).cut(film),
+    "4% cut from each edge": lambda film: Crop(0.04, 0.04, 0.96, 0.96).cut(film),
 }
 
 

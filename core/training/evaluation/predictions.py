@@ -11,8 +11,8 @@ from core.imaging.files import read_file
 from core.imaging.radiograph import View
 from core.inference.films import FilmAnalysis, analyse_films, study_concepts
 from core.model.model import Model, Perception
-from core.training.cases import Case
-from core.training.labels import concept_labels, diagnosis_labels
+from core.training.data.cases import Case
+from core.training.data.labels import concept_labels, diagnosis_labels
 
 
 @dataclass

@@ -1,12 +1,12 @@
 import pytest
 
-from app.server.site import ServedRoom
+from app.server.site import Site
 from tests.support.servers import serving
 
 
 @pytest.fixture
 def url(room):
-    with serving(ServedRoom(room)) as address:
+    with serving(Site(room)) as address:
         yield address
 
 

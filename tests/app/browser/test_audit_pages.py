@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from app.server.site import ServedRoom
-from core.audit import accounts
-from core.audit.accounts import Role
+from app.server.site import Site
+from core.access import accounts
+from core.access.accounts import Role
 from core.audit.events import Filter
 from core.inference.edits import Setting
 from tests.app.browser.test_privacy import MARKUP, STORAGE
@@ -73,7 +73,7 @@ def test_an_auditor_follows_a_reading_reveals_exports_and_locks(room, visit, tmp
         editor.edit("cardiomegaly_sign", Setting.GRADED, step / 1000)
     editor.decide("effusion", True)
     signature = sign(editor).reading.signature
-    with serving(ServedRoom(room), ask_for_login=True) as url:
+    with serving(Site(room), ask_for_login=True) as url:
         page = log_in_to_audit(visit(url, size=LAPTOP, wait=False))
         assert page.tab.url == f"{url}audit/"
         expect(page("#tab-reading")).to_be_hidden()
@@ -140,7 +140,7 @@ def test_an_auditor_follows_a_reading_reveals_exports_and_locks(room, visit, tmp
 def test_monitoring_warns_filters_and_exports_a_report(room, visit, tmp_path):
     scanners = [*SCANNERS[:1], {"station": MARKUP}]
     fill_site(room.log, 200, scanners=scanners, shift=lambda share, scanner: 2 * (share > 0.7 and scanner))
-    with serving(ServedRoom(room), ask_for_login=True) as url:
+    with serving(Site(room), ask_for_login=True) as url:
         page = visit(url, size=LAPTOP, wait=False)
         page.tab.request.post(f"{url}login", form={"name": "aud", "password": PASSWORD}, max_redirects=0)
         page.tab.goto(f"{url}monitoring")
@@ -182,7 +182,7 @@ def test_the_login_and_the_main_job_behind_nginx(room, browser, visit, tmp_path)
     film = toy_film(tmp_path / "a.dcm", EncapsulatedDocument=np.random.default_rng(0).bytes(2 * 2**20))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"https://localhost:{listener.getsockname()[1]}/"
-        with serving_behind(ServedRoom(room), url) as port, nginx(tmp_path, listener, port):
+        with serving_behind(Site(room), url) as port, nginx(tmp_path, listener, port):
             profile = browser.new_context(ignore_https_errors=True, viewport={"width": 1920, "height": 1080})
             page = visit(url, profile, wait=False).log_in("ann")
             page.upload(film)

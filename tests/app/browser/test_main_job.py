@@ -2,7 +2,7 @@ import csv
 
 from playwright.sync_api import expect
 
-from app.server.site import ServedRoom
+from app.server.site import Site
 from core.model.model import Model
 from core.reading.room import ReadingRoom
 from tests.support.films import write_pair
@@ -46,7 +46,7 @@ def test_the_demo_study_from_launch_to_export_and_restart(visit, tmp_path):
 
 
 def open_with_own_model(bundle, tmp_path):
-    served = ServedRoom(ReadingRoom(Model(bundle), tmp_path / "data"))
+    served = Site(ReadingRoom(Model(bundle), tmp_path / "data"))
     served.preload([toy_picture(tmp_path / "new.png", 0, 1, seed=999)])
     return serving(served)
 

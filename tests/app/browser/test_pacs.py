@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from app.server.site import ServedRoom
+from app.server.site import Site
 from core.pacs.link import PacsLink
 from core.pacs.settings import PacsAddress, PacsSettings
 from tests.support.films import write_pair
@@ -24,7 +24,7 @@ def orthanc(tmp_path):
 
 @contextmanager
 def beside(orthanc, room, protocol):
-    served, settings = ServedRoom(room), orthanc.settings(protocol, send_reports=True)
+    served, settings = Site(room), orthanc.settings(protocol, send_reports=True)
     settings["pacs"] = PacsAddress.parse(settings["pacs"])
     with serving(served) as url, closing(PacsLink(room, PacsSettings(**settings))) as served.pacs:
         served.pacs.start()

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from app.server.site import ServedRoom
-from core.audit import accounts
+from app.server.site import Site
+from core.access import accounts
 from core.audit.events import Filter
 from core.reading.drafts import SEPARATOR
 from core.reading.models import keep_model
@@ -39,7 +39,7 @@ def staffed(room, study):
     for name in ("ann", "bob"):
         accounts.add_user(room.log, name, accounts.Role.READER, PASSWORD)
     open_study(room, study)
-    return ServedRoom(room)
+    return Site(room)
 
 
 def stored_draft(room, study, reader=None):
@@ -100,13 +100,13 @@ def test_the_last_keys_before_a_reload_are_saved(reading):
 
 
 def test_an_open_tab_rides_out_a_restart_with_a_new_model(room, open_room, visit, study, tmp_path):
-    with serving(ServedRoom(room)) as url:
+    with serving(Site(room)) as url:
         page = visit(f"{url}#study={study}")
         page.set("effusion_sign", "present")
     page("#impression").fill("Typed while it was down")
     expect(page("#draft-trouble")).to_contain_text("Not saved yet")
     restarted = open_room(model=next_model(tmp_path / "next"))
-    with serving(ServedRoom(restarted), port=int(re.search(r":(\d+)/", url)[1])):
+    with serving(Site(restarted), port=int(re.search(r":(\d+)/", url)[1])):
         expect(page("#draft-trouble")).to_be_hidden()
         page.tab.reload()
         expect(page("#impression")).to_have_value("Typed while it was down")
@@ -118,7 +118,7 @@ def test_an_open_tab_rides_out_a_restart_with_a_new_model(room, open_room, visit
 def test_a_signed_reading_shows_the_model_that_it_was_signed_with(room, open_room, visit, study, tmp_path):
     keep_model(room.model, room.folder)
     sign(open_study(room, study, accounts.os_user()), "Clear.")
-    with serving(ServedRoom(open_room(model=next_model(tmp_path / "next", {"effusion": "fluid"})))) as url:
+    with serving(Site(open_room(model=next_model(tmp_path / "next", {"effusion": "fluid"})))) as url:
         page = visit(url)
         page.drawn()
         expect(page("[data-diagnosis=effusion]")).to_be_visible()
@@ -279,7 +279,8 @@ def test_a_reload_just_after_the_idle_lock_does_not_get_back_in(staffed, visit, 
 
 
 BESIDE = """async (id) => {
-    const modules = ["dom", "study", "viewer", "report"].map((name) => import(`/hilum/web/${name}.js`));
+    const modules = ["shell/dom", "shell/study", "viewer/viewer", "report/report"]
+      .map((name) => import(`/hilum/web/${name}.js`));
     const [dom, { OpenStudy }, { Tools, Viewer }, { Report }] = await Promise.all(modules);
     const root = document.querySelector("#hilum").appendChild(dom.make("div", { id: "beside" }));
     root.style = "position: fixed; inset: 40px 0 0 70%; display: grid; grid-template-rows: 2fr 1fr";

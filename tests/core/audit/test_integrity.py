@@ -6,7 +6,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from core.audit import accounts
+from core.access import accounts
 from core.audit.backup import back_up_database
 from core.audit.details import Action, Opening
 from core.audit.events import Entry, Filter, event_hash

@@ -15,7 +15,7 @@ from core.imaging.radiograph import Header, View
 from core.inference.evidence import evidence, locate
 from core.inference.films import FilmAnalysis, analyse_films
 from core.model.preprocess import squash
-from core.training.readers.outside import read_outside
+from core.training.data.layouts.outside import read_outside
 from tests.support.films import chest, write
 from tests.support.needs import shared
 

@@ -6,17 +6,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.concepts.catalogue import Catalogue
-from core.concepts.hints import HintReader
+from core.catalogue import Catalogue
 from core.errors import HilumError
 from core.folders import ASSETS
 from core.inference.conflicts import finding_conflicts
-from core.inference.edits import Edit, Setting, named, with_edit, with_hint
+from core.inference.edits import Edit, Setting, named, with_edit
 from core.inference.explain import explain
 from core.inference.outcome import infer
 from core.inference.triage import triage
+from core.language.hint_edits import with_hint
+from core.language.hints import HintReader
+from core.training.data.layouts.compact import read_openi_compact
 from core.training.evaluation.predictions import predict_cases
-from core.training.readers.compact import read_openi_compact
 from tests.support.films import write
 from tests.support.needs import shared
 

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.folders import ASSETS
 from core.model.corrections import Corrections, relations
 from core.model.graphs import GraphText, link_signs

@@ -4,7 +4,7 @@ import shutil
 import pytest
 import torch
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.errors import HilumError
 from core.folders import ASSETS, SHIPPED_MODEL
 from core.imaging.radiograph import View

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.audit.details import PredictedFilm
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.errors import HilumError
 from core.folders import ASSETS
 from core.imaging.radiograph import Header, SpacingKind

@@ -19,7 +19,7 @@ from core.reading.settings import ReaderSettings, change_settings
 from core.reports.manifest import export_manifest
 from core.reports.pdf import render_pdf
 from core.reports.report import export_report, load_report
-from core.training.readers.manifest import read_manifest
+from core.training.data.layouts.manifest import read_manifest
 from tests.support.needs import program
 from tests.support.rooms import actions, add_study, open_study, sign
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from core.audit.logins import Logins
+from core.access.logins import Logins
 from core.audit.verify import verify_log
 from core.reading.models import keep_model
 from core.reading.replay import replay

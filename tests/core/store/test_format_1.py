@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from core.audit import accounts
+from core.access import accounts
 from core.audit.log import AuditLog
 from core.audit.verify import verify_log
 from core.errors import HilumError

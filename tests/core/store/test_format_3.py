@@ -4,7 +4,7 @@ Sara has a prior, and a signed study with a measurement and an addendum that wai
 with an edit, a ratio and two drafts.
 """
 
-from core.audit import accounts
+from core.access import accounts
 from core.audit.verify import verify_log
 from core.model.model import Model
 from core.pacs.outbox import unsent

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from core.concepts.catalogue import Diagnosis
+from core.catalogue import Diagnosis
 from core.model.description import Skill
-from core.training.concept_loss import _as_reported
-from core.training.flags import choose_flags
+from core.training.encoder.loss import _as_reported
+from core.training.reasoner.flags import choose_flags
+from core.training.reasoner.simulated_reader import SimulatedReader
+from core.training.reasoner.validation import _assessed
 from core.training.recipe import FlagTargets, Recipe
-from core.training.simulated_reader import SimulatedReader
-from core.training.validation import _assessed
 
 DIAGNOSES = [Diagnosis(id=name, name=name, urgency=urgency) for name, urgency in (("slow", 0), ("acute", 1), ("x", 1))]
 

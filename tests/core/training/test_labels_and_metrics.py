@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.errors import HilumError
 from core.folders import ASSETS
 from core.training import metrics
-from core.training.cases import Case
-from core.training.corpus import cross_validated, load_corpus, trains, validates
-from core.training.labels import concept_labels
+from core.training.data.cases import Case
+from core.training.data.corpus import cross_validated, load_corpus, trains, validates
+from core.training.data.labels import concept_labels
 from core.training.recipe import ConceptStage, load_recipe
 from tests.support.needs import shared
 

@@ -7,12 +7,12 @@ from http.server import SimpleHTTPRequestHandler
 import pytest
 from PIL import Image
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.errors import HilumError
 from core.folders import ASSETS
-from core.training.readers import read_source
-from core.training.readers.compact import read_openi_compact
-from core.training.readers.openi import openi_diagnoses
+from core.training.data.layouts.compact import read_openi_compact
+from core.training.data.layouts.openi import openi_diagnoses
+from core.training.data.sources import read_source
 from core.training.recipe import Source
 from tests.support.llm_server import http_server
 from tests.support.needs import shared

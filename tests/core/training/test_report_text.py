@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.folders import ASSETS
-from core.training.cases import Case
+from core.training.data.cases import Case
+from core.training.data.layouts.chest_sets import mimic_findings
 from core.training.evaluation.hints import hint_accuracy
-from core.training.readers.chest_sets import mimic_findings
 
 MODEL = SimpleNamespace(
     catalogue=Catalogue.read(ASSETS / "catalogue.yaml"), description=SimpleNamespace(similar_words={})

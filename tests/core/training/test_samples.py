@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from core.concepts.catalogue import Catalogue
+from core.catalogue import Catalogue
 from core.model.preprocess import Preprocessing
-from core.training import augment
-from core.training.cases import Box, Case, Picture
-from core.training.corpus import Corpus, validates
-from core.training.places import coded_places
+from core.training.data.cases import Box, Case, Picture
+from core.training.data.corpus import Corpus, validates
+from core.training.data.places import coded_places
+from core.training.encoder import augment
+from core.training.encoder.samples import AugmentedFilms, Draw, draws, picture_weights
 from core.training.recipe import ConceptStage, Recipe
-from core.training.samples import AugmentedFilms, Draw, draws, picture_weights
 from tests.support.needs import ROOT
 from tests.support.toy_training import toy_picture
 

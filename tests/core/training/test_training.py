@@ -13,8 +13,9 @@ import yaml
 from core.imaging.files import read_file
 from core.model.bundle import bundle_hash, read_description
 from core.model.model import Model
-from core.training import concept_stage, validation
+from core.training.encoder import stage as concept_stage
 from core.training.pipeline import study_logits
+from core.training.reasoner import validation
 from core.training.recipe import load_recipe
 from core.training.workshop import Workshop
 from tests.support.needs import ROOT

@@ -1,0 +1,214 @@
+// One study on the screen: what the server last said of it, and what is selected. Each component is given one of these.
+/** @import { DiagnosisInfo, Explanation, ModelView, ReadingView, ResultView, Section, SignInfo, StepReply } from "../api.js" */
+/** @import { Answer, Commands } from "./server.js" */
+import { Draft } from "../report/draft.js";
+import { notify } from "./messages.js";
+import { call } from "./server.js";
+
+/** @typedef {{ [Name in keyof Commands]: Commands[Name]["request"] extends { revision: number } ? Commands[Name]["reply"] extends StepReply ? Name : never : never }[keyof Commands]} StepName */
+/**
+ * `reading`: a reply came. `prediction`: its films or its model changed too. `sign` carries whether to scroll to it,
+ * and `diagnosis` whether the reader chose it.
+ * @typedef {"reading" | "prediction" | "diagnosis" | "sign" | "explanation" | "closing" | "gone"} Happening
+ */
+
+/** A model's signs and diagnoses, by id. */
+export class Catalogue {
+  /** @type {Map<string, Catalogue>} */
+  static known = new Map();
+
+  /** @param {ModelView} model */
+  constructor(model) {
+    this.model = model;
+    /** @type {Record<string, SignInfo>} */
+    this.signs = Object.fromEntries(model.signs.map((sign) => [sign.id, sign]));
+    /** @type {Record<string, DiagnosisInfo>} */
+    this.diagnoses = Object.fromEntries(model.diagnoses.map((diagnosis) => [diagnosis.id, diagnosis]));
+    Catalogue.known.set(model.hash, this);
+  }
+
+  /** A signed reading keeps the model that it was signed with. @param {string} hash */
+  static async of(hash) {
+    if (Catalogue.known.has(hash)) return Catalogue.known.get(hash);
+    const { result } = await call("model", { hash });
+    return result && new Catalogue(result);
+  }
+}
+
+export class OpenStudy {
+  /** @type {Catalogue | undefined} */
+  catalogue;
+  /** @type {Explanation | null} */
+  explanation = null;
+  /** By sign. @type {Record<string, string>} */
+  suggestedSides = {};
+  diagnosis = "";
+  sign = "";
+  /** Whether each film that a viewer is loading has reached the screen. @type {Map<string, Promise<boolean>>} */
+  shownFilms = new Map();
+  #bus = new EventTarget();
+  #open = new AbortController();
+  /** @type {Promise<unknown>} */
+  #queue = Promise.resolve();
+
+  /** @param {ReadingView} reading @param {Catalogue} [catalogue] */
+  constructor(reading, catalogue) {
+    this.id = reading.study;
+    this.reading = reading;
+    this.catalogue = catalogue;
+    this.diagnosis = this.diagnoses[0] ?? "";
+    this.drafts = /** @type {Section[]} */ (Object.keys(reading.sections)).map((name) => Draft.of(this.id, name));
+    this.#receiveDrafts();
+  }
+
+  #receiveDrafts() {
+    for (const draft of this.drafts) draft.receive(this.reading.sections[draft.section]);
+  }
+
+  /** Whether the server now has every word. */
+  async saveDrafts() {
+    return (await Promise.all(this.drafts.map((draft) => draft.save()))).every(Boolean);
+  }
+
+  /** What the reader can set and decide, with or without a result. None until a first read is committed. */
+  get editable() {
+    return this.reading.hidden ? undefined : this.catalogue;
+  }
+
+  /** In the order in which they are listed. @returns {string[]} */
+  get diagnoses() {
+    const { result } = this;
+    if (!result) return Object.keys(this.editable?.diagnoses ?? {});
+    const critical = result.leading.filter((id) => result.diagnoses[id].critical && result.outcome.flags[id]);
+    return [...new Set([...critical, ...result.ranked])];
+  }
+
+  /** Opening is logged. @param {string} study */
+  static async open(study) {
+    const { result, error } = await call("open", { study });
+    if (error) return error;
+    const { reading } = result;
+    return new OpenStudy(reading, reading.model ? await Catalogue.of(reading.model) : undefined);
+  }
+
+  /** Aborted when the study leaves the screen. */
+  get signal() {
+    return this.#open.signal;
+  }
+
+  /** The model's result with its catalogue, or null while it is hidden or refused. @returns {(ResultView & Catalogue) | null} */
+  get result() {
+    return this.reading.result && this.catalogue ? { ...this.reading.result, ...this.catalogue } : null;
+  }
+
+  close() {
+    this.emit("closing");
+    this.#open.abort();
+  }
+
+  /** @param {Happening[]} names @param {(detail: unknown) => unknown} listener */
+  on(names, listener) {
+    /** @param {Event} event */
+    const tell = (event) => listener(event instanceof CustomEvent && event.detail);
+    for (const name of names) this.#bus.addEventListener(name, tell, { signal: this.signal });
+  }
+
+  /** Draw now, and again after each of these. @param {Happening[]} names @param {() => unknown} draw */
+  follow(names, draw) {
+    this.on(names, draw);
+    draw();
+  }
+
+  /** @param {Happening} name @param {unknown} [detail] */
+  emit(name, detail) {
+    this.#bus.dispatchEvent(new CustomEvent(name, { detail }));
+  }
+
+  /** @param {string} id */
+  selectDiagnosis(id) {
+    // The list of signs starts afresh, and a key must not act on a sign that has left it.
+    if (this.diagnosis !== id) this.selectSign("", { reveal: false });
+    this.diagnosis = id;
+    this.emit("diagnosis", true);
+  }
+
+  /** Select the diagnosis that a sign bears on, so that the graph shows what correcting it does. @param {string} id */
+  followSign(id) {
+    const { links = {}, defines, parent } = this.editable?.signs[id] ?? {};
+    const restated = defines ?? this.editable?.signs[parent ?? ""]?.defines;
+    const best = restated ?? this.diagnoses.find((diagnosis) => links[diagnosis] > 0);
+    if (!best || best === this.diagnosis || (!restated && links[this.diagnosis])) return;
+    this.diagnosis = best;
+    this.emit("diagnosis", false);
+  }
+
+  /** @param {string} id */
+  selectSign(id, { reveal = true } = {}) {
+    if (this.sign === id && !reveal) return;
+    this.sign = id;
+    this.emit("sign", reveal);
+  }
+
+  /** @param {ReadingView} reading */
+  async #receive(reading) {
+    const before = this.reading;
+    if (reading.model !== this.catalogue?.model.hash) {
+      this.catalogue = reading.model ? await Catalogue.of(reading.model) : undefined;
+    }
+    this.reading = reading;
+    this.#receiveDrafts();
+    /** @param {ReadingView} shown */
+    const basis = (shown) => JSON.stringify([shown.model, shown.hidden, shown.films, shown.result?.ranked]);
+    if (basis(before) !== basis(reading)) {
+      if (!before.result || !this.editable?.diagnoses[this.diagnosis]) this.diagnosis = this.diagnoses[0] ?? "";
+      if (!this.editable?.signs[this.sign]) this.sign = "";
+      this.explanation = null;
+      this.emit("prediction");
+    }
+    this.emit("reading");
+    if (reading.films.length > before.films.length && !this.signal.aborted) {
+      notify(`Another film of ${reading.label} has arrived, and is now on the screen.`);
+    }
+  }
+
+  /** @template Result @param {() => Promise<Result>} work */
+  #inTurn(work) {
+    const done = this.#queue.then(work);
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+
+  /** Resolves once the steps that were taken so far have their answers. */
+  settled() {
+    return this.#queue;
+  }
+
+  async #fetch() {
+    const { result, error } = await call("sync", { study: this.id }, { quiet: true });
+    if (result) await this.#receive(result.reading);
+    else if (error.code === "gone") this.emit("gone");
+    // The worklist says when the server is out of reach.
+    else if (!["offline", "locked"].includes(error.code) && !this.signal.aborted) notify(error.message);
+  }
+
+  /** Catch up with a new film or another tab, unless `stamp` shows that there is nothing new. @param {string} [stamp] */
+  sync(stamp) {
+    return this.#inTurn(async () => (stamp === this.reading.stamp || this.signal.aborted ? undefined : this.#fetch()));
+  }
+
+  /**
+   * Steps go one at a time, each on top of the last one's result, unless it names the revision that it is meant for.
+   * @template {StepName} Name
+   * @param {Name} command
+   * @param {Omit<Commands[Name]["request"], "study" | "revision"> & { revision?: number }} request
+   */
+  step(command, request) {
+    return this.#inTurn(async () => {
+      const whole = { study: this.id, revision: this.reading.revision, ...request };
+      /** @type {Answer<StepReply>} */
+      const answer = await call(command, /** @type {Commands[Name]["request"]} */ (whole));
+      await (answer.result ? this.#receive(answer.result.reading) : this.#fetch());
+      return answer;
+    });
+  }
+}

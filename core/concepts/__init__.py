@@ -1,1 +1,0 @@
-"""The catalogue of signs, pool extraction and hints."""

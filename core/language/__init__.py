@@ -1,0 +1,1 @@
+"""Text to findings, and findings to text."""

@@ -1,0 +1,1 @@
+"""How often readers agree with the model, and whether its input drifts."""

@@ -1,0 +1,1 @@
+"""Labelled studies: the layouts that hold them, their labels and their folds."""

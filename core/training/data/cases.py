@@ -1,0 +1,82 @@
+"""A labelled study, as every data reader returns it, and the checks made before training."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from core.errors import HilumError
+from core.imaging.radiograph import View
+from core.model.framing import Crop
+
+
+class Box(NamedTuple):
+    """A finding's bounds, as fractions of the picture."""
+
+    label: str
+    x: float
+    y: float
+    width: float
+    height: float
+
+    def within(self, frame: Crop) -> "Box":
+        """The same bounds, as fractions of the frame."""
+        width, height = frame.right - frame.left, frame.bottom - frame.top
+        x, y = (self.x - frame.left) / width, (self.y - frame.top) / height
+        return Box(self.label, x, y, self.width / width, self.height / height)
+
+
+class Picture(NamedTuple):
+    path: Path
+    view: View = View.FRONTAL
+    boxes: tuple[Box, ...] = ()
+
+
+@dataclass
+class Case:
+    id: str
+    patient: str
+    split: str
+    pictures: list[Picture]
+    diagnoses: dict[str, int]  # a missing id is unknown, not absent
+    signs: dict[str, float] = field(default_factory=dict)
+    codes: tuple[str, ...] | None = None  # None where the source has no coding
+    tags: tuple[str, ...] | None = None
+    report: str = ""
+    subgroups: dict[str, str] = field(default_factory=dict)
+    age: float | None = None
+    source: str = ""
+    small: bool = False
+
+    @property
+    def groups(self) -> dict[str, str]:
+        """The subgroups, with the band of the age."""
+        return self.subgroups | ({} if self.age is None else {"age": _age_band(self.age)})
+
+    @property
+    def normal(self) -> bool:
+        """Nothing at all was recorded, which is less than having none of the diagnoses."""
+        recorded = {name.lower() for name in (*(self.codes or ()), *(self.tags or ()))} - {"normal", "no finding"}
+        return not (recorded or any(self.diagnoses.values()) or any(value >= 0.5 for value in self.signs.values()))
+
+
+def check_cases(source: str, cases: Sequence[Case]) -> None:
+    """Report missing files and patients in two splits, all at once."""
+    problems = [f"missing file {p.path}" for case in cases for p in case.pictures if not p.path.is_file()]
+    splits = defaultdict(set)
+    for case in cases:
+        for subject in (f"patient {case.patient}", *(f"file {picture.path}" for picture in case.pictures)):
+            splits[subject].add(case.split)
+    problems += [
+        f"{subject} is in {' and '.join(sorted(found))}" for subject, found in splits.items() if len(found) > 1
+    ]
+    if not cases:
+        problems.append("no study with a frontal picture")
+    if problems:
+        more = f"\n  and {len(problems) - 20} more" if len(problems) > 20 else ""
+        raise HilumError(f"The data source '{source}' cannot be used:\n  " + "\n  ".join(problems[:20]) + more)
+
+
+def _age_band(years: float) -> str:
+    return "under 18" if years < 18 else "18 to 39" if years < 40 else "40 to 59" if years < 60 else "60 and over"

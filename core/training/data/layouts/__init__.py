@@ -1,0 +1,1 @@
+"""One loader for each layout of a data set on disk."""

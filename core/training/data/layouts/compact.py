@@ -1,0 +1,51 @@
+"""Open-i and NIH ChestX-ray14 as small pictures beside CSV tables: the layout the shipped model was trained from."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from core.imaging.radiograph import View
+from core.training.data.cases import Box, Case, Picture
+from core.training.data.layouts.tables import read_rows
+from core.training.data.layouts.vocabulary import CHEST_DIAGNOSES
+
+
+def _diagnoses(row: dict[str, str]) -> dict[str, int]:
+    return {name: int(row[name]) for name in CHEST_DIAGNOSES if row.get(name)}
+
+
+def read_openi_compact(folder: Path) -> list[Case]:
+    pictures = defaultdict(list)
+    for row in read_rows(folder / "images.csv", "file", "study", "view"):
+        pictures[row["study"]].append(Picture(folder / "images" / row["file"], View(row["view"])))
+    return [
+        Case(
+            id=row["study"],
+            patient=row["study"],
+            split=row["split"],
+            pictures=pictures[row["study"]],
+            diagnoses=_diagnoses(row),
+            codes=tuple(row["codes"].split(";")),
+            report=f"{row['findings']} {row['impression']}".strip(),
+        )
+        for row in read_rows(folder / "studies.csv", "study", "split", "codes", "findings", "impression")
+    ]
+
+
+def read_nih_compact(folder: Path) -> list[Case]:
+    boxes = defaultdict(list)
+    table = folder / "boxes.csv"
+    for row in read_rows(table, "file", *Box._fields) if table.exists() else ():
+        boxes[row["file"]].append(Box(row["label"], *(float(row[side]) for side in Box._fields[1:])))
+    return [
+        Case(
+            id=row["file"],
+            patient=row["patient"],
+            split=row["split"],
+            pictures=[Picture(folder / "images" / row["file"], boxes=tuple(boxes[row["file"]]))],
+            diagnoses=_diagnoses(row),
+            tags=tuple(row["labels"].split("|")) if row["labels"] else None,
+            subgroups={"projection": row["view_position"], "sex": row["sex"]},
+            age=float(row["age"]) if row["age"] else None,
+        )
+        for row in read_rows(folder / "images.csv", "file", "patient", "split", "view_position", "age", "sex", "labels")
+    ]

@@ -1,0 +1,1 @@
+"""Train the encoder and the heads that find signs on a film."""

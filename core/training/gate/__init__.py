@@ -1,0 +1,1 @@
+"""Fit the gate, which tells adult chests from other pictures."""

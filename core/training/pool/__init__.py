@@ -1,0 +1,1 @@
+"""Build a catalogue of concepts from reports, with a language model."""

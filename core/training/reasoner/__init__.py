@@ -1,0 +1,1 @@
+"""Fit and validate all that follows the signs."""
