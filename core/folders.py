@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -80,3 +81,34 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             raise HilumError(f"{path} cannot be replaced ({error.strerror}), so the result is in {kept}.") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_folder(folder: Path, last: str) -> Iterator[Path]:
+    """Give an empty folder to fill. Its entries then replace those of `folder`, whose other entries stay.
+
+    A failure in the block leaves `folder` as it was. The entry named `last` is taken away first and moved in last, so
+    a folder that has it is whole.
+    """
+    folder = folder.resolve()
+    partial = folder.with_name(f"{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+    except BaseException:
+        shutil.rmtree(partial, ignore_errors=True)
+        raise
+    folder.mkdir(exist_ok=True)
+    move_entries(partial, folder, last)
+
+
+def move_entries(source: Path, folder: Path, last: str) -> None:
+    """Move all of `source` into `folder`, with the entry named `last` at the end, and delete `source`."""
+    (folder / last).unlink(missing_ok=True)
+    for entry in sorted(source.iterdir(), key=lambda entry: entry.name == last):
+        if entry.is_dir():
+            shutil.rmtree(folder / entry.name, ignore_errors=True)
+        entry.replace(folder / entry.name)
+    source.rmdir()
+    sync_folder(folder)

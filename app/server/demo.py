@@ -98,7 +98,7 @@ class DemoRoom(Site):
                     connection.execute(logins.insert(), login._asdict())
             self.room, self.shown_cases = room, cases
             self._open_with(first)
-            room.background.start()
+            self._start_workers()
             old.close()
             old_scratch.cleanup()
 

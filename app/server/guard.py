@@ -1,8 +1,6 @@
 """The one door: every request, Gradio's included, passes this middleware."""
 
-import logging
 import re
-import traceback
 from html import escape
 from string import Template
 from urllib.parse import parse_qs, urlsplit
@@ -18,6 +16,7 @@ from app.server.site import Site
 from core.access.accounts import Role
 from core.access.logins import Logins, Throttled
 from core.errors import HilumError
+from core.failures import log_failure
 from core.folders import ASSETS
 
 # Gradio's upload, file, proxy and queue routes are not among these, so nobody can reach them.
@@ -36,11 +35,6 @@ _POLICY = (
     "img-src 'self' data: blob:; font-src 'self' data:; frame-ancestors 'none'; form-action 'self'; base-uri 'self'"
 )
 _MAX_FORM_BYTES = 4096
-
-
-def log_without_message(error: BaseException) -> None:
-    """An exception's text may quote a tag or a file name, so the server log gets only its type and place."""
-    logging.getLogger("hilum").error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
 
 
 def _host_name(authority: str) -> str:
@@ -98,7 +92,7 @@ class Guard:
             return
         except Exception as error:
             if not isinstance(error, HilumError):
-                log_without_message(error)
+                log_failure(error)
             if not started:
                 text = str(error) if isinstance(error, HilumError) else "Hilum could not answer this request."
                 await PlainTextResponse(text, 429 if isinstance(error, Throttled) else 500)(

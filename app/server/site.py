@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from core.access.accounts import os_user
 from core.errors import Damaged
 from core.imaging.files import File, Problem, find_files
+from core.monitoring.ledger import BATCH, tally_next
 from core.reading.room import ReadingRoom
+from core.studies.background import POLL_SECONDS
 from core.studies.intake import Intake
 from core.studies.study import StoredStudy
 from core.studies.triage import assess
@@ -28,7 +30,12 @@ class Site:
         self.pacs: PacsLink | None = None  # the link to a PACS, while one runs
         self.first_study: str | None = None
         self.start_problems: list[Problem] = []
+        self._start_workers()
+
+    def _start_workers(self) -> None:
+        room = self.room
         room.background.start()
+        room.workers.start("monitoring", lambda: tally_next(room.log, at_least=BATCH), POLL_SECONDS, stop_seconds=None)
 
     def preload(self, paths: Sequence[Path]) -> int:
         """Returns how many files were refused."""

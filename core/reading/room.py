@@ -18,11 +18,12 @@ from core.reading.open_reading import SigningHook
 from core.reading.opening import open_archive
 from core.reading.state import Reading
 from core.store.schema import events, readings
-from core.studies.background import BackgroundWorker
+from core.studies.background import Background
 from core.studies.intake import Intake, take_in
 from core.studies.priors import Prior, find_priors
 from core.studies.study import StoredStudy, get_study
 from core.studies.triage import TriageQueue
+from core.workers import Workers
 
 _LAST_EVENT = sa.select(sa.func.max(events.c.seq)).where(events.c.reading == readings.c.id).scalar_subquery()
 _OWN_READING = sa.select(readings.c.id, _LAST_EVENT).where(
@@ -41,14 +42,15 @@ class ReadingRoom:
         self.log, self.database = self.archive.log, self.archive.database
         self.models = Models(model, folder)
         self.triage = TriageQueue(self.archive, model)
-        self.background = BackgroundWorker(self.triage)
+        self.workers = Workers()
+        self.background = Background(self.triage, self.workers)
         # Only a cache: the database decides between two writers, also when they hold different locks.
         self._replayed = lru_cache(maxsize=64)(_unread)
         self._priors = lru_cache(maxsize=64)(self._find_priors)
         self.when_signed: list[SigningHook] = []  # called in the transaction of each signature and addendum
 
     def close(self) -> None:
-        self.background.stop()
+        self.workers.stop()
         self.archive.close()
 
     def take_in(self, reader: str, found: Iterable[File | Problem], as_prior: bool = False) -> Intake:

@@ -17,6 +17,17 @@ from tests.support.needs import ROOT
 
 HILUM = [sys.executable, str(ROOT / "launch.py")]
 PASSWORD = "correct horse battery"
+COMMAND_ROUTE = "**/component_server/"
+
+
+def command_of(request):
+    """The name of the command that a browser's request carries, or None."""
+    return request.post_data_json["data"]["command"] if "component_server" in request.url else None
+
+
+def answer_of(reply):
+    """What the server answered to a browser's command."""
+    return json.loads(reply.json())
 
 
 @contextmanager

@@ -16,10 +16,10 @@ from pydantic import ValidationError
 
 from app.server.commands.registry import Caller
 from app.server.gradio_app import command_function, mount, new_blocks
-from app.server.guard import log_without_message
 from app.server.site import Site
 from core.access.accounts import Role
 from core.errors import HilumError, explain_invalid
+from core.failures import log_failure
 from core.folders import ASSETS
 from core.notices import DISCLAIMER
 
@@ -87,7 +87,7 @@ def _in_words(error: Exception) -> str:
         error = explain_invalid("That is not valid", error)
     if isinstance(error, HilumError):
         return str(error)
-    log_without_message(error)
+    log_failure(error)
     return "Hilum met an internal error. The server's output says where."
 
 

@@ -4,9 +4,9 @@ from pydantic import JsonValue, ValidationError
 
 from app.server.commands import demo, explaining, films, intake, pacs, priors, reading, reporting, session, worklist
 from app.server.commands.registry import COMMANDS, Caller, Failure
-from app.server.guard import log_without_message
 from core.documents import Document
 from core.errors import HilumError, Unavailable, explain_invalid
+from core.failures import log_failure
 
 __all__ = [
     "answer",
@@ -52,6 +52,6 @@ def answer(caller: Caller, message: object) -> str:
     except OSError as error:
         failure = Failure.of(Unavailable(f"The data folder cannot be used ({error.strerror})."))
     except Exception as error:
-        log_without_message(error)
+        log_failure(error)
         failure = Failure(code="internal", message="Hilum met an internal error. The server's output says where.")
     return f'{{"error":{failure.model_dump_json()}}}'
