@@ -61,6 +61,19 @@ class Action(StrEnum):
     DROP = "drop"
     ADAPT = "adapt"
     SWITCH_MODEL = "switch_model"
+    ERASE = "erase"
+    STEP_BACK = "step_back"
+    SET_ASIDE = "set_aside"
+    RECOVER = "recover"
+    LEAVE_OUT = "leave_out"
+    CORRECT_PATIENT = "correct_patient"
+    WITHDRAW_FILM = "withdraw_film"
+    RESTORE_FILM = "restore_film"
+    MOVE_SHUTTER = "move_shutter"
+    PACS_HOLDING = "pacs_holding"
+    ACKNOWLEDGE = "acknowledge"
+    STOP_SENDING = "stop_sending"
+    CLOSE_TASK = "close_task"
 
 
 class Checkpoint(Document):
@@ -81,6 +94,19 @@ class Images(Detail):
 
 class Pairing(Images):
     absorbed: str
+
+
+class Removal(Images):
+    erased: list[int] = []  # the events whose private text was erased
+
+
+class RecordChange(Images):
+    """A change to a study's patient or films, or a reader's answer to one. Values are private text."""
+
+    why: str
+    changed: list[str] = []  # the names of the patient's details that differ
+    events: list[int] = []  # those that it answers
+    absorbed: str = ""  # the study that turned out to be this one under new UIDs
 
 
 class Step(Images):
@@ -126,6 +152,8 @@ class PredictedFilm(Detail):
     can_overrule: bool | None = None  # None in older events
     chest: bool | None = None  # None where that is in doubt
     caution: str = ""
+    label: str = ""  # what kind of picture it is, if no plain view
+    left_out: bool = False  # by the reader
 
 
 class Prediction(Result):
@@ -207,6 +235,12 @@ class SignedSign(Detail):
     code: Code | None = None
 
 
+class EarlierReport(Detail):
+    reader: str
+    event: int
+    time: str
+
+
 class Signature(Step):
     """All that the report says, so that a later model cannot change it. `images` are those that the model used."""
 
@@ -225,6 +259,7 @@ class Signature(Step):
     compared: list[str] = []  # the priors that the reader opened
     first_read: list[str] | None = None
     blind: bool | None = None  # None in older events, where only the first read's own event says
+    follows: list[EarlierReport] = []  # colleagues' reports of this study that were signed before it
 
     @property
     def has_result(self) -> bool:
@@ -256,6 +291,16 @@ class ModelSwitch(Detail):
     undo: bool = False
 
 
+class StepBack(Detail):
+    """The database lacks events that the data folder has seen."""
+
+    reached: Checkpoint
+
+
+class Restoration(Detail):
+    damage: list[str] = []  # what was wrong with the backup, and was accepted
+
+
 class Account(Detail):
     user: str
     role: str = ""
@@ -268,6 +313,7 @@ class Logout(Detail):
 class LogView(Detail):
     filtered: list[str]
     below: int | None
+    found: list[str] = []  # the studies that a search for a patient found
 
 
 class Reveal(Detail):
@@ -290,18 +336,27 @@ class LogExport(Export):
     format: str
     identified: bool
     filtered: list[str]
+    found: list[str] = []
 
 
 # Where an action has several, an event is the first that fits.
 DETAILS: dict[Action, tuple[type[Detail], ...]] = {
-    **dict.fromkeys([Action.IMPORT, Action.REPAIR, Action.REMOVE, Action.FETCH_AHEAD, Action.DROP], (Images,)),
+    **dict.fromkeys([Action.IMPORT, Action.REPAIR, Action.FETCH_AHEAD, Action.DROP], (Images,)),
+    **dict.fromkeys([Action.SET_ASIDE, Action.RECOVER], (Images,)),
+    Action.REMOVE: (Removal, Images),
+    Action.ERASE: (Removal,),
+    Action.STEP_BACK: (StepBack,),
+    Action.RESTORE: (Restoration, Detail),
+    **dict.fromkeys([Action.CORRECT_PATIENT, Action.WITHDRAW_FILM, Action.RESTORE_FILM], (RecordChange,)),
+    **dict.fromkeys([Action.MOVE_SHUTTER, Action.PACS_HOLDING, Action.ACKNOWLEDGE], (RecordChange,)),
+    **dict.fromkeys([Action.STOP_SENDING, Action.CLOSE_TASK], (RecordChange,)),
     **dict.fromkeys([Action.QUERY, Action.RETRIEVE, Action.SEND], (Exchange,)),
     Action.REFUSE: (Prediction, RefusedFile),
     Action.PAIR: (Pairing,),
     Action.OPEN: (Opening,),
     Action.VIEW_PRIOR: (PriorView,),
     Action.FIRST_READ: (FirstRead,),
-    **dict.fromkeys([Action.PREDICT, Action.CORRECT_VIEW, Action.OVERRULE_REFUSAL], (Prediction,)),
+    **dict.fromkeys([Action.PREDICT, Action.CORRECT_VIEW, Action.OVERRULE_REFUSAL, Action.LEAVE_OUT], (Prediction,)),
     **dict.fromkeys([Action.EDIT, Action.HINT, Action.RESET], (Correction,)),
     **dict.fromkeys([Action.UNDO, Action.REDO], (Correction, Verdicts)),
     **dict.fromkeys([Action.ACCEPT, Action.OVERRULE, Action.DECIDE], (Verdict,)),
@@ -319,5 +374,5 @@ DETAILS: dict[Action, tuple[type[Detail], ...]] = {
     **dict.fromkeys([Action.VIEW_MONITORING, Action.SET_BASELINE], (Detail,)),
     Action.LOGOUT: (Logout,),
     **dict.fromkeys([Action.ADD_USER, Action.REMOVE_USER], (Account,)),
-    **dict.fromkeys([Action.LOGIN, Action.LOGIN_FAILED, Action.BACKUP, Action.RESTORE], (Detail,)),
+    **dict.fromkeys([Action.LOGIN, Action.LOGIN_FAILED, Action.BACKUP], (Detail,)),
 }

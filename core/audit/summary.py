@@ -81,6 +81,14 @@ def summarise(record: Record, signs: Mapping[str, str], diagnoses: Mapping[str, 
             return f"Opened as a prior of {detail.current}."
         case details.Exchange():
             return f"{detail.purpose}, {detail.peer}: {detail.failure or f'{detail.count:,}'}"
+        case details.Removal() if detail.erased:
+            return ", ".join(filter(None, [_plain(detail), f"erased the text of {len(detail.erased):,} of the events"]))
+        case details.StepBack():
+            return f"The database has lost events: the data folder had seen event {detail.reached.count:,}."
+        case details.Restoration() if detail.damage:
+            return f"Accepted damage: {' '.join(detail.damage)}"
+        case details.LogView() | details.LogExport() if "patient" in detail.filtered:
+            return f"Searched for a patient, and found {', '.join(detail.found) or 'no study'}."
         case details.Reveal():
             return f"Read the text of event {detail.event}."
         case details.Adaptation():

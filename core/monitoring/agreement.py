@@ -13,7 +13,7 @@ from core.notices import WORTH_SHOWING
 
 # Release 0.1.0 never flagged a diagnosis that it had not assessed. A signature names no release, but names its model.
 _MODEL_OF_FIRST_RELEASE = "29071816a0d38ec0362aff8591859630e42d65fa408188690fc48a6985149375"
-_BEFORE_SIGNING = (Action.FIRST_READ, Action.PREDICT, Action.CORRECT_VIEW, Action.OVERRULE_REFUSAL)
+_BEFORE_SIGNING = (Action.FIRST_READ, Action.PREDICT, Action.CORRECT_VIEW, Action.OVERRULE_REFUSAL, Action.LEAVE_OUT)
 _CONTRADICTS = 0.5
 _BATCH = 200
 

@@ -259,6 +259,14 @@ class ReadingEditor(OpenReading):
         if self.seen in (None, self.reading.revision) or [event.text["addendum"] for event in last] != [addendum.text]:
             self._commit_words(Action.ADDENDUM, details.Step(), text, {Section.IMPRESSION: addendum})
 
+    def amend(self, text: str) -> None:
+        """Add an addendum of Hilum's own wording, which changes no finding and leaves the drafts alone."""
+        self._commit(Action.ADDENDUM, details.Step(), {"addendum": text}, also=self._run_signing_hooks)
+
+    def _run_signing_hooks(self, connection: sa.Connection, reading: Reading) -> None:
+        for hook in self.when_signed:
+            hook(connection, self.study, reading)
+
     def _commit_words(
         self, action: Action, detail: details.Step, text: Mapping[str, str], drafts: Mapping[Section, Draft]
     ) -> None:
@@ -266,7 +274,6 @@ class ReadingEditor(OpenReading):
 
         def finish(connection: sa.Connection, reading: Reading) -> None:
             Drafts(connection, reading.study, reading.reader).clear_signed(drafts)
-            for hook in self.when_signed:
-                hook(connection, self.study, reading)
+            self._run_signing_hooks(connection, reading)
 
         self._commit(action, detail, text, also=finish)

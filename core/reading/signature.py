@@ -89,7 +89,7 @@ def describe_reading(model: Model, reading: Reading, shown: list[str], told: Tel
         normal=is_normal(model.catalogue, reading),
         critical=critical,
         told_at=_time_of_telling(critical, told),
-        measurements=[each for each in reading.measurements.values() if each.in_report],
+        measurements=[each for each in reading.measurements.values() if each.in_report and each.film in shown],
         overruled_refusals=reading.overruled_refusals,
         compared=reading.compared,
         first_read=reading.first_read,

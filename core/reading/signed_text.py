@@ -39,4 +39,7 @@ def signed_sections(signature: Event[Signature]) -> list[tuple[str, str]]:
     """Headings with their text. Empty sections are left out, and an older reading has an impression alone."""
     parts = {section.capitalize(): signature.text.get(section, "") for section in Section}
     parts["Critical result"] = _critical_result(signature)
+    if earlier := signature.detail.follows:
+        readers = " and ".join(f"{each.reader} ({each.time[:16].replace('T', ' ')} UTC)" for each in earlier)
+        parts["Second report"] = f"This study was already reported by {readers}."
     return [(heading, text) for heading, text in parts.items() if text]

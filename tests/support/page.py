@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 from playwright.sync_api import expect
 
 from tests.support.needs import ROOT, unavailable
-from tests.support.servers import PASSWORD
+from tests.support.servers import COMMAND_ROUTE, PASSWORD, command_of
 
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 PATIENCE = 60_000
@@ -14,7 +14,7 @@ expect.set_options(timeout=30_000)
 
 
 def _command(request):
-    return request.post_data_json["data"]["command"] if "component_server" in request.url else request.url
+    return command_of(request) or request.url
 
 
 class Page:
@@ -38,7 +38,7 @@ class Page:
         """Keep this command from reaching the server. Gives the list in which its requests wait."""
         held = []
         self.tab.route(
-            "**/component_server/",
+            COMMAND_ROUTE,
             lambda route: held.append(route) if _command(route.request) == command else route.fallback(),
         )
         return held
@@ -119,7 +119,7 @@ class Page:
     def fail(self, command):
         """Break the connection under this command, until `mend`."""
         self.tab.route(
-            "**/component_server/",
+            COMMAND_ROUTE,
             lambda route: route.abort() if _command(route.request) == command else route.fallback(),
         )
 

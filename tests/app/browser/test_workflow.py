@@ -1,4 +1,3 @@
-import json
 import re
 
 import pydicom
@@ -10,6 +9,7 @@ from core.audit.events import Filter
 from core.inference.edits import Setting, with_edit
 from core.inference.explain import explain
 from tests.support.films import chest, openi_pair, write
+from tests.support.servers import answer_of, command_of
 
 
 def events(room, *actions):
@@ -198,7 +198,7 @@ def test_a_late_reply_is_not_painted_on_the_next_study(reading, tmp_path):
 def test_read_first_keeps_the_model_on_the_server(page, room, tmp_path):
     page("#read-first").check()
     replies = []
-    page.tab.on("response", lambda reply: replies.append(reply) if "component_server" in reply.url else None)
+    page.tab.on("response", lambda reply: replies.append(reply) if command_of(reply.request) else None)
     page.upload(write(tmp_path / "a.dcm"))
     page("#first-read [value=effusion]").wait_for()
     page("#films canvas[data-painted]").wait_for()
@@ -207,7 +207,7 @@ def test_read_first_keeps_the_model_on_the_server(page, room, tmp_path):
     # From here on the server names it too, as the reader's own tick.
     with page.tab.expect_response(lambda reply: '"tick"' in (reply.request.post_data or "")) as ticked:
         page("#first-read [value=effusion]").check()
-    assert json.loads(ticked.value.json()) == {"result": {"ticks": ["effusion"]}}
+    assert answer_of(ticked.value) == {"result": {"ticks": ["effusion"]}}
     page("#first-read button").click()
     expect(page("#signed-text")).to_contain_text("First read: Pleural effusion")
     assert [event["action"] for event in events(room, "first_read", "predict")] == ["first_read", "predict"]
