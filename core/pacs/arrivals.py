@@ -23,7 +23,7 @@ from core.imaging.radiograph import Header, Refusal, RefusalCode
 from core.inference.encoder_thread import on_encoder_thread
 from core.inference.films import NOT_A_CHEST, analyse_films
 from core.pacs.copies import restore_dropped
-from core.pacs.workers import fresh_job
+from core.pacs.jobs import fresh_job
 from core.reading.room import ReadingRoom
 from core.store.pacs_tables import awaited_films, prior_searches, received_studies
 from core.store.schema import studies

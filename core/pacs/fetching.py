@@ -14,9 +14,9 @@ from core.imaging.header import names_another_part
 from core.imaging.identity import identity_conflict
 from core.imaging.radiograph import Header
 from core.pacs.arrivals import Errand, Purpose, add_once
+from core.pacs.jobs import Jobs, State, fresh_job
 from core.pacs.peer import PacsError
 from core.pacs.remote import Matches, Remote, RemoteFilm, RemoteStudy
-from core.pacs.workers import Jobs, State, fresh_job
 from core.reading.room import ReadingRoom
 from core.store.database import Row
 from core.store.pacs_tables import prior_searches

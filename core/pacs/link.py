@@ -10,7 +10,6 @@ from core.pacs.peer import Peer
 from core.pacs.remote import Remote
 from core.pacs.retention import Retention
 from core.pacs.settings import PacsAddress, PacsSettings
-from core.pacs.workers import Worker
 from core.reading.room import ReadingRoom
 
 _DAY_SECONDS = 86_400
@@ -60,10 +59,11 @@ class PacsLink:
         for name, service in {"priors": self.wants_priors and self.fetching, "outbox": self.outbox}.items():
             if service:
                 service.jobs.resume()
-                self._running.callback(Worker(name, service.work).stop)
+                self._running.callback(self.room.workers.start(name, service.work).stop)
         if (retention := self.retention) and (days := self.settings.keep_days) is not None:
             rest = min(3600, max(1, days * _DAY_SECONDS / 4))
-            self._running.callback(Worker("retention", lambda: bool(retention.drop_idle(days)), rest).stop)
+            worker = self.room.workers.start("retention", lambda: bool(retention.drop_idle(days)), rest)
+            self._running.callback(worker.stop)
 
     def close(self) -> None:
         self._running.close()

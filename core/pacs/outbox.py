@@ -11,9 +11,9 @@ from core.audit.events import Entry
 from core.errors import HilumError
 from core.imaging.identity import identity_conflict
 from core.pacs.arrivals import Errand, Purpose
+from core.pacs.jobs import Jobs, State, fresh_job
 from core.pacs.peer import Instance, PacsError, Unreachable
 from core.pacs.remote import Remote
-from core.pacs.workers import Jobs, State, fresh_job
 from core.reading.state import Reading
 from core.reports.report import Report, can_reference, load_report, signed_films
 from core.store.database import Row

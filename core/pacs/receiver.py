@@ -18,12 +18,12 @@ from pynetdicom.events import Event
 from pynetdicom.transport import ThreadedAssociationServer
 
 from core.errors import HilumError
+from core.failures import log_failure
 from core.imaging import limits
 from core.imaging.pixel_data import TRANSFER_SYNTAXES
 from core.imaging.radiograph import Refusal, RefusalCode
 from core.pacs.arrivals import FILM_CLASSES, Arrivals
 from core.pacs.settings import PacsSettings
-from core.pacs.workers import report_internal
 
 _config.LOG_HANDLER_LEVEL = "none"
 
@@ -135,9 +135,10 @@ class Receiver:
         except Refusal as refusal:
             return _answer(_STATUSES.get(refusal.code, CANNOT_UNDERSTAND), refusal.cause)
         except HilumError as error:
+            log_failure(error, "A C-STORE")
             return _answer(OUT_OF_RESOURCES, str(error))
         except Exception as error:
-            report_internal(error)
+            log_failure(error, "A C-STORE")
             return _answer(PROCESSING_FAILURE, "Hilum met an internal error")
         return SUCCESS
 

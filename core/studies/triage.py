@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import sqlalchemy as sa
 from pydantic import BaseModel
 
 from core.errors import Gone, HilumError
+from core.failures import log_failure
 from core.inference.edits import named
 from core.inference.films import LATERAL_ALONE, study_concepts
 from core.inference.outcome import infer
@@ -80,20 +82,22 @@ class TriageQueue:
     def __init__(self, archive: Archive, model: Model) -> None:
         self.archive, self.model = archive, model
         self.failures: dict[str, TriageFailure] = {}
-        self._of_other_models = self._unsigned_of_other_models()
 
-    def _unsigned_of_other_models(self) -> Iterator[str]:
+    @cached_property
+    def _of_other_models(self) -> Iterator[str]:
         """Once after each start, so that servers with different models do not undo each other's work for ever."""
         other = studies.c.triage_model.not_in(["", self.model.hash])
         query = sa.select(studies.c.id).where(other, ~studies.c.removed, ~studies.c.signed, ~studies.c.prior_only)
-        yield from (row.id for row in self.archive.database.fetch(query.order_by(studies.c.number.desc())))
+        return iter([row.id for row in self.archive.database.fetch(query.order_by(studies.c.number.desc()))])
 
     def _next(self) -> str | None:
         now = time.monotonic()
         resting = {study for study, failure in self.failures.items() if failure.retry_at > now}
         waiting = sa.select(studies.c.id).where(studies.c.triage_model == "", studies.c.removed == sa.false())
         rows = self.archive.database.fetch(waiting.order_by(studies.c.number).limit(len(resting) + 1))
-        return next((row.id for row in rows if row.id not in resting), None) or next(self._of_other_models, None)
+        fresh = [row.id for row in rows if row.id not in resting]
+        due = [study for study in self.failures if study not in resting]
+        return next(iter(fresh + due), None) or next(self._of_other_models, None)
 
     def work(self) -> bool:
         """Triage one study. False if none was waiting."""
@@ -104,6 +108,7 @@ class TriageQueue:
         except Gone:
             pass
         except Exception as error:
+            log_failure(error, "A study's triage")
             # An unexpected error's text may quote a tag.
             cause = str(error) if isinstance(error, HilumError) else f"It could not be read ({type(error).__name__})."
             self.failures[study_id] = TriageFailure(cause, time.monotonic() + RETRY_SECONDS * (1 + len(self.failures)))

@@ -12,8 +12,8 @@ from core.documents import Document
 from core.errors import HilumError
 from core.pacs import outbox
 from core.pacs.fetching import Fetching, Search
+from core.pacs.jobs import State
 from core.pacs.remote import MAX_MATCHES, UID_PATTERN, Matches
-from core.pacs.workers import State
 from core.reports.report import can_reference
 from core.store.pacs_tables import prior_searches
 from core.store.schema import readings

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.films import write
 from tests.support.rooms import add_study, load
+from tests.support.servers import command_of
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def test_tiers_filters_and_a_click_under_a_changing_list(page, room, tmp_path):
     page("#studies li").last.hover()
     page.tab.mouse.down()
     load(room, write(tmp_path / "c", PatientName="Cole", BodyPartExamined="HAND"))
-    with page.tab.expect_response(lambda reply: "component_server" in reply.url and "Cole" in reply.text()):
+    with page.tab.expect_response(lambda reply: command_of(reply.request) and "Cole" in reply.text()):
         pass
     page.tab.mouse.up()
     expect(page("#banner")).to_contain_text("Ames")

@@ -1,9 +1,6 @@
-"""Work that goes on behind the page: jobs in the database, and the threads that do them."""
+"""Work that goes on behind the page, as rows in the database that any server can take."""
 
-import logging
-import threading
 import time
-import traceback
 from collections.abc import Callable
 from enum import StrEnum, auto
 from typing import Any
@@ -11,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from core.errors import HilumError, Unavailable
+from core.failures import log_failure
 from core.pacs.peer import Unreachable
 from core.store.database import Database, Row
 
@@ -27,11 +25,6 @@ class State(StrEnum):
 
 def fresh_job(due: float | None = None) -> dict[str, Any]:
     return {"state": State.WAITING, "attempts": 0, "due": time.time() if due is None else due, "note": ""}
-
-
-def report_internal(error: BaseException) -> None:
-    """An exception's text may quote a tag, so the server's output gets only its type and place."""
-    logging.getLogger("hilum").error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
 
 
 class Jobs:
@@ -82,33 +75,8 @@ class Jobs:
             passing = isinstance(error, Unreachable | Unavailable)
             state, note = State.WAITING if passing else State.FAILED, str(error)
         except Exception as error:
-            report_internal(error)
+            log_failure(error, "A job for the PACS")
             state, note = State.FAILED, "Hilum met an internal error. The server's output says where."
         with self._database.writing() as connection:
             self.settle(connection, job, state, note)
         return state is State.FAILED
-
-
-class Worker:
-    """Calls `step` until it has nothing to do, and again after a rest."""
-
-    def __init__(self, name: str, step: Callable[[], bool], rest_seconds: float = 1) -> None:
-        self._step, self._rest_seconds, self._stopping = step, rest_seconds, threading.Event()
-        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
-        self._thread.start()
-
-    def stop(self) -> None:
-        """A PACS that hangs must not hold up the exit. What is cut short is done again."""
-        self._stopping.set()
-        self._thread.join(2)
-
-    def _run(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                if self._step():
-                    continue
-            except (HilumError, OSError):  # the database, the disk or the PACS may come back
-                pass
-            except Exception as error:
-                report_internal(error)
-            self._stopping.wait(self._rest_seconds)
