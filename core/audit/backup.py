@@ -14,10 +14,9 @@ from core.audit.verify import verify_log
 from core.errors import HilumError
 from core.folders import make_private_folder, sync_folder
 from core.store import backup, scratch
-from core.store.database import FILE_NAME, Database
+from core.store.database import FILE_NAME, REVISION, Database
 from core.store.films import FilmFiles
 from core.store.folder import write_label
-from core.store.schema import REVISION
 
 _STAGING = "restoring.partial"
 

@@ -1,8 +1,10 @@
 """Running totals for monitoring, so that its page reads a few hundred rows however long the log is."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from enum import StrEnum, auto
+from heapq import merge
+from itertools import count
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -12,13 +14,14 @@ from core.audit.events import Event
 from core.audit.log import AuditLog
 from core.monitoring.agreement import Signed, count_signatures, flags_shown
 from core.monitoring.tally import ALL, Count, Tally, band_of
-from core.store.monitoring_tables import study_results, tallied, tallies
-from core.store.schema import films, studies
+from core.store.database import Row
+from core.store.monitoring_tables import study_results, tallied, tallies, untallied_results
+from core.studies.triage_results import Arrival, arrivals, note_triage  # noqa: F401
 
-UNKNOWN_SCANNER = "Unknown scanner"
-BATCH = 2000
+BATCH = 2000  # events
+_TRIAGE_BATCH = 200
 WHILE_ONE_WAITS = 10  # batches. After an upgrade the background does the rest
-_COUNTED = (Action.PREDICT, Action.REFUSE, Action.PAIR, Action.SIGN)
+_COUNTED = (Action.PREDICT, Action.REFUSE, Action.PAIR, Action.SIGN, Action.ADDENDUM)
 _OF_STUDY = sa.select(study_results).where(study_results.c.study == sa.bindparam("study"))
 
 
@@ -37,11 +40,6 @@ class Key(NamedTuple):
     name: str
 
 
-class Origin(NamedTuple):
-    added: str
-    scanner: str
-
-
 class StudyResult(NamedTuple):
     study: str
     model: str
@@ -49,19 +47,22 @@ class StudyResult(NamedTuple):
     scanner: str
     scores: Values  # empty if the model refused the study
     flagged: list[str] | None  # None where an older event does not say
+    origin: str
 
-
-def _scanner(header: Mapping[str, str]) -> str:
-    make = " ".join(filter(None, [header.get("manufacturer"), header.get("scanner_model")]))
-    name = ", ".join(filter(None, [make, header.get("station")]))
-    return "".join(filter(str.isprintable, name))[:100] or UNKNOWN_SCANNER
-
-
-def _origins(connection: sa.Connection, ids: Iterable[str]) -> dict[str, Origin]:
-    """A study's scanner is that of its first film. A study that was removed unsigned has none."""
-    query = sa.select(studies.c.id, studies.c.added, films.c.header).join(films).where(studies.c.id.in_(set(ids)))
-    rows = connection.execute(query.order_by(films.c.position.desc()))
-    return {row.id: Origin(row.added, _scanner(row.header)) for row in rows}
+    def tally(self, amount: int = 1) -> tuple[Key, Tally]:
+        """What this study adds to the totals, and where."""
+        tally = Tally()
+        tally.add(Count.STUDIES, amount=amount)
+        if not self.scores:
+            tally.add(Count.REFUSED, amount=amount)
+        else:
+            for subject, score in {**self.scores, ALL: max(self.scores.values())}.items():
+                tally.add(Count.SCORED, subject, band_of(score), amount)
+                if self.flagged is not None:
+                    tally.add(Count.FLAGS_KNOWN, subject, amount=amount)
+            for subject in [*self.flagged, ALL] if self.flagged else []:
+                tally.add(Count.FLAGGED, subject, amount=amount)
+        return Key(self.added[:7], self.model, Grouping.SCANNER, self.scanner), tally
 
 
 class _Changes:
@@ -75,16 +76,8 @@ class _Changes:
         return {row.model: StudyResult(*row) for row in self.connection.execute(_OF_STUDY, {"study": study})}
 
     def _count(self, result: StudyResult, amount: int) -> None:
-        tally = self.pending[Key(result.added[:7], result.model, Grouping.SCANNER, result.scanner)]
-        tally.add(Count.STUDIES, amount=amount)
-        if not result.scores:
-            return tally.add(Count.REFUSED, amount=amount)
-        for subject, score in {**result.scores, ALL: max(result.scores.values())}.items():
-            tally.add(Count.SCORED, subject, band_of(score), amount)
-            if result.flagged is not None:
-                tally.add(Count.FLAGS_KNOWN, subject, amount=amount)
-        for subject in [*result.flagged, ALL] if result.flagged else []:
-            tally.add(Count.FLAGGED, subject, amount=amount)
+        key, tally = result.tally(amount)
+        self.pending[key].counts.update(tally.counts)
 
     def drop(self, result: StudyResult) -> None:
         self._count(result, -1)
@@ -92,9 +85,14 @@ class _Changes:
             study_results.delete().where(study_results.c.study == result.study, study_results.c.model == result.model)
         )
 
-    def put(self, result: StudyResult, instead_of: StudyResult | None) -> None:
-        if instead_of:
-            self.drop(instead_of)
+    def put(self, result: StudyResult) -> None:
+        """In place of this model's earlier result for the study, also from before it was removed and loaded again."""
+        same = study_results.c.study == result.study
+        if result.origin:
+            same |= study_results.c.origin == result.origin
+        for row in self.connection.execute(sa.select(study_results).where(same)).all():
+            if row.model == result.model:
+                self.drop(StudyResult(*row))
         self._count(result, 1)
         self.connection.execute(study_results.insert(), result._asdict())
 
@@ -109,17 +107,7 @@ class _Changes:
                 self.connection.execute(tallies.update().where(*own), counts)
 
 
-def note_triage(connection: sa.Connection, study: str, model: str, scores: Values, flagged: Iterable[str]) -> None:
-    """Count a study as it arrives. Readers open the sickest first, so the log's order would look like drift."""
-    if connection.scalar(sa.select(studies.c.prior_only).where(studies.c.id == study)):
-        return
-    changes = _Changes(connection)
-    result = StudyResult(study, model, *_origins(connection, [study])[study], scores, sorted(flagged))
-    changes.put(result, changes.results(study).get(model))
-    changes.save()
-
-
-def _count_event(changes: _Changes, event: Event[Detail], origin: Origin) -> None:
+def _count_event(changes: _Changes, event: Event[Detail], arrival: Arrival) -> None:
     match event.detail:
         case RefusedFile(code=code):
             changes.pending[Key(event.time[:7], "", Grouping.INTAKE, "")].add(Count.REFUSED_FILES, code or "other")
@@ -132,33 +120,41 @@ def _count_event(changes: _Changes, event: Event[Detail], origin: Origin) -> Non
             overruled = any(film.overruled for film in predicted)
             if known is None or (scores and not known.scores and not overruled):
                 flagged = None if flags is None else sorted(flags)
-                changes.put(StudyResult(event.study, model, *origin, {} if overruled else scores, flagged), known)
+                counted = {} if overruled else scores
+                changes.put(StudyResult(event.study, model, scores=counted, flagged=flagged, **arrival._asdict()))
 
 
-def _count_signed(changes: _Changes, signed: Signed, origin: Origin) -> None:
+def _count_signed(changes: _Changes, signed: Signed, arrival: Arrival) -> None:
     event, signature, tally = signed
-    for grouping, name in ((Grouping.SCANNER, origin.scanner), (Grouping.READER, event.reader)):
+    for grouping, name in ((Grouping.SCANNER, arrival.scanner), (Grouping.READER, event.reader)):
         changes.pending[Key(event.time[:7], signature.model, grouping, name)].counts.update(tally.counts)
     if signature.model_flags is None:
         known = changes.results(event.study).get(signature.model)
         if known and known.flagged is None:
-            changes.put(known._replace(flagged=sorted(flags_shown(signature))), known)
+            changes.put(known._replace(flagged=sorted(flags_shown(signature))))
 
 
 def _last_tallied(connection: sa.Connection) -> int:
     return connection.scalar(sa.select(tallied.c.seq)) or 0
 
 
-def _apply(connection: sa.Connection, events: Sequence[Event[Detail]], signed: Sequence[Signed]) -> None:
-    changes, origins = _Changes(connection), _origins(connection, (event.study for event in events))
+def _apply(
+    connection: sa.Connection, triaged: Sequence[Row], events: Sequence[Event[Detail]], signed: Sequence[Signed]
+) -> None:
+    """Count triage results and events in the order in which they happened."""
+    changes = _Changes(connection)
+    known = arrivals(connection, (event.study for event in [*events, *(each.event for each in signed)]))
 
-    def origin(event: Event[Detail]) -> Origin:
-        return origins.get(event.study, Origin(event.time, UNKNOWN_SCANNER))
+    def arrival(event: Event[Detail]) -> Arrival:
+        return known.get(event.study, Arrival(event.time))
 
-    for event in events:
-        _count_event(changes, event, origin(event))
-    for each in signed:
-        _count_signed(changes, each, origin(each.event))
+    for each in merge(events, triaged, key=lambda each: each.seq):
+        if isinstance(each, Event):
+            _count_event(changes, each, arrival(each))
+        else:
+            changes.put(StudyResult(*each[2:]))
+    for signature in signed:
+        _count_signed(changes, signature, arrival(signature.event))
     changes.save()
 
 
@@ -170,24 +166,36 @@ def backlog(log: AuditLog) -> int:
 
 
 def tally_next(log: AuditLog, at_least: int = 1) -> bool:
-    """Count one batch of events, if that many wait. They are read outside the write lock, so readers go on."""
+    """Count one batch of triage results and events. False if no result waits, and fewer events than `at_least`.
+
+    They are read outside the write lock, so readers go on.
+    """
     with log.database.reading() as connection:
         done = _last_tallied(connection)
-    if (waiting := log.checkpoint().count - done) < at_least:
+    last = min(log.checkpoint().count, done + BATCH)
+    waiting = sa.select(untallied_results).where(untallied_results.c.seq <= last).order_by(untallied_results.c.number)
+    triaged = log.database.fetch(waiting.limit(_TRIAGE_BATCH))
+    if not triaged and last - done < at_least:
         return False
-    last = done + min(waiting, BATCH)
+    if len(triaged) == _TRIAGE_BATCH:
+        last = max(done, triaged[-1].seq)
     events = log.events_between(done, last, _COUNTED)
     signed = count_signatures(log, events)
     with log.database.writing() as connection:
-        if _last_tallied(connection) == done:  # or another server was quicker
-            _apply(connection, events, signed)
+        unchanged = (
+            _last_tallied(connection) == done and connection.execute(waiting.limit(len(triaged))).all() == triaged
+        )
+        if unchanged:  # or another server was quicker
+            _apply(connection, triaged, events, signed)
+            taken = untallied_results.c.number.in_([row.number for row in triaged])
+            connection.execute(untallied_results.delete().where(taken))
             connection.execute(tallied.delete())
             connection.execute(tallied.insert(), {"seq": last})
     return True
 
 
 def tally_all(log: AuditLog, batches: int | None = None) -> None:
-    """Up to the events that there are now."""
-    needed = -(-backlog(log) // BATCH)
-    for _ in range(needed if batches is None else min(needed, batches)):
-        tally_next(log)
+    """Count all that waits, or that many batches of it."""
+    for _ in count() if batches is None else range(batches):
+        if not tally_next(log):
+            return

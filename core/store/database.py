@@ -11,12 +11,14 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from core.errors import Damaged, HilumError, Unavailable
 from core.folders import make_private_folder
-from core.store.schema import REVISION, WITH_NAMES
+from core.store.schema import WITH_NAMES
 
 Query = sa.Select[*tuple[Any, ...]]
 Row = sa.Row[*tuple[Any, ...]]
 FILE_NAME = "audit.db"
 LOCK_WAIT_SECONDS = 10
+_MIGRATIONS = Path(__file__).with_name("migrations")
+REVISION = max(path.name[:4] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
 _POSTGRESQL_LOCK = 0x48494C55
 # macOS syncs fully only when asked, and without secure_delete a deleted name stays in the file.
 _PRAGMAS = ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON", "foreign_keys = ON", "temp_store = MEMORY")
@@ -187,5 +189,5 @@ def upgrade(connection: sa.Connection, revision: str = REVISION) -> None:
     from alembic import command, config
 
     settings = config.Config(attributes={"connection": connection})
-    settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(settings, revision)

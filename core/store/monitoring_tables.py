@@ -14,8 +14,19 @@ study_results = Table(
     Column("scanner", Json, nullable=False),
     Column("scores", Json, nullable=False),  # empty for a refused study
     Column("flagged", Json, nullable=False),
+    Column("origin", Text, nullable=False, server_default=""),  # the same when a study is removed and loaded again
+    Index("study_results_by_origin", "origin"),
     Index("study_results_by_arrival", "model", "added"),
     Index("study_results_by_scanner", "model", "scanner", "added"),
+)
+
+# Triage results that `study_results` and the tallies do not include yet.
+untallied_results = Table(
+    "untallied_results",
+    metadata,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("seq", BigInteger, nullable=False),  # the newest event when it was made
+    *(Column(column.name, column.type, nullable=False) for column in study_results.c),
 )
 
 tallies = Table(

@@ -34,7 +34,7 @@ def tamper(log, *statements):
             for kind in ("update", "delete", "replace")
         ]
     else:
-        guards = ["DROP FUNCTION refuse_change CASCADE"]
+        guards = ["DROP FUNCTION refuse_change, refuse_unlogged_erasure CASCADE"]
     run(log, *guards, *statements)
 
 

@@ -24,7 +24,7 @@ from core.store.schema import studies
 from tests.support import scripted_site as site
 from tests.support.films import write
 from tests.support.old_folders import old_folder
-from tests.support.rooms import add_study, load, open_study, remove, sign
+from tests.support.rooms import add_study, load, open_study, remove, sign, toy_film
 from tests.support.synthetic_site import fill_site
 from tests.support.toy_training import toy_picture
 
@@ -109,6 +109,19 @@ def test_a_study_counts_once_from_its_arrival_until_after_its_removal(toy_room, 
     assert acme.calibration("effusion") == (pytest.approx(editor.reading.model_diagnoses["effusion"]), Rate(1, 2))
     assert "Too few readings to tell" in findings.summary(seen)
     assert findings.drift_headline(seen.drift) == "Too few studies to tell whether there is drift: 4 of the 60 needed."
+
+
+@pytest.mark.parametrize("tallied_between", [True, False])
+def test_a_study_that_is_removed_and_loaded_again_counts_once(toy_room, tmp_path, tallied_between):
+    film = toy_film(tmp_path / "a.dcm")
+    for _ in range(2):
+        (study,) = load(toy_room, film).studies
+        triage_all(toy_room)
+        open_study(toy_room, study.id)
+        if tallied_between:
+            tally_all(toy_room.log)
+        remove(toy_room, study.id)
+    assert looked(toy_room.log).whole.get(Count.STUDIES) == 1
 
 
 def test_a_pair_counts_as_one_study_and_a_fetched_prior_as_none(toy_room, tmp_path):

@@ -23,7 +23,7 @@ from core.reading.drafts import Draft
 from core.reports.pdf import render_pdf
 from core.reports.report import export_report
 from core.store import schema
-from core.store.database import Database, upgrade
+from core.store.database import REVISION, Database, upgrade
 from tests.support.old_folders import old_folder
 from tests.support.rooms import open_study, remove, sign, statuses, worklist
 
@@ -115,9 +115,9 @@ def test_a_kill_at_any_moment_leaves_it_wholly_old_or_wholly_new(open_room, tmp_
             break
         with closing(Database.open(folder)) as database:
             left.append(database.revision())
-        assert left[-1] == schema.REVISION or old_files(folder) == old_files(FIXTURE)
+        assert left[-1] == REVISION or old_files(folder) == old_files(FIXTURE)
         assert_whole(open_room(folder=folder))
-    assert min(left.count("0001"), left.count(schema.REVISION)) > 8
+    assert min(left.count("0001"), left.count(REVISION)) > 8
 
 
 def test_a_damaged_index_loses_no_study_and_a_half_removed_one_is_deleted(folder, open_room):
