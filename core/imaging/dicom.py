@@ -5,6 +5,7 @@ import logging
 import warnings
 import zlib
 from dataclasses import replace
+from io import BytesIO
 from typing import BinaryIO
 
 import numpy as np
@@ -23,7 +24,8 @@ from core.imaging.limits import check_dimensions, check_file_size
 from core.imaging.overlays import crop_overlay, read_overlay
 from core.imaging.pictures import straight_curve
 from core.imaging.pixel_data import read_cells, stored_values
-from core.imaging.radiograph import Header, Radiograph, Refusal, RefusalCode, refusing
+from core.imaging.radiograph import Header, Radiograph, Refusal, RefusalCode, Shutter, refusing
+from core.imaging.rejections import RejectionNote, read_rejection
 from core.imaging.spacing import pixel_aspect
 
 # pydicom quotes invalid values in its warnings, and those can be patient data.
@@ -64,6 +66,8 @@ def _parse(file: BinaryIO, pixels: bool) -> Dataset:
 
 def _checked_header(file: BinaryIO) -> Dataset:
     dataset = _parse(file, pixels=False)
+    if rejection := read_rejection(dataset):
+        raise RejectionNote(rejection)
     rows, columns, frames, samples = (
         int(tags.number(dataset, keyword)) for keyword in ("Rows", "Columns", "NumberOfFrames", "SamplesPerPixel")
     )
@@ -113,6 +117,15 @@ def pixel_digest(file: BinaryIO) -> str:
     return digest.hexdigest()
 
 
+def without_shutter(file: BinaryIO) -> bytes:
+    """A copy of the file in which no display shutter hides any of the picture."""
+    dataset, copy = _parse(file, pixels=True), BytesIO()
+    dataset.pop("ShutterShape", None)
+    with refusing("its tags cannot be written again", RefusalCode.INVALID_TAG):
+        pydicom.dcmwrite(copy, dataset)
+    return copy.getvalue()
+
+
 def decode_dicom(file: BinaryIO) -> Radiograph:
     _checked_header(file)
     dataset = _parse(file, pixels=True)
@@ -126,6 +139,7 @@ def decode_dicom(file: BinaryIO) -> Radiograph:
             stored = apply_color_lut(stored, dataset)[..., :3]
     with refusing("its LUT, window, padding or shutter tags hold invalid values", RefusalCode.INVALID_TAG):
         mask = geometry.anatomy_mask(dataset, stored) if stored.ndim == 2 else None
+        shutter = Shutter.NONE if mask is None else geometry.judge_shutter(dataset, stored, mask)
         if mask is not None:
             window = geometry.bounds(mask)
             stored, mask = stored[window], mask[window]
@@ -133,7 +147,8 @@ def decode_dicom(file: BinaryIO) -> Radiograph:
                 overlay, moved = crop_overlay(overlay, window)
                 notes += moved
         levels, curve = _colour(stored) if stored.ndim == 3 else _grey(dataset, stored, mask)
-    turn, header, aspect = geometry.upright_turn(dataset), read_header(dataset), pixel_aspect(dataset)
+    turn, aspect = geometry.upright_turn(dataset), pixel_aspect(dataset)
+    header = replace(read_header(dataset), shutter=shutter)
     if turn.swapped:
         header, aspect = replace(header, spacing_mm=header.spacing_mm and header.spacing_mm[::-1]), 1 / aspect
     refusal = objection(dataset)

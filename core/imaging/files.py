@@ -17,6 +17,7 @@ from core.imaging import limits
 from core.imaging.dicom import decode_dicom, looks_like_dicom, peek_dicom, peek_objection, pixel_digest
 from core.imaging.pictures import JPEG_SIGNATURE, PNG_SIGNATURE, decode_picture
 from core.imaging.radiograph import Header, Radiograph, Refusal, RefusalCode
+from core.imaging.rejections import Rejection, RejectionNote
 
 _IMAGE_SUFFIXES = {".dcm", ".dicom", ".png", ".jpg", ".jpeg"}
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, NotImplementedError, EOFError, UnicodeDecodeError)
@@ -32,6 +33,7 @@ class Problem(NamedTuple):
     reason: str
     skipped: bool = False
     code: RefusalCode | None = None
+    rejection: Rejection | None = None  # what the file withdraws, if it is a rejection note
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +90,8 @@ class File:
 
     def problem(self, refusal: Refusal, alone: bool = False) -> Problem:
         """`alone` says that no image came with the file, so that skipping it would leave nothing."""
+        if isinstance(refusal, RejectionNote):
+            return Problem(self.name, refusal.cause, True, refusal.code, refusal.rejection)
         name = PurePosixPath(self.name)
         expected = self.chosen or (name.suffix.lower() in _IMAGE_SUFFIXES and not name.name.startswith("._"))
         skipped = {
@@ -173,4 +177,12 @@ def unpack(file: File) -> list[File | Problem]:
         cause = f"it unpacks to more than the limit of {limits.MAX_UNPACKED_BYTES // 2**30} GB"
         return [file.problem(Refusal(RefusalCode.OVER_LIMIT, cause))]
     entries.sort(key=lambda entry: entry.filename)
-    return [File(f"{file.name}/{entry.filename}", file.path, entry) for entry in entries]
+    return [_member(file, entry) for entry in entries]
+
+
+def _member(archive: File, entry: zipfile.ZipInfo) -> File | Problem:
+    """Known by its name, because documents and programs on a CD are zips too."""
+    name, path = f"{archive.name}/{entry.filename}", PurePosixPath(entry.filename)
+    if path.suffix.lower() == ".zip" and not path.name.startswith("._"):
+        return Problem(name, "it is a zip inside a zip; unpack the outer one first", code=RefusalCode.UNSUPPORTED)
+    return File(name, archive.path, entry)

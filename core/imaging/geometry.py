@@ -8,10 +8,13 @@ from PIL import Image, ImageDraw
 from pydicom import Dataset
 from scipy import ndimage
 
+from core.imaging.radiograph import Shutter
 from core.imaging.tags import numbers, values
 
 Mask = NDArray[np.bool_]
 _Value = TypeVar("_Value", bound=np.generic)
+_SAMPLED_SIDE = 256
+_HIDDEN_SHARE = 0.03  # of the picture. Less than this is the soft edge of a collimator
 
 
 def anatomy_mask(dataset: Dataset, stored: NDArray[np.generic]) -> Mask | None:
@@ -22,6 +25,26 @@ def anatomy_mask(dataset: Dataset, stored: NDArray[np.generic]) -> Mask | None:
     mask = np.logical_and.reduce(masks)
     # Some devices write a shutter of zeros to mean that there is none.
     return mask if mask.mean() > 0.02 else None
+
+
+def judge_shutter(dataset: Dataset, stored: NDArray[np.generic], mask: Mask) -> Shutter:
+    """Whether the display shutter hides anatomy. `mask` is the picture's `anatomy_mask`.
+
+    Behind a collimator a picture is even, or paler than any anatomy. Hidden anatomy has the greys of what is shown.
+    """
+    if not (openings := _shutters(dataset, stored.shape)):
+        return Shutter.NONE
+    step = max(stored.shape) // _SAMPLED_SIDE + 1
+    sample = stored[::step, ::step].astype(np.float64)
+    hidden = sample[~np.logical_and.reduce(openings)[::step, ::step]]
+    shown = sample[mask[::step, ::step]]
+    if not hidden.size or not shown.size:
+        return Shutter.NONE
+    low, high = np.percentile(shown, [2, 98])
+    alike = hidden[(low < hidden) & (hidden < high)]
+    if alike.size < _HIDDEN_SHARE * sample.size or np.ptp(np.percentile(alike, [10, 90])) < 0.1 * (high - low):
+        return Shutter.OVER_BORDER
+    return Shutter.OVER_ANATOMY
 
 
 def bounds(mask: Mask) -> tuple[slice, slice]:

@@ -5,9 +5,10 @@ import re
 from pydicom import Dataset, uid
 
 from core.imaging.age import age_years, birth_date
+from core.imaging.kinds import acquisition_time, is_decubitus, names_the_chest, picture_kind, source_uid
 from core.imaging.radiograph import A_CHILD, ADULT_AGE, AN_ANIMAL, Header, Refusal, RefusalCode
 from core.imaging.spacing import spacing_mm
-from core.imaging.tags import day, text, values
+from core.imaging.tags import day, items, text
 
 # Digitised and secondary-capture films carry OT or SC, so for those the pixels decide.
 RADIOGRAPH_MODALITIES = {"CR", "DX", "DR", "RG", "OT", "SC", ""}
@@ -48,11 +49,15 @@ def read_header(dataset: Dataset) -> Header:
         station=text(dataset, "StationName"),
         indication=_indication(dataset),
         modality=text(dataset, "Modality").upper(),
+        kind=picture_kind(dataset),
+        source_uid=source_uid(dataset),
+        acquired=acquisition_time(dataset),
+        decubitus=is_decubitus(dataset),
     )
 
 
 def _indication(dataset: Dataset) -> str:
-    requests = [item for item in values(dataset, "RequestAttributesSequence") if isinstance(item, Dataset)]
+    requests = items(dataset, "RequestAttributesSequence")
     reasons = (
         *(text(each, "ReasonForTheRequestedProcedure") for each in (dataset, *requests)),
         text(dataset, "ReasonForStudy"),
@@ -63,9 +68,9 @@ def _indication(dataset: Dataset) -> str:
 
 def names_another_part(description: str) -> bool:
     """Whether a text such as "XR left hand" names a body part, and not the chest."""
-    words = re.findall("[A-Z]+", description.upper())
-    chest = any(word.startswith(("CHEST", "THORAX", "CXR", "LUNG")) for word in words)
-    return not chest and any(map(_OTHER_BODY_PARTS.fullmatch, words))
+    # In French, any frontal view is "de face".
+    words = [word for word in re.findall("[A-Z]+", description.upper()) if word != "FACE"]
+    return not names_the_chest(description) and any(map(_OTHER_BODY_PARTS.fullmatch, words))
 
 
 def objection(dataset: Dataset) -> Refusal | None:
@@ -74,7 +79,7 @@ def objection(dataset: Dataset) -> Refusal | None:
         kind = _MODALITY_NAMES.get(modality, "another kind of image")
         return Refusal(RefusalCode.OTHER_MODALITY, f"it is {kind} (Modality {modality[:16]}), not a radiograph")
     species = text(dataset, "PatientSpeciesDescription") + "".join(
-        text(item, "CodeMeaning") for item in values(dataset, "PatientSpeciesCodeSequence") if isinstance(item, Dataset)
+        text(item, "CodeMeaning") for item in items(dataset, "PatientSpeciesCodeSequence")
     )
     if (species or text(dataset, "PatientBreedDescription")) and not re.search("human|homo sapiens", species.lower()):
         return Refusal(RefusalCode.ANIMAL, AN_ANIMAL)

@@ -30,6 +30,24 @@ class SpacingKind(StrEnum):
     UNKNOWN = auto()
 
 
+class PictureKind(StrEnum):
+    ORIGINAL = auto()
+    DERIVED = auto()  # as many devices call a film that they have only prepared for viewing
+    REPROCESSED = auto()  # such as a bone image, or a copy with enhanced edges
+    CAPTURE = auto()
+    RIBS = auto()
+    OBLIQUE = auto()
+
+
+class Shutter(StrEnum):
+    """What a display shutter hides."""
+
+    NONE = auto()
+    OVER_BORDER = auto()
+    OVER_ANATOMY = auto()
+    LIFTED = auto()  # Hilum made this file from one that has a shutter
+
+
 class RefusalCode(StrEnum):
     CANNOT_OPEN = auto()
     NOT_AN_IMAGE = auto()  # such as the viewer program on a CD
@@ -41,6 +59,7 @@ class RefusalCode(StrEnum):
     OVER_LIMIT = auto()
     DUPLICATE = auto()
     DIFFERENT_PATIENT = auto()
+    REJECTED = auto()  # by a rejection note
     # Objections: the picture can be viewed, but is not for the model.
     OTHER_MODALITY = auto()
     OTHER_BODY_PART = auto()
@@ -72,6 +91,12 @@ def refusing(cause: str, code: RefusalCode = RefusalCode.DAMAGED) -> Iterator[No
         raise Refusal(code, cause) from error
 
 
+def clock_of(time: str) -> str:
+    """The valid start of a time, in DICOM's form, which may stop after the hour or the minute."""
+    valid = _TIME.match(time.replace(":", ""))
+    return valid[0] if valid else ""
+
+
 @dataclass(frozen=True)
 class Header:
     """The tags that Hilum uses. Absent or invalid ones are empty."""
@@ -99,12 +124,15 @@ class Header:
     station: str = ""
     indication: str = ""
     modality: str = ""
+    kind: PictureKind = PictureKind.ORIGINAL
+    source_uid: str = ""  # of the picture that this one was made from
+    acquired: str = ""  # such as `2024-01-31 09:12`
+    decubitus: bool = False
+    shutter: Shutter = Shutter.NONE  # known once the pixels are decoded
 
     @property
     def clock(self) -> str:
-        """The valid start of the study's time, in DICOM's form, which may stop after the hour or the minute."""
-        valid = _TIME.match(self.study_time.replace(":", ""))
-        return valid[0] if valid else ""
+        return clock_of(self.study_time)
 
     @property
     def time_of_day(self) -> str:

@@ -7,9 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from core.imaging.files import File, Problem
+from core.imaging.header import RADIOGRAPH_MODALITIES
 from core.imaging.identity import identity_conflict
 from core.imaging.limits import MAX_STUDY_IMAGES
 from core.imaging.radiograph import Header, Radiograph, Refusal, RefusalCode
+from core.imaging.rejections import Rejection, RejectionNote
+
+_Members = list[tuple[File, Header]]
 
 
 @dataclass
@@ -26,6 +30,7 @@ class Film:
 class Study:
     films: list[Film] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    unreadable: list[tuple[File, Refusal]] = field(default_factory=list)  # the files behind some of those
 
 
 def group_files(found: Iterable[File | Problem]) -> tuple[list[list[File]], list[Problem]]:
@@ -39,20 +44,48 @@ def group_files(found: Iterable[File | Problem]) -> tuple[list[list[File]], list
             continue
         try:
             header = file.peek()
+        except RejectionNote as note:
+            problems.append(file.problem(note))
         except Refusal as refusal:
             # A copy, because the traceback would keep the file's whole data set in memory.
             refused.append((file, Refusal(refusal.code, refusal.cause)))
         else:
             studies.setdefault(header.study_uid or number, []).append((file, header))
     problems += [file.problem(refusal, alone=not studies) for file, refusal in refused]
+    rejections = [problem.rejection for problem in problems if problem.rejection]
     groups = []
-    for members in studies.values():
+    for listed in studies.values():
+        members = _without_series(_without_rejected(listed, rejections, problems), problems)
         if tag := identity_conflict(header for _, header in members):
             reason = f"it shares its StudyInstanceUID with a file of a different patient or visit: their {tag} differs"
             problems += [Problem(file.name, reason, code=RefusalCode.DIFFERENT_PATIENT) for file, _ in members]
-        else:
+        elif members:
             groups.append([file for file, _ in members])
     return groups, problems
+
+
+def _without_rejected(members: _Members, rejections: Sequence[Rejection], problems: list[Problem]) -> _Members:
+    kept = []
+    for file, header in members:
+        if rejection := next((each for each in rejections if header.instance_uid in each.instance_uids), None):
+            problems.append(Problem(file.name, rejection.reason, skipped=True, code=RefusalCode.REJECTED))
+        else:
+            kept.append((file, header))
+    return kept
+
+
+def _without_series(members: _Members, problems: list[Problem]) -> _Members:
+    """A CT series is refused as a whole. The few slices that would fit could be taken for all of it, and signed."""
+    slices = [(file, header) for file, header in members if header.modality not in RADIOGRAPH_MODALITIES]
+    if len(slices) <= MAX_STUDY_IMAGES:
+        return members
+    first, header = slices[0]
+    reason = (
+        f"it and {len(slices) - 1:,} more files of its study are of another modality "
+        f"(Modality {header.modality[:16]}), and Hilum shows only radiographs"
+    )
+    problems.append(Problem(first.name, reason, code=RefusalCode.OTHER_MODALITY))
+    return [(file, header) for file, header in members if header.modality in RADIOGRAPH_MODALITIES]
 
 
 def load_study(files: Sequence[File]) -> Study:
@@ -62,9 +95,10 @@ def load_study(files: Sequence[File]) -> Study:
             radiograph = file.read()
         except Refusal as refusal:
             study.problems.append(file.problem(refusal))
+            study.unreadable.append((file, Refusal(refusal.code, refusal.cause)))
             continue
         twin = next((film for film in study.films if same_picture(film.radiograph, radiograph)), None)
-        # Refused films are kept for viewing, but a CT series must not crowd out the radiographs beside it.
+        # Refused films are kept for viewing, but they must not crowd out the radiographs beside it.
         alike = sum(bool(film.radiograph.objection) == bool(radiograph.objection) for film in study.films)
         if twin:
             reason = f"it is a duplicate of {twin.file.name}"
@@ -81,7 +115,7 @@ def _without_raw_twins(study: Study) -> Study:
     """Beside a film that can be read, a raw image is only worth a note."""
     if all(film.radiograph.objection for film in study.films):
         return study
-    kept = Study(problems=study.problems)
+    kept = Study(problems=study.problems, unreadable=study.unreadable)
     for film in study.films:
         if (code := film.radiograph.objection_code) is RefusalCode.FOR_PROCESSING:
             kept.problems.append(Problem(film.file.name, film.radiograph.objection, skipped=True, code=code))

@@ -20,6 +20,11 @@ def values(dataset: Dataset, tag: str | int) -> list[Any]:
     return [item for item in items if item is not None and item != ""]
 
 
+def items(dataset: Dataset, keyword: str) -> list[Dataset]:
+    """Of a sequence."""
+    return [item for item in values(dataset, keyword) if isinstance(item, Dataset)]
+
+
 def text(dataset: Dataset, keyword: str) -> str:
     joined = "\\".join(map(str, values(dataset, keyword)))
     # UTF-8 that SpecificCharacterSet does not declare was read as Latin-1. Real Latin-1 is hardly ever valid UTF-8.

@@ -7,8 +7,10 @@ from functools import partial
 from core.errors import Unavailable
 from core.inference.encoder_thread import on_encoder_thread
 from core.inference.films import FilmAnalysis, analyse_films, share_patient_refusals
+from core.inference.study_signs import FilmChoices, StudyFilm, StudySigns, study_signs
 from core.model.model import Model
 from core.studies.archive import Archive
+from core.studies.study import StoredStudy
 
 
 def _cached(archive: Archive, model_hash: str, sha256: str) -> FilmAnalysis | None:
@@ -36,3 +38,10 @@ def film_analyses(archive: Archive, model: Model, hashes: Sequence[str]) -> list
             for each in hashes
         ]
     )
+
+
+def stored_signs(archive: Archive, model: Model, study: StoredStudy, choices: FilmChoices | None = None) -> StudySigns:
+    """`study_signs` of a stored study. Its films are called by their hashes."""
+    analyses = film_analyses(archive, model, study.hashes)
+    films = [StudyFilm(film.sha256, film.header, found) for film, found in zip(study.held, analyses, strict=True)]
+    return study_signs(model, films, choices)

@@ -26,7 +26,7 @@ from core.studies.archive import Archive
 from core.studies.study import StoredFilm, StoredStudy, get_study, save_study
 
 # Any other text in a header is hidden in a demo, so a tag that is added later is hidden too.
-_ANONYMOUS_TAGS = {"sex", "projection", "class_uid", "spacing_kind"}
+_ANONYMOUS_TAGS = {"sex", "projection", "class_uid", "spacing_kind", "kind", "shutter", "modality"}
 
 
 @dataclass

@@ -10,14 +10,13 @@ from pydantic import BaseModel
 
 from core.errors import Gone, HilumError
 from core.failures import log_failure
-from core.inference.edits import named
-from core.inference.films import LATERAL_ALONE, study_concepts
-from core.inference.outcome import infer
+from core.inference.outcome import Outcome, infer
+from core.inference.study_signs import StudySigns
 from core.inference.triage import NamedFlag, Tier, triage
 from core.model.model import Model
 from core.monitoring.ledger import note_triage
 from core.store.schema import studies
-from core.studies.analyses import film_analyses
+from core.studies.analyses import stored_signs
 from core.studies.archive import Archive
 from core.studies.study import StoredStudy
 
@@ -39,31 +38,42 @@ class TriageFailure(NamedTuple):
     retry_at: float
 
 
+def _may_be_chest(study: StoredStudy, found: StudySigns) -> bool:
+    """A chest can be refused for being very sick. So a radiograph has the benefit of the doubt, unlike a JPEG."""
+    return any(
+        use.chest or (use.chest is None and bool(film.header.modality))
+        for film, use in zip(study.held, found.films, strict=True)
+    )
+
+
+def _result(model: Model, found: StudySigns, outcome: Outcome, refusals: dict[str, str]) -> TriageResult:
+    """A study ranks as high as any one of its frontals, and lists the flags of each."""
+    ranks = [triage(model, each) for each in (outcome, *found.by_frontal.values())]
+    ranks.sort(key=lambda ranked: (list(Tier).index(ranked.tier), -ranked.urgency))
+    flagged: dict[str, NamedFlag] = {}
+    for ranked in ranks:
+        flagged |= {flag.name: flag for flag in ranked.flags if flag.name not in flagged}
+    doubtful = ranks[0].tier is Tier.LIKELY_NORMAL and found.is_doubtful
+    return TriageResult(
+        urgency=ranks[0].urgency,
+        tier=Tier.ROUTINE if doubtful else ranks[0].tier,
+        flagged=list(flagged.values()),
+        abnormal=outcome.abnormal,
+        flags={**outcome.flags},
+        refusals=refusals,
+    )
+
+
 def assess(archive: Archive, model: Model, study: StoredStudy) -> TriageResult:
-    """Only the model's own verdict is stored. An error may pass, so it leaves the study waiting."""
-    analyses = film_analyses(archive, model, study.hashes)
-    concepts = study_concepts(model, analyses, [analysis.view for analysis in analyses])
-    refusals = {
-        sha256: analysis.refusal or LATERAL_ALONE
-        for sha256, analysis in zip(study.hashes, analyses, strict=True)
-        if analysis.refusal or concepts is None
-    }
-    # A chest can be refused for being very sick.
-    may_be_chest = any(analysis.chest is not False for analysis in analyses)
+    """Only the model's own result is stored. An error may pass, so it leaves the study waiting."""
+    found = stored_signs(archive, model, study)
+    refusals = {film.key: film.refusal for film in found.films if film.is_lost or not found.signs}
+    may_be_chest = _may_be_chest(study, found)
     result = TriageResult(refusals=refusals, tier=Tier.URGENT if may_be_chest else Tier.ROUTINE)
     scores: dict[str, float] = {}
-    if concepts is not None:
-        outcome = infer(model, named(model.catalogue.concept_ids, concepts), {})
-        ranked, scores = triage(model, outcome), outcome.diagnoses
-        doubtful = ranked.tier is Tier.LIKELY_NORMAL and any(film.refusal or film.caution for film in analyses)
-        result = TriageResult(
-            urgency=ranked.urgency,
-            tier=Tier.ROUTINE if doubtful else ranked.tier,
-            flagged=ranked.flags,
-            abnormal=outcome.abnormal,
-            flags={**outcome.flags},
-            refusals=refusals,
-        )
+    if found.signs:
+        outcome = infer(model, found.signs, {})
+        result, scores = _result(model, found, outcome, refusals), outcome.diagnoses
     urgency = _UNREAD_URGENCY * may_be_chest if result.urgency is None else result.urgency
     rank = list(Tier).index(result.tier) - urgency / 2
     with archive.database.writing() as connection:

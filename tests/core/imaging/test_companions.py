@@ -62,7 +62,7 @@ def test_an_empty_zip_says_so(folders, tmp_path):
         for folder in folders:
             archive.mkdir(folder)
     assert list(find_files([tmp_path / "a.zip"])) == [
-        (str(tmp_path / "a.zip"), "the zip file is empty", False, "empty_zip")
+        (str(tmp_path / "a.zip"), "the zip file is empty", False, "empty_zip", None)
     ]
     assert load(tmp_path) == ([], [("a.zip", "empty_zip", True)])
 
@@ -90,3 +90,19 @@ def test_a_damaged_entry_is_refused_and_the_others_are_read(spoil, tmp_path):
     content[spoil(content)] ^= 1
     (tmp_path / "a.zip").write_bytes(content)
     assert load(tmp_path / "a.zip") == (["a"], [("b", "damaged", False)])
+
+
+def test_a_zip_in_a_zip_is_refused_by_name(tmp_path):
+    with zipfile.ZipFile(tmp_path / "inner.zip", "w") as inner:
+        inner.write(write(tmp_path / "film", PIXELS), "film")
+    with zipfile.ZipFile(tmp_path / "outer.zip", "w") as outer:
+        outer.write(tmp_path / "inner.zip", "inner.zip")
+    assert load(tmp_path / "outer.zip") == ([], [("inner.zip", "unsupported", False)])
+
+
+def test_a_ct_series_is_refused_once_and_no_slice_is_kept(tmp_path):
+    for number in range(40):
+        write(tmp_path / f"{number:02}", PIXELS + number, StudyInstanceUID="1.2.3", Modality="CT")
+    assert load(tmp_path) == ([], [("00", "other_modality", False)])
+    write(tmp_path / "film", PIXELS, StudyInstanceUID="1.2.3")
+    assert load(tmp_path) == (["film"], [("00", "other_modality", False)])
