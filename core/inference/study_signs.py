@@ -116,13 +116,14 @@ def _exclusion(films: Sequence[StudyFilm], place: int) -> _Exclusion | None:
     return None
 
 
-def _cautions(header: Header, analysis: FilmAnalysis) -> str:
-    found = [analysis.caution]
+def header_cautions(header: Header) -> list[str]:
+    """What to beware of in a film, whatever the model makes of it."""
+    cautions = []
     if header.decubitus:
-        found.append(_DECUBITUS)
+        cautions.append(_DECUBITUS)
     if header.shutter is Shutter.OVER_ANATOMY:
-        found.append(_SHUTTERED)
-    return " ".join(filter(None, found))
+        cautions.append(_SHUTTERED)
+    return cautions
 
 
 def _use(film: StudyFilm, exclusion: _Exclusion | None, choices: FilmChoices) -> tuple[FilmUse, FilmAnalysis]:
@@ -142,7 +143,7 @@ def _use(film: StudyFilm, exclusion: _Exclusion | None, choices: FilmChoices) ->
         can_overrule=taken.can_overrule and not left_out,
         left_out=left_out,
         chest=taken.chest,
-        caution=_cautions(film.header, taken),
+        caution=" ".join([*header_cautions(film.header), taken.caution]).strip(),
     )
     return use, taken
 

@@ -10,7 +10,7 @@ from core.errors import Damaged, HilumError, Unavailable
 from core.imaging.radiograph import View
 from core.inference.changes import SignChange, clear_changes
 from core.reading.editor import ReadingEditor
-from core.reading.prediction import read_films
+from core.reading.prediction import read_study
 from core.reading.signed_text import overruled_notice
 from core.reading.state import Reading
 from core.store.schema import readings
@@ -50,7 +50,7 @@ def _rate(editor: ReadingEditor, earlier: StoredStudy) -> tuple[dict[str, View |
     if earlier.removed:
         return views, [], "Its images were removed."
     try:
-        films, before = read_films(editor.archive, model or editor.models.served, earlier.hashes, {}, ())
+        films, before = read_study(editor.archive, model or editor.models.served, earlier)
     except (Damaged, Unavailable) as error:
         return views, [], f"The model has not read the earlier study. {error}"
     views |= {film.sha256: View(film.view) for film in films if film.view}

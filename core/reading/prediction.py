@@ -7,10 +7,12 @@ from core.imaging.radiograph import View
 from core.inference.edits import Values, named
 from core.inference.films import LATERAL_ALONE, study_concepts
 from core.inference.outcome import Origin, Outcome, infer
+from core.inference.study_signs import FilmChoices
 from core.model.model import Model
 from core.reading.state import Reading
-from core.studies.analyses import film_analyses
+from core.studies.analyses import film_analyses, stored_signs
 from core.studies.archive import Archive
+from core.studies.study import StoredStudy
 
 
 def inferred_signs(outcome: Outcome | None) -> Values:
@@ -40,6 +42,34 @@ def read_films(
         for each, film in used.items()
     ]
     return films, {} if vector is None else named(model.catalogue.concept_ids, vector)
+
+
+def film_choices(reading: Reading) -> FilmChoices:
+    """What the reader has said about single films so far."""
+    left_out = {film.sha256 for film in reading.films if film.left_out}
+    return FilmChoices(reading.corrected_views, set(reading.overruled_refusals), left_out)
+
+
+def read_study(
+    archive: Archive, model: Model, study: StoredStudy, choices: FilmChoices | None = None
+) -> tuple[list[PredictedFilm], Values]:
+    """The films as the log records them, and the signs. Those are empty without a frontal that the model can read."""
+    found = stored_signs(archive, model, study, choices)
+    films = [
+        PredictedFilm(
+            sha256=film.key,
+            view=film.view,
+            refusal=film.refusal,
+            label=film.label,
+            overruled=film.overruled,
+            can_overrule=film.can_overrule,
+            left_out=film.left_out,
+            chest=film.chest,
+            caution=film.caution,
+        )
+        for film in found.films
+    ]
+    return films, found.signs
 
 
 def predict(

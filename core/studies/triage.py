@@ -14,11 +14,11 @@ from core.inference.outcome import Outcome, infer
 from core.inference.study_signs import StudySigns
 from core.inference.triage import NamedFlag, Tier, triage
 from core.model.model import Model
-from core.monitoring.ledger import note_triage
 from core.store.schema import studies
 from core.studies.analyses import stored_signs
 from core.studies.archive import Archive
 from core.studies.study import StoredStudy
+from core.studies.triage_results import note_triage
 
 RETRY_SECONDS = 5
 _UNREAD_URGENCY = 0.5  # in the middle of its tier
