@@ -17,7 +17,6 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0005"
 metadata = MetaData()
 
 
