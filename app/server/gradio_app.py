@@ -1,14 +1,9 @@
 """The settings that every Gradio app of Hilum has."""
 
-from collections.abc import Callable
-
 import gradio as gr
 from fastapi import FastAPI
 from gradio.context import Context
 
-from app.server.commands import answer
-from app.server.commands.registry import Caller
-from app.server.site import Site
 from core.folders import ASSETS
 
 _SESSIONS_KEPT = 8
@@ -21,13 +16,6 @@ def new_blocks(title: str) -> gr.Blocks:
     # Gradio remembers what it last sent to each tab, and nothing here reads that again.
     blocks.state_session_capacity = _SESSIONS_KEPT
     return blocks
-
-
-def command_function(served: Site) -> Callable[[object, gr.Request], str]:
-    def call(message: object, request: gr.Request) -> str:
-        return answer(Caller.of(served, request.state), message)
-
-    return call
 
 
 def mount(app: FastAPI, blocks: gr.Blocks, theme: gr.themes.Base) -> FastAPI:

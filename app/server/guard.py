@@ -15,15 +15,13 @@ from app.server.exposure import Exposure
 from app.server.site import Site
 from core.access.accounts import Role
 from core.access.logins import Logins, Throttled
-from core.errors import HilumError
+from core.audit.events import digest
+from core.errors import HilumError, Unavailable
 from core.failures import log_failure
 from core.folders import ASSETS
 
 # Gradio's upload, file, proxy and queue routes are not among these, so nobody can reach them.
-_ROUTES = re.compile(
-    r"/(|config|favicon\.ico|theme\.css|gradio_api/info|(assets|static|svelte|hilum)/.+)"
-    r"|(/audit|/monitoring)?/gradio_api/component_server/?"  # each command checks the role itself
-)
+_ROUTES = re.compile(r"/(|config|favicon\.ico|theme\.css|gradio_api/info|(assets|static|svelte|hilum)/.+)")
 _AUDITORS_PAGES = ("/audit", "/monitoring")
 _AUDITORS_ROUTES = re.compile(
     r"/(audit|monitoring)/(|config|theme\.css|gradio_api/(info|app_id|run/\w+)|(assets|static|svelte)/.+)"
@@ -35,6 +33,7 @@ _POLICY = (
     "img-src 'self' data: blob:; font-src 'self' data:; frame-ancestors 'none'; form-action 'self'; base-uri 'self'"
 )
 _MAX_FORM_BYTES = 4096
+_STATUS: dict[type[Exception], int] = {Throttled: 429, Unavailable: 503}
 
 
 def _host_name(authority: str) -> str:
@@ -44,12 +43,29 @@ def _host_name(authority: str) -> str:
         return ""
 
 
-def _login_page(message: str = "", status: int = 200) -> Response:
+async def read_body(request: Request, limit: int) -> bytes | None:
+    """None if it is longer than `limit` bytes."""
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            return None
+    return bytes(body)
+
+
+def _front_page(path: str) -> str:
+    """Where a login may lead: to one of Hilum's own pages, and nowhere else."""
+    return path if _FRONT_PAGES.fullmatch(path) else "/"
+
+
+def _login_page(destination: str, message: str = "", status: int = 200) -> Response:
     page = Template((ASSETS / "web" / "shell" / "login.html").read_text(encoding="utf-8"))
-    return HTMLResponse(page.substitute(message=escape(message)), status)
+    return HTMLResponse(page.substitute(message=escape(message), destination=_front_page(destination)), status)
 
 
 def _route(path: str, roles: frozenset[Role]) -> Response | None:
+    if path == "/login":
+        return RedirectResponse("/", 303)
     if path in _AUDITORS_PAGES:
         return RedirectResponse(f"{path}/", 303)
     if path == "/" and Role.READER not in roles:
@@ -95,9 +111,7 @@ class Guard:
                 log_failure(error)
             if not started:
                 text = str(error) if isinstance(error, HilumError) else "Hilum could not answer this request."
-                await PlainTextResponse(text, 429 if isinstance(error, Throttled) else 500)(
-                    scope, receive, send_guarded
-                )
+                await PlainTextResponse(text, _STATUS.get(type(error), 500))(scope, receive, send_guarded)
 
     def _add_headers(self, request: Request, headers: MutableHeaders) -> None:
         headers["Content-Security-Policy"] = _POLICY
@@ -126,8 +140,9 @@ class Guard:
         path, logins = request.scope["path"], self.logins
         if self._is_foreign(request):
             return PlainTextResponse("This Host or Origin is not allowed.", 403)
-        if path == "/login" and request.method == "POST" and self.exposure.accounts:
-            return await self._log_in(request)
+        if path == "/login" and self.exposure.accounts:
+            # A locked tab comes here, so that it never opens as whoever has logged in since.
+            return await self._log_in(request) if request.method == "POST" else _login_page("/")
         login = await run_in_threadpool(logins.find, request.cookies.get(self.cookie, ""))
         if login is None and path == "/" and (token := request.query_params.get("token")):
             request.state.new_cookie = await run_in_threadpool(logins.with_token, token, self._address(request))
@@ -135,10 +150,10 @@ class Guard:
         if path == "/logout":  # also by GET, from a locked tab that is reloaded. No other site can link here.
             if login:
                 await run_in_threadpool(logins.end, login.key, "idle" if "idle" in request.query_params else "logout")
-            return RedirectResponse("/", 303)
+            return RedirectResponse("/login" if self.exposure.accounts else "/", 303)
         if login is None:
             if self.exposure.accounts:
-                return _login_page(status=401)
+                return _login_page(path, status=401)
             return PlainTextResponse("Open the address that `hilum serve` printed, with its token.", 401)
         request.state.login, request.state.logins = login, logins
         self._use_public_address(request)
@@ -154,15 +169,17 @@ class Guard:
             request.scope["scheme"] = "https"
 
     async def _log_in(self, request: Request) -> Response:
-        body = b""
-        async for chunk in request.stream():
-            if len(body := body + chunk) > _MAX_FORM_BYTES:
-                return _login_page("That is too long.", 413)
+        if (body := await read_body(request, _MAX_FORM_BYTES)) is None:
+            return _login_page("/", "That is too long.", 413)
         form = parse_qs(body.decode(errors="replace"))
-        name, password = (form.get(field, [""])[0] for field in ("name", "password"))
+        name, password, destination = (form.get(field, [""])[0] for field in ("name", "password", "destination"))
         try:
             cookie = await run_in_threadpool(self.logins.with_password, name.strip(), password, self._address(request))
         except Throttled as error:
-            return _login_page(str(error), 429)
+            return _login_page(destination, str(error), 429)
+        if cookie is None:
+            return _login_page(destination, "The name or password is wrong.", 401)
+        if replaced := request.cookies.get(self.cookie):
+            await run_in_threadpool(self.logins.end, digest(replaced), "another login")
         request.state.new_cookie = cookie
-        return RedirectResponse("/", 303) if cookie else _login_page("The name or password is wrong.", 401)
+        return RedirectResponse(_front_page(destination), 303)

@@ -1,19 +1,25 @@
-"""The reading room. One `gr.HTML` with a server function answers a click far sooner than wired components."""
+"""The reading room. One `gr.HTML` that posts its commands answers a click far sooner than wired components."""
+
+from functools import partial
 
 import gradio as gr
 from fastapi import FastAPI, Request
+from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response
 from starlette.staticfiles import StaticFiles
 
 from app.server.audit_pages.routes import add_audit_pages
-from app.server.commands.registry import Failure
-from app.server.gradio_app import command_function, mount, new_blocks
+from app.server.commands import answer
+from app.server.commands.registry import Caller, Failure
+from app.server.gradio_app import mount, new_blocks
+from app.server.guard import read_body
 from app.server.site import Site
 from app.server.transfers import transfer_routes
 from core.errors import HilumError
 from core.folders import ASSETS
 
 _WEB = ASSETS / "web"
+_MAX_COMMAND_BYTES = 16 * 2**20
 
 
 def _markup() -> str:
@@ -24,8 +30,17 @@ def _markup() -> str:
     return page.replace("<!-- components -->", "".join(parts.values()))
 
 
+async def _answer_command(served: Site, request: Request) -> Response:
+    """The one route of every command, also of the beacon that a closing tab sends."""
+    if (message := await read_body(request, _MAX_COMMAND_BYTES)) is None:
+        raise HilumError("That is too long.")
+    reply = await run_in_threadpool(answer, Caller.of(served, request.state), message)
+    return Response(reply, media_type="application/json")
+
+
 def build_app(served: Site) -> FastAPI:
     app = FastAPI(openapi_url=None)
+    app.add_route("/hilum/command", partial(_answer_command, served), ["POST"])
     app.include_router(transfer_routes(served))
 
     @app.exception_handler(HilumError)
@@ -38,8 +53,7 @@ def build_app(served: Site) -> FastAPI:
     with new_blocks("Hilum") as blocks:
         gr.HTML(
             _markup(),
-            js_on_load="import('/hilum/web/shell/main.js').then((page) => page.start(element, server));",
-            server_functions=[command_function(served)],
+            js_on_load="import('/hilum/web/shell/main.js').then((page) => page.start(element));",
             apply_default_css=False,
             head='<link rel="stylesheet" href="/hilum/web/shell/page.css">',
         )

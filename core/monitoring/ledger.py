@@ -1,10 +1,11 @@
 """Running totals for monitoring, so that its page reads a few hundred rows however long the log is."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum, auto
 from heapq import merge
 from itertools import count
+from operator import attrgetter
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -148,7 +149,8 @@ def _apply(
     def arrival(event: Event[Detail]) -> Arrival:
         return known.get(event.study, Arrival(event.time))
 
-    for each in merge(events, triaged, key=lambda each: each.seq):
+    happenings: Iterable[Event[Detail] | Row] = merge(events, triaged, key=attrgetter("seq"))
+    for each in happenings:
         if isinstance(each, Event):
             _count_event(changes, each, arrival(each))
         else:

@@ -24,7 +24,7 @@ ROUTES = [
     "/gradio_api/component_server/",
     "/gradio_api/queue/join",
     "/hilum/upload",
-    "/hilum/parting",
+    "/hilum/command",
     "/hilum/export/csv",
     "/hilum/web/shell/main.js",
     "/hilum/governance",
@@ -150,16 +150,14 @@ def test_a_tab_acts_only_for_the_login_that_it_shows(staffed, room, tmp_path):
         browser.log_in("bob").reader = "ann"
         count = room.log.checkpoint().count
         draft = {"study": study, "text": "Ann's", "revision": 0, "tab": "a", "turn": 1}
-        parting = {"command": "save_draft", "reader": "ann", "arguments": draft}
         refusals = [
             browser.refusal("save_draft", **draft),
             browser.refusal("open", study=study),
-            browser.post("/hilum/parting", json=parting).json()["error"],
             browser.upload(toy_film(tmp_path / "b.dcm")).json(),
             browser.get(f"/hilum/film/{study}/{reading['films'][0]['sha256']}").json(),
             browser.get(f"/hilum/report/{study}/{reading['reading']}/pdf").json(),
         ]
-        assert [refusal["code"] for refusal in refusals] == ["locked"] * 6
+        assert [refusal["code"] for refusal in refusals] == ["locked"] * 5
         assert (room.log.checkpoint().count, room.database.fetch(drafts.select())) == (count, [])
 
 

@@ -17,17 +17,17 @@ from tests.support.needs import ROOT
 
 HILUM = [sys.executable, str(ROOT / "launch.py")]
 PASSWORD = "correct horse battery"
-COMMAND_ROUTE = "**/component_server/"
+COMMAND_ROUTE = "**/hilum/command"
 
 
 def command_of(request):
-    """The name of the command that a browser's request carries, or None."""
-    return request.post_data_json["data"]["command"] if "component_server" in request.url else None
+    """The name of the command that a browser's request carries, or None. A closing tab's beacon is left out."""
+    return json.loads(request.post_data)["command"] if request.url.endswith("/hilum/command") else None
 
 
 def answer_of(reply):
     """What the server answered to a browser's command."""
-    return json.loads(reply.json())
+    return reply.json()
 
 
 @contextmanager
@@ -90,15 +90,8 @@ class Client(httpx.Client):
         return self.ask(name, **arguments)["error"]
 
     def ask(self, name, **arguments):
-        if not hasattr(self, "component"):
-            self.component = self.get("/config").json()["components"][0]["id"]
-        body = {
-            "session_hash": "test",
-            "component_id": self.component,
-            "fn_name": "call",
-            "data": {"command": name, "reader": self.reader, "arguments": arguments},
-        }
-        return json.loads(self.post("/gradio_api/component_server/", json=body).raise_for_status().json())
+        message = {"command": name, "reader": self.reader, "arguments": arguments}
+        return self.post("/hilum/command", json=message).raise_for_status().json()
 
     def upload(self, *paths):
         listing = json.dumps([[path.name, path.stat().st_size] for path in paths]).encode()

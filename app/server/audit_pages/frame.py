@@ -15,7 +15,7 @@ from gradio.events import Dependency
 from pydantic import ValidationError
 
 from app.server.commands.registry import Caller
-from app.server.gradio_app import command_function, mount, new_blocks
+from app.server.gradio_app import mount, new_blocks
 from app.server.site import Site
 from core.access.accounts import Role
 from core.errors import HilumError, explain_invalid
@@ -115,8 +115,7 @@ class AuditorPage:
         with new_blocks(f"Hilum: {self.title}") as self.blocks:
             gr.HTML(
                 _top_bar(self.name),
-                js_on_load=f"{_SCRIPT}.then((page) => page.connect(server));",
-                server_functions=[command_function(served)],
+                js_on_load="document.body.classList.add('dark');",
                 apply_default_css=False,
                 head=_STYLES,
                 elem_id="top-bar",

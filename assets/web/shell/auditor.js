@@ -4,12 +4,6 @@ import { Lock } from "./lock.js";
 import { notify } from "./messages.js";
 import { connection } from "./server.js";
 
-/** @param {GradioServer} server */
-export function connect(server) {
-  connection.server = server;
-  document.body.classList.add("dark");
-}
-
 /** @param {string} login */
 export function start(login) {
   /** @type {{ name: string, reads: boolean, idleSeconds: number | null }} */

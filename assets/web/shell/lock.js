@@ -6,9 +6,17 @@ import { call, connection } from "./server.js";
 
 const [CHECK_PAUSE, LAST_SAVE] = [500, 3000];
 
+const moment = () => ({ wall: Date.now(), steady: performance.now() });
+
+/**
+ * Milliseconds. The wall clock can be set back and the steady one can stop in a sleep, so the longer time counts.
+ * @param {ReturnType<typeof moment>} then
+ */
+const since = ({ wall, steady }) => Math.max(Date.now() - wall, performance.now() - steady);
+
 export class Lock {
   #tabs = new BroadcastChannel("hilum");
-  #lastActive = Date.now();
+  #lastActive = moment();
   #locked = false;
 
   /** @param {HTMLElement} page @param {() => void} stopWork */
@@ -18,7 +26,7 @@ export class Lock {
     connection.onLocked = () => this.#leave();
     this.#tabs.onmessage = ({ data }) => {
       if (data.reader !== connection.reader || data.what === "lock") this.#leave();
-      else this.#lastActive = Date.now();
+      else this.#lastActive = moment();
     };
     this.#announce("active"); // a tab that still shows someone else locks on this
   }
@@ -30,18 +38,18 @@ export class Lock {
 
   /** The tabs share a login, so work in any of them holds off the lock. @param {number} seconds */
   whenIdle(seconds) {
-    let lastTold = Date.now();
+    let lastTold = moment();
     const active = () => {
       // After a sleep, the first key must not count as the work that would have held off the lock.
-      if (this.#locked || Date.now() - this.#lastActive >= 1000 * seconds) return;
-      this.#lastActive = Date.now();
+      if (this.#locked || since(this.#lastActive) >= 1000 * seconds) return;
+      this.#lastActive = moment();
       this.#announce("active");
-      if (this.#lastActive - lastTold < 50 * seconds) return;
+      if (since(lastTold) < 50 * seconds) return;
       lastTold = this.#lastActive;
       call("stay", {}, { quiet: true });
     };
     for (const kind of ["pointerdown", "keydown", "wheel", "input"]) addEventListener(kind, active, { passive: true });
-    setInterval(() => Date.now() - this.#lastActive >= 1000 * seconds && this.lock("idle"), CHECK_PAUSE);
+    setInterval(() => since(this.#lastActive) >= 1000 * seconds && this.lock("idle"), CHECK_PAUSE);
     // The login may also end on the server, where no other tab of this browser can tell of it.
     setInterval(() => this.#locked || call("ping", {}, { quiet: true }), 10 * CHECK_PAUSE);
   }
@@ -56,7 +64,7 @@ export class Lock {
     const logOut = () =>
       fetch(`/logout?${why}`, { method: "POST", keepalive: true, redirect: "manual" }).catch(() => null);
     while (!(await logOut())) await pause(2 * CHECK_PAUSE);
-    history.replaceState(null, "", "/");
+    history.replaceState(null, "", "/login");
     await this.#toLoginPage();
   }
 
@@ -69,7 +77,7 @@ export class Lock {
     this.#locked = true;
     this.stopWork();
     this.page.toggleAttribute("data-locked", true);
-    fill(this.page, make("p", {}, "Locked."), make("a", { href: "/", target: "_blank" }, "Log in again"));
+    fill(this.page, make("p", {}, "Locked."), make("a", { href: "/login", target: "_blank" }, "Log in again"));
     return true;
   }
 
@@ -85,8 +93,7 @@ export class Lock {
       await pause(2 * CHECK_PAUSE);
     }
     if (waiting.isConnected) return fill(waiting, "The text is saved now.");
-    // Not before the login has ended, or the page would open again.
     while ((await call("ping", {}, { quiet: true })).error?.code !== "locked") await pause(CHECK_PAUSE);
-    location.replace("/");
+    location.replace("/login"); // and not "/", which would open as whoever has logged in since
   }
 }

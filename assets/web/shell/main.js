@@ -39,12 +39,12 @@ function startReading(page, session) {
   return worklist;
 }
 
-/** @param {HTMLElement} element @param {GradioServer} server */
-export async function start(element, server) {
+/** @param {HTMLElement} element */
+export async function start(element) {
   const page = find(element, "#hilum");
   const study = new URLSearchParams(location.hash.slice(1)).get("study")?.match(/^[\w-]{1,64}$/)?.[0];
   history.replaceState(null, "", `/${location.hash}`); // drops the token
-  Object.assign(connection, { server, onLocked: () => location.replace("/") });
+  connection.onLocked = () => location.replace("/login");
   const { result: session } = await call("start", { study });
   if (!session) {
     return fill(

@@ -12,7 +12,7 @@ const OFFLINE = {
 };
 const LOCKED = { code: "locked", message: "Your login has ended." };
 
-/** @type {{ server?: GradioServer, reader: string, onLocked: () => void }} */
+/** @type {{ reader: string, onLocked: () => void }} */
 export const connection = { reader: "", onLocked() {} };
 
 /** @param {Failure} error @param {boolean} quiet */
@@ -22,8 +22,19 @@ function failed(error, quiet) {
   return { error };
 }
 
+const COMMANDS = "/hilum/command";
+
 /** @param {string} command @param {object} request */
-const message = (command, request) => ({ command, reader: connection.reader, arguments: request });
+const message = (command, request) => JSON.stringify({ command, reader: connection.reader, arguments: request });
+
+/** Why a request was turned away. @param {Response} reply @returns {Promise<Failure>} */
+async function refusal(reply) {
+  if (reply.status === 400) return reply.json();
+  if (reply.status === 401) return LOCKED;
+  // Hilum words its own refusals in plain text. Any other page is a proxy's, with no server behind it.
+  if (!reply.headers.get("Content-Type")?.startsWith("text/plain") && reply.status >= 500) return OFFLINE;
+  return { code: reply.status === 503 ? "offline" : "internal", message: await reply.text() };
+}
 
 /**
  * @template {keyof Commands} Name
@@ -35,11 +46,10 @@ export async function call(command, request, { quiet = false } = {}) {
   /** @type {Answer<Commands[Name]["reply"]>} */
   let answer;
   try {
-    answer = JSON.parse((await connection.server?.call(message(command, request))) ?? "");
+    const reply = await fetch(COMMANDS, { method: "POST", body: message(command, request) });
+    answer = reply.ok ? await reply.json() : { error: await refusal(reply) };
   } catch {
-    // Gradio's client does not say why it failed.
-    const probe = await fetch("/favicon.ico").catch(() => null);
-    answer = { error: probe?.status === 401 ? LOCKED : OFFLINE };
+    answer = { error: OFFLINE };
   }
   return answer.error ? failed(answer.error, quiet) : answer;
 }
@@ -48,8 +58,7 @@ export async function call(command, request, { quiet = false } = {}) {
  * For a tab that is closing, and cannot wait for the answer.
  * @template {keyof Commands} Name @param {Name} command @param {Commands[Name]["request"]} request
  */
-export const callParting = (command, request) =>
-  navigator.sendBeacon("/hilum/parting", JSON.stringify(message(command, request)));
+export const callParting = (command, request) => navigator.sendBeacon(`${COMMANDS}?closing`, message(command, request));
 
 /** @param {string} path @param {Record<string, string>} [query] */
 export const address = (path, query = {}) =>
@@ -66,9 +75,7 @@ export const address = (path, query = {}) =>
 export async function transfer(path, read, { quiet = false, query, ...options } = {}) {
   try {
     const reply = await fetch(address(path, query), options);
-    if (reply.ok) return { result: await read(reply) };
-    if (reply.status === 400) return failed(await reply.json(), quiet);
-    return failed(reply.status === 401 ? LOCKED : { code: "internal", message: await reply.text() }, quiet);
+    return reply.ok ? { result: await read(reply) } : failed(await refusal(reply), quiet);
   } catch {
     return failed(
       { code: "offline", message: "The connection to the server broke before the file was through." },

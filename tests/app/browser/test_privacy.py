@@ -5,10 +5,13 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
+from app.server.site import Site
+from core.access.accounts import Role, add_user
+from core.audit.events import Filter
 from core.audit.log import AuditLog
 from tests.support.films import write
 from tests.support.needs import ROOT
-from tests.support.servers import launched
+from tests.support.servers import PASSWORD, launched, serving
 
 SURNAME = "Zzyzxname"
 MARKUP = "<img src=x onerror=window.ran=1>${window.ran=1}{{7*7}}"
@@ -77,3 +80,23 @@ def test_a_whole_reading_leaks_nothing_and_markup_stays_text(visit, tmp_path):
     assert (
         tmp_path / "server.log"
     ).read_text() == "1 of the files could not be read. The page names them and gives the causes.\n"
+
+
+def test_a_login_at_an_old_form_locks_another_readers_tab_and_leads_where_its_link_did(visit, toy_room):
+    for name, role in (("ann", Role.READER), ("bob", Role.READER), ("aud", Role.AUDITOR)):
+        add_user(toy_room.log, name, role, PASSWORD)
+    with serving(Site(toy_room), ask_for_login=True) as url:
+        old_form = visit(url, wait=False)
+        anns = visit(url, old_form.tab.context, wait=False).log_in("ann")
+        old_form.log_in("bob")
+        expect(anns("[name=password]")).to_be_visible()
+        anns.tab.reload()
+        expect(anns("[name=password]")).to_be_visible()
+        assert [event["reader"] for event in toy_room.log.records(Filter(action="logout"))] == ["ann"]
+
+        link = visit(f"{url}monitoring/#tour", wait=False)
+        link("[name=name]").fill("aud")
+        link("[name=password]").fill(PASSWORD)
+        link("button").click()
+        link.charted()
+        assert link.tab.url == f"{url}monitoring/#tour"
