@@ -15,7 +15,6 @@ from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response, StreamingResponse
 
-from app.server.commands import answer
 from app.server.commands.intake import IntakeReply, load_files
 from app.server.commands.registry import Caller, Id
 from app.server.site import Site
@@ -34,7 +33,6 @@ from core.reports.pdf import render_pdf
 from core.reports.report import ReportFormat, export_report
 
 _MAX_LISTING_BYTES = 4 * 2**20
-_MAX_PARTING_BYTES = 2**17
 _EXPORT_FILES = {
     Format.CSV: ("csv", "text/csv; charset=utf-8"),
     Format.JSONL: ("jsonl", "application/jsonl"),
@@ -79,13 +77,6 @@ def transfer_routes(served: Site) -> APIRouter:
 
     def admitted(request: Request, role: Role, deliberate: bool = True) -> Caller:
         return Caller.of(served, request.state).admit(request.query_params.get("reader", ""), role, deliberate)
-
-    @router.post("/parting")
-    async def parting(request: Request) -> Response:
-        """A closing tab's last command. It comes as a beacon, which the browser sends after the page is gone."""
-        if int(request.headers.get("content-length", _MAX_PARTING_BYTES)) >= _MAX_PARTING_BYTES:
-            raise HilumError("That is too long.")
-        return Response(await run_in_threadpool(answer, Caller.of(served, request.state), await request.body()))
 
     @router.post("/upload")
     async def upload(request: Request) -> IntakeReply:

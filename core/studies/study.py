@@ -67,6 +67,11 @@ class StoredStudy(BaseModel):
         return [film for film in self.films if film.held]
 
     @property
+    def stored_hashes(self) -> list[str]:
+        """Of every film whose file is kept."""
+        return [film.sha256 for film in self.films if film.held]
+
+    @property
     def hashes(self) -> list[str]:
         return [film.sha256 for film in self.held]
 
@@ -145,6 +150,11 @@ def save_study(connection: sa.Connection, log: AuditLog, study: StoredStudy) -> 
     listed = study.model_dump(mode="json")["films"]
     connection.execute(films.insert(), [film | {"study": study.id, "position": n} for n, film in enumerate(listed)])
     return study.model_copy(update={"version": study.version + 1})
+
+
+def note_signed(connection: sa.Connection, study_id: str, seq: int) -> None:
+    """A reading of the study has got a signature or an addendum, in event `seq`."""
+    connection.execute(studies.update().where(studies.c.id == study_id), {"signed": True})
 
 
 def delete_study(connection: sa.Connection, study_id: str) -> None:

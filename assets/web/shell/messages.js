@@ -3,13 +3,18 @@ import { button, fill, find, findAll, make } from "./dom.js";
 
 const NOTE_MILLISECONDS = 10000;
 
-/** A note goes by itself, and an error stays until it is dismissed. @param {Node | string} text @param {"error" | "note"} [kind] */
-export function notify(text, kind = "error") {
+/**
+ * A note goes by itself, and an error stays until it is dismissed.
+ * @param {Node | string} text @param {"error" | "note"} [kind]
+ * @param {AbortSignal} [until] the signal of the study that it is about, so that it never lies over another patient
+ */
+export function notify(text, kind = "error", until = undefined) {
   const list = document.getElementById("messages"); // a locked page has none
   const dismiss = button("Dismiss", () => item.remove());
   const item = make("li", { className: kind }, make("span", {}, text), dismiss);
   for (const shown of list ? findAll(list, "li") : []) if (shown.textContent === item.textContent) shown.remove();
-  list?.append(item);
+  if (!until?.aborted) list?.append(item);
+  until?.addEventListener("abort", () => item.remove());
   if (kind === "note") setTimeout(() => item.remove(), NOTE_MILLISECONDS);
   return item;
 }
