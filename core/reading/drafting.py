@@ -19,7 +19,9 @@ def _projection(film: StoredFilm, reading: Reading) -> str:
 
 
 def _technique(study: StoredStudy, reading: Reading) -> str:
-    views = sorted((_projection(film, reading) for film in study.held), key=lambda view: view == View.LATERAL)
+    derived = {film.sha256 for film in reading.films if film.label}
+    films = [film for film in study.held if film.sha256 not in derived] or study.held
+    views = sorted((_projection(film, reading) for film in films), key=lambda view: view == View.LATERAL)
     plural = "s" * (len(views) > 1)
     if all(views):
         kind = "chest radiograph" if reading.is_chest else "view"

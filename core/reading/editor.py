@@ -3,7 +3,8 @@
 A step that would change nothing is not an event and never fails, so a repeated request is harmless.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -13,6 +14,7 @@ from core.errors import HilumError, Stale
 from core.imaging.radiograph import View
 from core.inference.edits import Edits, Setting, Side, with_edit
 from core.inference.outcome import infer
+from core.inference.study_signs import FilmChoices
 from core.language.hint_edits import with_hint
 from core.language.hints import HintReader, Understood
 from core.reading.corrections import contradicts_model, describe_correction
@@ -21,7 +23,7 @@ from core.reading.drafts import Draft, Drafts
 from core.reading.findings import abnormalities, undecided_rest
 from core.reading.measurements import MAX_MEASUREMENTS, Drawing, measure
 from core.reading.open_reading import FILMS_CHANGED, OpenReading
-from core.reading.prediction import predict, read_films, unedited_flags
+from core.reading.prediction import film_choices, predict, read_study, unedited_flags
 from core.reading.signature import Telling, Told, describe_reading
 from core.reading.signed_text import Section
 from core.reading.state import Marks, Reading
@@ -43,7 +45,7 @@ class ReadingEditor(OpenReading):
         older = reading.model != self.models.served.hash or any(film.can_overrule is None for film in reading.films)
         outdated = self.model is None or (newest_model and older)
         if (outdated or reading.hashes != self.study.hashes) and not reading.signature and not self.is_hidden():
-            self._predict(Action.PREDICT, reading.corrected_views, reading.overruled_refusals)
+            self._predict(Action.PREDICT, film_choices(reading))
 
     def tick(self, diagnosis: str, ticked: bool) -> list[str]:
         self.models.served.catalogue.diagnosis_index(diagnosis)
@@ -68,9 +70,9 @@ class ReadingEditor(OpenReading):
             also=lambda connection, reading: clear_ticks(connection, reading.study, reading.reader),
         )
 
-    def _predict(self, action: Action, views: Mapping[str, View], overruled: Collection[str]) -> None:
+    def _predict(self, action: Action, choices: FilmChoices) -> None:
         model = self.models.served
-        films, concepts = read_films(self.archive, model, self.study.hashes, views, overruled)
+        films, concepts = read_study(self.archive, model, self.study, choices)
         prediction, outcome = predict(model, self.reading, films, concepts)
         self._commit(Action.REFUSE if action is Action.PREDICT and not concepts else action, prediction)
         self._latest = (self.reading.revision, outcome) if outcome else None
@@ -86,7 +88,8 @@ class ReadingEditor(OpenReading):
         if not film.view:
             raise HilumError("The model did not accept that image as a chest film, so it has no view to correct.")
         if film.view != view:
-            self._predict(Action.CORRECT_VIEW, reading.corrected_views | {sha256: view}, reading.overruled_refusals)
+            views = reading.corrected_views | {sha256: view}
+            self._predict(Action.CORRECT_VIEW, replace(film_choices(reading), views=views))
 
     def overrule_refusal(self, sha256: str, overrule: bool = True) -> None:
         film, reading = self._predicted(sha256), self.reading
@@ -94,7 +97,17 @@ class ReadingEditor(OpenReading):
             return
         if overrule and not film.can_overrule:
             raise HilumError("Only a refusal for the film's look or its body-part tag can be overruled.")
-        self._predict(Action.OVERRULE_REFUSAL, reading.corrected_views, reading.overruled_refusals.keys() ^ {sha256})
+        overruled = reading.overruled_refusals.keys() ^ {sha256}
+        self._predict(Action.OVERRULE_REFUSAL, replace(film_choices(reading), overruled=overruled))
+
+    def leave_out(self, sha256: str, leave: bool = True) -> None:
+        """Have the model do without a film, or read it again."""
+        film, choices = self._predicted(sha256), film_choices(self.reading)
+        if film.left_out == leave:
+            return
+        if leave and not film.view:
+            raise HilumError("The model does not read that image anyway.")
+        self._predict(Action.LEAVE_OUT, replace(choices, left_out=set(choices.left_out) ^ {sha256}))
 
     def _change(self, action: Action, edits: Edits, concept: str = "", **text: str) -> None:
         """Re-run the graphs, never the encoder."""

@@ -12,7 +12,8 @@ from core.audit.events import Event, Filter
 from core.audit.log import AuditLog
 from core.imaging.radiograph import View
 from core.inference.edits import Edit, Edits, Setting, Values
-from core.store.schema import readings, studies
+from core.store.schema import readings
+from core.studies.study import note_signed
 
 _UPDATE = readings.update().where(readings.c.id == sa.bindparam("reading"))
 
@@ -169,4 +170,4 @@ def save_reading(connection: sa.Connection, reading: Reading, current: bool = Tr
         identity = {"id": reading.id, "study": reading.study, "reader": reading.reader, "current": current}
         connection.execute(readings.insert(), row | identity)
     if signature:
-        connection.execute(studies.update().where(studies.c.id == reading.study), {"signed": True})
+        note_signed(connection, reading.study, max(event.seq for event in (signature, *reading.addenda)))

@@ -167,7 +167,7 @@ export class OpenStudy {
     }
     this.emit("reading");
     if (reading.films.length > before.films.length && !this.signal.aborted) {
-      notify(`Another film of ${reading.label} has arrived, and is now on the screen.`);
+      notify(`Another film of ${reading.label} has arrived, and is now on the screen.`, "error", this.signal);
     }
   }
 
