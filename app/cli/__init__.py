@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import audit, backup, build, predict, serve, site_model, users
+from app.cli import audit, backup, build, findings, predict, serve, site_model, users
 from app.cli.options import tell
 from core.errors import HilumError
 
@@ -19,6 +19,7 @@ _COMMANDS = (
     serve.demo,
     predict.predict,
     predict.model,
+    findings.findings,
     site_model.adapt,
     site_model.switch_model,
     backup.backup,

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import StrEnum
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
+from core.findings import joint_side
 from core.language.clauses import Caution, Clause
 from core.language.grades import SIZES, Size, size_against
 from core.language.lexicon import Term
@@ -32,6 +33,8 @@ class Claim(NamedTuple):
     side: str = ""
     partial: bool = False  # a denial that leaves other kinds or sides open
     strays: Sequence[Term] = ()  # known words that no sign accounts for
+    limited_in_kind: bool = False  # a partial denial that is limited by more than a side
+    unclear: bool = False  # a grade that the stated size may or may not reach
 
     @property
     def sets(self) -> bool | None:
@@ -40,7 +43,7 @@ class Claim(NamedTuple):
 
 def claims_of(signs: SignPhrases, clause: Clause) -> list[Claim]:
     """At least one, so that nothing is dropped in silence."""
-    terms = _without_borrowed_sizes(clause.terms)
+    terms = without_borrowed_sizes(clause.terms)
     findings = [term for term in terms if term.role is Role.FINDING]
     if len({term.meaning for term in findings}) > 1:  # then no modifier has one owner
         terms = [term for term in terms if term.role not in (*SIZES, Role.SIDE, Role.MEASURE)]
@@ -67,7 +70,7 @@ def claims_of(signs: SignPhrases, clause: Clause) -> list[Claim]:
     return claims + ([Claim(clause, None, None, None, strays=unnamed)] if unnamed or not claims else [])
 
 
-def _without_borrowed_sizes(terms: Sequence[Term]) -> list[Term]:
+def without_borrowed_sizes(terms: Sequence[Term]) -> list[Term]:
     """In "marked improvement" and "mildly loculated", the size is not the finding's."""
     kept: list[Term] = []
     for term in reversed(terms):
@@ -104,10 +107,11 @@ def _denied(signs: SignPhrases, clause: Clause, terms: Sequence[Term], phrase: P
         and not (term.role is Role.SITE and signs.covers(phrase.concept, term.meaning))
     ]
     partial = bool(limits) or not phrase.whole or clause.caution is Caution.NARROW
+    in_kind = not phrase.whole or any(term.role is not Role.SIDE for term in limits)
     # "No increase in the effusion" gives no reason to offer it as absent.
     value = None if any(term.role is Role.TREND and term.meaning != "new" for term in limits) else False
     caution = clause.caution or (Caution.NARROW if partial else None)
-    return Claim(clause, phrase.concept, value, caution, side=_side(terms), partial=partial)
+    return Claim(clause, phrase.concept, value, caution, side=_side(terms), partial=partial, limited_in_kind=in_kind)
 
 
 def _asserted(
@@ -115,7 +119,8 @@ def _asserted(
 ) -> Iterator[Claim]:
     concept, caution = phrase.concept, clause.caution
     rest = [term for term in terms if all(term.meaning not in other.meanings for other in phrases)]
-    strays = [term for term in rest if term.role is Role.SITE and not signs.lies_at(concept, term.meaning)]
+    own = takewhile(lambda term: term.meaning != "overlying", rest) if has(terms, Role.FINDING) else rest
+    strays = [term for term in own if term.role is Role.SITE and not signs.lies_at(concept, term.meaning)]
     if signs.wording(concept).lasting:
         caution = None if caution is Caution.EARLIER else caution
     elif has(rest, Role.OLD):
@@ -135,14 +140,10 @@ def _asserted(
             one_side = sum(term.role is Role.SIDE for term in terms) == 1
             yield claim._replace(concept=grade, side=claim.side if one_side else "")
         elif size is Size.UNCLEAR:
-            yield claim._replace(concept=grade, caution=caution or Caution.AMBIGUOUS)
+            yield claim._replace(concept=grade, caution=caution or Caution.AMBIGUOUS, unclear=True)
         elif size is Size.BELOW and claim.sets:
             yield Claim(clause, grade, False, None, Basis.SIZE)
 
 
 def _side(terms: Sequence[Term]) -> str:
     return joint_side({term.meaning for term in terms if term.role is Role.SIDE})
-
-
-def joint_side(sides: set[str]) -> str:
-    return "bilateral" if len(sides) > 1 else "".join(sides)

@@ -46,6 +46,8 @@ class Clause:
     leaning: bool | None = True  # the likelier of present and absent
     caution: Caution | None = None
     context: list[Term] = field(default_factory=list)  # its terms and those of the statements that bear on it
+    hypothetical: bool = False  # a question, a condition or a request, which claims nothing even as possible
+    under_heading: bool = False  # such as INDICATION, which is not about this film
 
     @property
     def terms(self) -> list[Term]:
@@ -76,6 +78,10 @@ class Clause:
 
 
 def read_clauses(text: str, terms: Sequence[Term]) -> list[Clause]:
+    return [clause for clauses in read_sentences(text, terms) for clause in clauses]
+
+
+def read_sentences(text: str, terms: Sequence[Term]) -> list[list[Clause]]:
     sentences = [_read_sentence(text, sentence) for sentence in split_sentences(text, terms)]
     sentences = [clauses for clauses in sentences if clauses]
     for before, after in pairwise(sentences):
@@ -85,7 +91,7 @@ def read_clauses(text: str, terms: Sequence[Term]) -> list[Clause]:
                 clause.hold(Caution.AMBIGUOUS)
         if all(term.role in CUES - {Role.NORMAL} for term in before[-1].terms):
             after[0].hold(Caution.AMBIGUOUS)
-    return [clause for clauses in sentences for clause in clauses]
+    return sentences
 
 
 def split_clauses(text: str) -> list[Clause]:
@@ -290,8 +296,9 @@ def _apply_frame(sentence: Sentence, clause: Clause) -> None:
     heading, terms = sentence.heading, sentence.terms
     if has(heading, Role.OTHER_HEADING, Role.HISTORY, Role.PAST):
         clause.stance, clause.caution = Stance.HISTORY, Caution.HISTORY
+        clause.under_heading = has(heading, Role.OTHER_HEADING)
     elif sentence.asks or has(terms, Role.CONDITION, Role.PAST):
-        past = has(terms, Role.PAST)
+        past, clause.hypothetical = has(terms, Role.PAST), True
         clause.caution = Caution.HISTORY if past else Caution.UNCERTAIN
         if clause.stance is Stance.ASSERTED:
             clause.stance = Stance.HISTORY if past else Stance.DOUBTED

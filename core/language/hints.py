@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from core.catalogue import Catalogue
 from core.errors import HilumError
-from core.language.claims import Basis, Claim, claims_of, joint_side
+from core.findings import joint_side
+from core.language.claims import Basis, Claim, claims_of
 from core.language.clauses import Caution, read_clauses
 from core.language.sign_phrases import SignPhrases
 from core.language.wording import Role

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from core.language.wording import Role, shipped_wording, singular, spellings
@@ -87,6 +87,7 @@ class Lexicon:
         self._beginnings = {key[:length] for key in (*phrases, *headings) for length in range(1, len(key) + 1)}
         self._words = {word for key in (*phrases, *headings) for word in key}
         self._by_initial = defaultdict(list)
+        self._misspelt = lru_cache(maxsize=4096)(self._close_words)
         for word in sorted(self._words):
             self._by_initial[word[0]].append(word)
 
@@ -131,10 +132,12 @@ class Lexicon:
         if token.text in self._words or token.shape:
             return token
         near = [similar_words[token.text]] if token.text in similar_words else []
-        if len(token.text) >= _SHORTEST_TYPO:
-            alike = [word for word in self._by_initial.get(token.text[0], ()) if abs(len(word) - len(token.text)) < 3]
-            near += get_close_matches(token.text, alike, 1, _TYPO_LIKENESS)
+        near += self._misspelt(token.text) if len(token.text) >= _SHORTEST_TYPO else []
         return token._replace(text=near[0], guessed=True) if near else token
+
+    def _close_words(self, written: str) -> list[str]:
+        alike = [word for word in self._by_initial.get(written[0], ()) if abs(len(word) - len(written)) < 3]
+        return get_close_matches(written, alike, 1, _TYPO_LIKENESS)
 
 
 def _stands_as_heading(text: str, start: int, end: int) -> bool:

@@ -41,15 +41,15 @@ class SignPhrases:
 
         # A catalogue with ids of its own gets the wording of each sign whose first name it uses.
         own = {meanings: concept for concept, meanings in phrases if concept not in wording.signs}
-        self._ids = {concept: concept for concept in catalogue.concept_ids}
+        self.own_ids = {concept: concept for concept in catalogue.concept_ids}
         for sign, entry in wording.signs.items():
             if (
-                sign not in self._ids
+                sign not in self.own_ids
                 and entry.names
                 and (concept := own.get(self._meanings(spellings(entry.names)[0])))
             ):
-                self._ids[sign] = concept
-        self._entries = {self._ids[sign]: entry for sign, entry in wording.signs.items() if sign in self._ids}
+                self.own_ids[sign] = concept
+        self._entries = {self.own_ids[sign]: entry for sign, entry in wording.signs.items() if sign in self.own_ids}
         for concept, entry in self._entries.items():
             for whole, pattern in ((True, entry.names), (False, entry.kinds)):
                 for meanings in map(self._meanings, spellings(pattern)):
@@ -57,7 +57,10 @@ class SignPhrases:
                     if own.get(meanings) is None:
                         phrases[concept, meanings] = whole
 
-        self._phrases = [Phrase(concept, meanings, whole) for (concept, meanings), whole in phrases.items() if meanings]
+        self._by_meaning: dict[str, list[Phrase]] = {}
+        for (concept, meanings), whole in phrases.items():
+            if meanings:
+                self._by_meaning.setdefault(min(meanings), []).append(Phrase(concept, meanings, whole))
         self._normals, self._conditions = self._table(wording.normals), self._table(wording.conditions)
         self._conditions += [
             Phrase(group[0], self._meanings(pattern.name))
@@ -72,11 +75,11 @@ class SignPhrases:
 
     def _table(self, table: dict[str, tuple[str, ...]]) -> list[Phrase]:
         return [
-            Phrase(self._ids[sign], meanings)
+            Phrase(self.own_ids[sign], meanings)
             for pattern, signs in table.items()
             for meanings in map(self._meanings, spellings(pattern))
             for sign in signs
-            if sign in self._ids
+            if sign in self.own_ids
         ]
 
     def wording(self, concept: str) -> SignWording:
@@ -85,15 +88,18 @@ class SignPhrases:
     def named(self, terms: Sequence[Term]) -> list[Phrase]:
         """The longest phrases in these terms. If there is a finding, only those that are about it."""
         said, findings = meanings_of(terms), {term.meaning for term in terms if term.role is Role.FINDING}
-        found = [p for p in self._phrases if p.meanings <= said and (not findings or p.meanings & findings)]
+        candidates = (phrase for meaning in sorted(said) for phrase in self._by_meaning.get(meaning, ()))
+        found = [p for p in candidates if p.meanings <= said and (not findings or p.meanings & findings)]
         return [phrase for phrase in found if not any(phrase.meanings < other.meanings for other in found)]
 
     def ruled_out(self, terms: Sequence[Term]) -> list[Phrase]:
         """The signs that a normal statement excludes."""
-        return [phrase for phrase in self._normals if phrase.meanings <= meanings_of(terms)]
+        said = meanings_of(terms)
+        return [phrase for phrase in self._normals if phrase.meanings <= said]
 
     def of_condition(self, terms: Sequence[Term]) -> list[Phrase]:
-        return [phrase for phrase in self._conditions if phrase.meanings <= meanings_of(terms)]
+        said = meanings_of(terms)
+        return [phrase for phrase in self._conditions if phrase.meanings <= said]
 
     def grades(self, concept: str) -> Iterator[str]:
         return (grade for grade, parent in self.parents.items() if parent == concept)

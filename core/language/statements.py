@@ -169,6 +169,10 @@ def _join_fragments(parts: list[Statement]) -> list[Statement]:
         elif before and _shares_site(before, part):
             sites = [term for term in before.terms if term.role in (Role.SITE, Role.SIDE)]
             joined.append(Statement(part.link, sites + part.terms, part.tangled))
+        elif before and _denies_other_side(before, part):
+            cue, *rest = part.terms
+            finding = [term for term in before.terms if term.role is Role.FINDING]
+            joined.append(Statement(part.link, [cue._replace(role=Role.DENIAL, meaning="no"), *finding, *rest]))
         elif before and (after is None or _bond(before, part, after) >= 0):
             if after and _bond(before, part, after) == 0:
                 before.tangled = after.tangled = True
@@ -192,6 +196,13 @@ def _shares_site(before: Statement, part: Statement) -> bool:
     speaks = has(part.terms, Role.STATE, Role.NORMAL) and not has(part.terms, Role.SITE)
     said = [term for term in before.terms if term.role not in (Role.PLAIN, Role.SIDE)]
     return speaks and has(said[:1], Role.SITE) and has(said, *_VERBS)
+
+
+def _denies_other_side(before: Statement, part: Statement) -> bool:
+    """As in "effusion on the left, none on the right"."""
+    roles = [term.role for term in part.terms]
+    denies = roles[1:] in ([Role.PREPOSITION, Role.SIDE], [Role.SIDE]) and part.terms[0].meaning in ("absent", "not")
+    return denies and has(before.terms, Role.FINDING) and has(before.terms, Role.SIDE) and not has(before.terms, *CUES)
 
 
 def _is_other_site(part: Statement, after: Statement) -> bool:

@@ -4,6 +4,9 @@ from core.catalogue import Catalogue
 from core.folders import ASSETS
 from core.language.clauses import asserted_text
 from core.language.lexicon import shipped_lexicon
+from core.language.report_wording import report_wording
+from core.language.template import load_template
+from core.language.vocabulary import Vocabulary
 from core.language.wording import Role, shipped_wording, spellings
 
 WORDING = shipped_wording()
@@ -30,7 +33,8 @@ def test_the_tables_use_only_known_words_and_signs():
     terms = [term for pattern in patterns for phrase in spellings(pattern) for term in shipped_lexicon().terms(phrase)]
     assert {term.meaning for term in terms if term.role is Role.UNKNOWN} == set()
     listed = {sign for signs in (*WORDING.normals.values(), *WORDING.conditions.values()) for sign in signs}
-    assert {*listed, *WORDING.signs} - set(Catalogue.read(ASSETS / "catalogue.yaml").concept_ids) == set()
+    listed |= {*report_wording().signs, *(sign for line in load_template().lines for sign in line.unless)}
+    assert {*listed, *WORDING.signs} - set(Vocabulary(Catalogue.read(ASSETS / "catalogue.yaml")).signs) == set()
 
 
 def test_a_caption_holds_what_the_report_found():
