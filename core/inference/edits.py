@@ -28,6 +28,7 @@ class Edit(Document):
     setting: Setting
     value: float
     side: Side = ""
+    places: tuple[str, ...] = ()  # the lung zones in which a present sign was said to be, such as right_upper
 
 
 Edits = dict[str, Edit]

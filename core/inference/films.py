@@ -11,6 +11,7 @@ from torch import Tensor
 
 from core.imaging.limits import MIN_SIDE
 from core.imaging.radiograph import A_CHILD, ADULT_AGE, AN_ANIMAL, Header, Radiograph, RefusalCode, View
+from core.inference.edits import Values, named
 from core.model.framing import Crop
 from core.model.gate import FilmKind, Pose, Subject
 from core.model.model import Model, Perception
@@ -157,6 +158,12 @@ def study_concepts(model: Model, analyses: Sequence[FilmAnalysis], views: Sequen
     if not any(view is View.FRONTAL for _, view in usable):
         return None
     return model.fuse([logits for logits, _ in usable], [view for _, view in usable])
+
+
+def fused_values(model: Model, analyses: Sequence[FilmAnalysis], views: Sequence[View | None]) -> Values:
+    """The study's signs under the given views, as the log holds them. Empty without a usable frontal."""
+    vector = study_concepts(model, analyses, views)
+    return {} if vector is None else named(model.catalogue.concept_ids, vector)
 
 
 def view_disagreement(header: Header, view: View | None) -> str:
