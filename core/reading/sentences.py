@@ -32,7 +32,7 @@ class ReportWording(Document):
 
 @cache
 def report_wording() -> ReportWording:
-    return ReportWording.read(ASSETS / "report_wording.yaml")
+    return ReportWording.read(ASSETS / "sentence_wording.yaml")
 
 
 def listed(items: Iterable[str], joiner: str) -> str:
