@@ -11,7 +11,7 @@ _REPEAT_SECONDS = 60
 _last_logged: dict[str, float] = {}
 
 
-def describe_failure(error: BaseException) -> str:
+def _cause(error: BaseException) -> str:
     """The cause in a few words. Only the database's and the disk's own words are given: others may quote a tag."""
     if isinstance(error, Unavailable):
         return str(error)
@@ -30,7 +30,7 @@ def log_problem(text: str) -> None:
 
 def log_failure(error: BaseException, doing: str = "A request") -> None:
     """Log that `doing` failed, with the place in the code if the error was unexpected."""
-    text = f"{doing} failed: {describe_failure(error)}"
+    text = f"{doing} failed: {_cause(error)}"
     if not isinstance(error, HilumError | OSError):
         text += "\n" + "".join(traceback.format_tb(error.__traceback__))
     log_problem(text)

@@ -16,7 +16,19 @@ from core.errors import HilumError
 _ROOT = Path(__file__).resolve().parent.parent
 ASSETS = _ROOT / "assets"
 SHIPPED_MODEL = ASSETS / "model"
-_OWN_ENTRIES = ("audit.db", "films", "folder.json", "studies", "incoming", "models", "README.md")
+RESTORING = "restoring.partial"  # a data folder has this entry until its restore has finished
+_OWN_ENTRIES = (
+    "audit.db",
+    "before-upgrade",
+    "films",
+    "folder.json",
+    "incoming",
+    "last-event.json",
+    "models",
+    "set-aside",
+    "studies",
+    "README.md",
+)
 
 
 def default_data_folder() -> Path:

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from core.failures import describe_failure, log_failure
+from core.failures import log_failure
 
 Step = Callable[[], bool]  # does a little work, and says whether there may be more
 STUCK_SECONDS = 900
@@ -30,10 +30,10 @@ class Worker:
 
     @property
     def problem(self) -> str:
-        """What is wrong with it now, or nothing."""
+        """What is wrong with it now, in words that follow its name, or nothing."""
         busy_since = self._busy_since
         if busy_since is not None and time.monotonic() - busy_since > STUCK_SECONDS:
-            return f"It has been on one step for over {STUCK_SECONDS // 60} minutes."
+            return f"has been on one step for over {STUCK_SECONDS // 60} minutes."
         return self._failure
 
     def wake(self) -> None:
@@ -50,7 +50,7 @@ class Worker:
                 self._take_turn()
             except BaseException as error:  # also SystemExit, which a library may raise
                 self._busy_since = None
-                self._failure = f"It failed, and starts again: {describe_failure(error)}"
+                self._failure = f"failed ({type(error).__name__}), and starts again."
                 self.failures += 1
                 log_failure(error, f"The {self.name} worker")
                 self._rest(min(self._rest_seconds, _LONGEST_RETRY_SECONDS))

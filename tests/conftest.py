@@ -19,6 +19,12 @@ if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+@pytest.fixture(autouse=True)
+def _every_problem_is_new(monkeypatch):
+    """A repeated problem is logged only once a minute, and an earlier test may have had the same one."""
+    monkeypatch.setattr("core.failures._last_logged", {})
+
+
 @pytest.fixture(scope="session")
 def model():
     from core.model.model import Model

@@ -24,6 +24,7 @@ _COMMANDS = (
     site_model.switch_model,
     backup.backup,
     backup.restore,
+    backup.recover,
     build.train,
     build.evaluate,
     build.concepts,

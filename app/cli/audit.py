@@ -1,21 +1,20 @@
 """`hilum audit ...`."""
 
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from app.cli.options import Database, DataDir, ModelDir
+from app.cli.options import Database, DataDir, ModelDir, tell
 from core.audit.formats import Format
-from core.errors import HilumError
+from core.errors import Damaged, HilumError
 from core.folders import ASSETS, SHIPPED_MODEL, default_data_folder, replacing
 
 if TYPE_CHECKING:
+    from core.audit.backup import BackedUp
     from core.audit.log import AuditLog
     from core.studies.archive import Archive
 
@@ -31,7 +30,7 @@ def opened(data_dir: Path | None, database: str | None, create: bool = False) ->
     return closing(AuditLog.open(data_dir or default_data_folder(), database, create))
 
 
-def _inspected(data_dir: Path | None, database: str | None) -> "closing[AuditLog]":
+def inspected(data_dir: Path | None, database: str | None) -> "closing[AuditLog]":
     from core.audit.log import AuditLog
 
     return closing(AuditLog.inspect(data_dir or default_data_folder(), database))
@@ -43,20 +42,29 @@ def opened_archive(data_dir: Path | None, database: str | None) -> "closing[Arch
     return closing(open_archive(data_dir or default_data_folder(), database, create=False))
 
 
-def _is_read_only(data_dir: Path | None) -> bool:
-    folder = data_dir or default_data_folder()
-    return folder.exists() and not os.access(folder, os.W_OK)
-
-
-@contextmanager
-def opened_for_backup(data_dir: Path | None, database: str | None) -> "Iterator[AuditLog]":
-    """Upgraded and swept first, unless the folder is read-only."""
-    if not _is_read_only(data_dir):
-        with opened_archive(data_dir, database) as archive:
-            yield archive.log
-    else:
-        with _inspected(data_dir, database) as log:
-            yield log
+def report_backup(target: Path, done: "BackedUp") -> None:
+    """Raises unless the backup can be restored, and holds all that the site should have."""
+    print(f"Wrote {target}.")
+    if not done.logged:
+        tell("The site was left exactly as it is, so its log does not record this backup.")
+    problems = []
+    if done.damage:
+        problems.append(
+            f"The site's log is damaged, and so is its copy. {' '.join(done.damage[:10])} "
+            "Keep your earlier backups: only `hilum restore --accept-damage` will restore this one."
+        )
+    if done.missing_films:
+        problems.append(
+            f"{done.missing_films:,} of the films are missing or damaged in the data folder, so the backup lacks them. "
+            "Its backup.json names them. Load their files again, and make another backup."
+        )
+    if done.behind:
+        problems.append(
+            "The database has stepped back: it lacks events that the data folder has seen. The backup has every film. "
+            "Keep your earlier backups, and bring back the newer database or run `hilum recover`."
+        )
+    if problems:
+        raise Damaged(" ".join(problems))
 
 
 @cli.command()
@@ -104,7 +112,7 @@ def agreement(
     from core.monitoring.agreement import agreement_by_cell
     from core.monitoring.agreement_csv import diagnoses_csv, signs_csv
 
-    with _inspected(data_dir, database) as log:
+    with inspected(data_dir, database) as log:
         cells = agreement_by_cell(log, Filter(since=since and since.date(), until=until and until.date()))
     sys.stdout.buffer.writelines(line.encode() for line in (signs_csv if signs else diagnoses_csv)(cells))
 
@@ -147,7 +155,7 @@ def report(
 @cli.command()
 def checkpoint(data_dir: DataDir = None, database: Database = None) -> None:
     """Print the log's id, count and head hash, to keep somewhere else."""
-    with _inspected(data_dir, database) as log:
+    with inspected(data_dir, database) as log:
         print(log.checkpoint().model_dump_json())
 
 
@@ -160,14 +168,14 @@ def verify(
     data_dir: DataDir = None,
     database: Database = None,
 ) -> None:
-    """Name the first event that was changed, removed or reordered."""
+    """Name each event that was changed, removed or reordered."""
     from core.audit.verify import read_checkpoint, verify_export, verify_log
 
     kept, whole = read_checkpoint(checkpoint) if checkpoint else None, True
     if export:
         count, whole = verify_export(export, kept)
     else:
-        with _inspected(data_dir, database) as log:
+        with inspected(data_dir, database) as log:
             count = verify_log(log, kept)
     limit = "The checkpoint holds." if kept else "Only a checkpoint can show that the end was not cut off or rebuilt."
     print(f"{count:,} events verified. {limit if whole else 'The export is filtered, so removals cannot be seen.'}")
@@ -197,9 +205,27 @@ def backup(
     from core.access.accounts import os_user
     from core.audit.backup import back_up_database
 
-    with (_inspected if _is_read_only(data_dir) else opened)(data_dir, database) as log:
-        back_up_database(log, os_user(), output)
-    print(f"Wrote {output}.")
+    with inspected(data_dir, database) as log:
+        report_backup(output, back_up_database(log, os_user(), output))
+
+
+@cli.command()
+def erase(data_dir: DataDir = None, database: Database = None) -> None:
+    """Erase the private text that removed studies, and names typed into a search, have left. This is logged."""
+    from core.access.accounts import os_user
+    from core.audit.details import Action, Removal
+    from core.audit.erasure import erase_texts, left_by_earlier_removals
+    from core.audit.events import Entry
+    from core.store.upgrading import delete_way_back
+
+    with opened_archive(data_dir, database) as archive:
+        if left := sorted(left_by_earlier_removals(archive.log)):
+            with archive.database.writing() as connection:
+                erase_texts(archive.log, connection, Entry(os_user(), Action.ERASE, detail=Removal(erased=left)))
+            delete_way_back(archive.folder)
+        if not archive.database.erase_deleted():
+            raise HilumError("The texts are deleted, but a long read keeps their bytes in the file. Run this again.")
+    print(f"Erased the text of {len(left):,} events.")
 
 
 @cli.command()

@@ -1,9 +1,13 @@
 """A room for demonstrations: a throwaway data folder that one click replaces."""
 
+import os
+import shutil
 import threading
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import NamedTuple
 
 from app.server.demo_cases import TITLES, CaseCache, DemoCase, Unreachable, cases_in
@@ -12,8 +16,13 @@ from core.access.accounts import os_user
 from core.errors import HilumError
 from core.model.model import Model
 from core.reading.room import ReadingRoom
+from core.store.films import FilmFiles
 from core.store.schema import logins
+from core.store.scratch import is_in_use
 from core.studies.intake import Intake, take_in
+
+_PREFIX = "hilum-demo-"
+_STARTING_SECONDS = 60
 
 
 class Fetch(NamedTuple):
@@ -22,6 +31,18 @@ class Fetch(NamedTuple):
     running: bool = False
     progress: float = 0
     problems: tuple[str, ...] = ()
+
+
+def delete_killed_demos() -> None:
+    """A demo that was killed leaves its folder, with any film that a visitor dropped on the page."""
+    for folder in Path(gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            status = folder.lstat()
+            if folder.is_symlink() or (hasattr(os, "getuid") and status.st_uid != os.getuid()):
+                continue
+            is_starting = not FilmFiles(folder).hashes() and time.time() - status.st_mtime < _STARTING_SECONDS
+            if not is_starting and not is_in_use(folder):
+                shutil.rmtree(folder)
 
 
 def _add_cases(room: ReadingRoom, cases: Iterable[DemoCase]) -> dict[str, DemoCase]:
@@ -36,6 +57,7 @@ def _add_cases(room: ReadingRoom, cases: Iterable[DemoCase]) -> dict[str, DemoCa
 
 class DemoRoom(Site):
     def __init__(self, model: Model, openi: Path | None, mirror: str | None = None) -> None:
+        delete_killed_demos()
         self.cache, self.fetch = CaseCache(mirror), Fetch()
         self._model, self._cases = model, cases_in(openi) if openi else list(self.cache.kept())
         self._changing, self._starting_fetch, self._closed = threading.Lock(), threading.Lock(), False
@@ -44,7 +66,7 @@ class DemoRoom(Site):
         self._open_with(first)
 
     def _furnish(self) -> tuple[TemporaryDirectory[str], ReadingRoom, Intake, dict[str, DemoCase]]:
-        scratch = TemporaryDirectory(prefix="hilum-demo-")
+        scratch = TemporaryDirectory(prefix=_PREFIX)
         room = ReadingRoom(self._model, Path(scratch.name), demo=True)
         return scratch, room, room.take_in(os_user(), [packaged_chest()]), _add_cases(room, self._cases)
 

@@ -8,10 +8,11 @@ from urllib.parse import parse_qs, urlsplit
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.server.exposure import Exposure
+from app.server.health import HealthProbe
 from app.server.site import Site
 from core.access.accounts import Role
 from core.access.logins import Logins, Throttled
@@ -80,7 +81,7 @@ def _route(path: str, roles: frozenset[Role]) -> Response | None:
 class Guard:
     def __init__(self, app: ASGIApp, served: Site, exposure: Exposure, token: str) -> None:
         self.app, self.served, self.exposure, self.token = app, served, exposure, token
-        self.names = exposure.names
+        self.names, self.probe = exposure.names, HealthProbe()
         # Browsers share cookies between the ports of a host, and all servers of one database must read the same one.
         self.cookie = f"hilum-{served.room.log.pseudonym('C', str(exposure.accounts))}"
 
@@ -107,7 +108,7 @@ class Guard:
         except ClientDisconnect:
             return
         except Exception as error:
-            if not isinstance(error, HilumError):
+            if isinstance(error, Unavailable) or not isinstance(error, HilumError):
                 log_failure(error)
             if not started:
                 text = str(error) if isinstance(error, HilumError) else "Hilum could not answer this request."
@@ -140,6 +141,9 @@ class Guard:
         path, logins = request.scope["path"], self.logins
         if self._is_foreign(request):
             return PlainTextResponse("This Host or Origin is not allowed.", 403)
+        if path == "/health":
+            health = await self.probe.ask(self.served.room)
+            return JSONResponse(health.model_dump(), 503 if health.problems else 200)
         if path == "/login" and self.exposure.accounts:
             # A locked tab comes here, so that it never opens as whoever has logged in since.
             return await self._log_in(request) if request.method == "POST" else _login_page("/")

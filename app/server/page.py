@@ -15,7 +15,8 @@ from app.server.gradio_app import mount, new_blocks
 from app.server.guard import read_body
 from app.server.site import Site
 from app.server.transfers import transfer_routes
-from core.errors import HilumError
+from core.errors import HilumError, Unavailable
+from core.failures import log_failure
 from core.folders import ASSETS
 
 _WEB = ASSETS / "web"
@@ -45,6 +46,8 @@ def build_app(served: Site) -> FastAPI:
 
     @app.exception_handler(HilumError)
     def refuse(_request: Request, error: HilumError) -> Response:
+        if isinstance(error, Unavailable):
+            log_failure(error)
         return JSONResponse(Failure.of(error).model_dump(), 400)
 
     app.mount("/hilum/web", StaticFiles(directory=_WEB))

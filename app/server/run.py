@@ -1,5 +1,6 @@
 """Start and stop the server."""
 
+import logging
 import os
 import secrets
 import signal
@@ -20,6 +21,7 @@ from app.server.site import Site
 from app.server.startup import lasting_objects
 from core.audit.log import AuditLog
 from core.errors import HilumError
+from core.failures import LOGGER
 from core.folders import SHIPPED_MODEL
 from core.inference.encoder_thread import leave_cores_to_the_encoder, on_encoder_thread
 from core.model.model import Model
@@ -71,6 +73,14 @@ def exit_on_signals() -> None:
             signal.signal(stop, lambda *_: sys.exit(0))
 
 
+def log_to_standard_error() -> None:
+    """With the time, unless the program that runs Hilum has set up logging itself."""
+    if not LOGGER.hasHandlers():
+        handler = logging.StreamHandler()
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        LOGGER.addHandler(handler)
+
+
 def run(served: Site, exposure: Exposure, open_browser: bool) -> None:
     with exposure.listen() as listener, suppress(KeyboardInterrupt):
         with lasting_objects():
@@ -80,6 +90,7 @@ def run(served: Site, exposure: Exposure, open_browser: bool) -> None:
         leave_cores_to_the_encoder()
         # Libraries quote tags in their warnings, and a service's output is its log.
         warnings.simplefilter("ignore")
+        log_to_standard_error()
         print(url, flush=True)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()

@@ -5,6 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from app.server.health import log_problems
 from core.access.accounts import os_user
 from core.errors import Damaged
 from core.imaging.files import File, Problem, find_files
@@ -17,6 +18,8 @@ from core.studies.triage import assess
 
 if TYPE_CHECKING:
     from core.pacs.link import PacsLink
+
+_WATCH_SECONDS = 30
 
 
 def packaged_chest() -> File:
@@ -36,6 +39,7 @@ class Site:
         room = self.room
         room.background.start()
         room.workers.start("monitoring", lambda: tally_next(room.log, at_least=BATCH), POLL_SECONDS, stop_seconds=None)
+        room.workers.start("watch", lambda: log_problems(room), _WATCH_SECONDS)
 
     def preload(self, paths: Sequence[Path]) -> int:
         """Returns how many files were refused."""

@@ -90,6 +90,10 @@ export interface Api {
       request: Step;
       reply: StepReply;
     };
+    notices: {
+      request: Nothing;
+      reply: Notices;
+    };
     open: {
       request: OneStudy;
       reply: StepReply;
@@ -346,6 +350,7 @@ export interface Edit {
   setting: Setting;
   value: number;
   side: "" | "left" | "right" | "bilateral";
+  places: string[];
 }
 export interface SectionView {
   revision: number;
@@ -611,6 +616,9 @@ export interface MaybeStudy {
 export interface Step {
   study: string;
   revision: number;
+}
+export interface Notices {
+  notices: string[];
 }
 export interface OneStudy {
   study: string;

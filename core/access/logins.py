@@ -17,6 +17,7 @@ from core.store.schema import login_attempts, logins, users
 THROTTLE_SECONDS = 300
 ATTEMPTS = {"name": 5, "address": 30}
 TOKEN_IDLE_SECONDS = 24 * 3600
+CLOCK_SKEW_SECONDS = 10  # between the servers of one site
 _UNKNOWN = "(unknown)"
 _WITH_ACCOUNT = sa.select(logins, users.c.role, users.c.password_hash).outerjoin(users, users.c.name == logins.c.name)
 
@@ -43,7 +44,8 @@ class Logins:
         """Counted before the password is checked, so that parallel guesses cannot outrun the limit."""
         now, attempt = time.time(), secrets.token_hex(8)
         with self.log.database.writing() as connection:
-            connection.execute(login_attempts.delete().where(login_attempts.c.time < now - THROTTLE_SECONDS))
+            recent = login_attempts.c.time.between(now - THROTTLE_SECONDS, now + THROTTLE_SECONDS)
+            connection.execute(login_attempts.delete().where(~recent))
             for kind, value in sources.items():
                 source = self.log.pseudonym(kind, value)
                 tries = connection.execute(sa.select(sa.func.count()).where(login_attempts.c.source == source))
@@ -88,7 +90,8 @@ class Logins:
         if not rows or bool(rows[0].account) == bool(self.token):
             return None
         (row,) = rows
-        if time.time() - row.last_active > self.idle_seconds:
+        # A use in the future means that the clock was set back, and then nobody knows how long it has been idle.
+        if not -CLOCK_SKEW_SECONDS <= time.time() - row.last_active <= self.idle_seconds:
             self.end(row.cookie, "idle")
         elif row.account and row.account != digest(row.password_hash or ""):
             self.end(row.cookie, "account removed")

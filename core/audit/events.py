@@ -16,6 +16,7 @@ from core.errors import Damaged
 
 # An event as it is stored, hashed and exported. Typing never touches it, so its hash cannot change.
 Record = dict[str, Any]
+SERVER = "hilum:server"  # the reader of an event that nobody asked for
 Kind = TypeVar("Kind", bound=Detail, covariant=True)
 
 

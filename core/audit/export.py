@@ -31,13 +31,14 @@ _DICOM_CODES = "http://dicom.nema.org/resources/ontology/DCM"
 _PATIENT_RECORD = ("110110", "Patient Record", "U")
 _FHIR_TYPES = {
     **dict.fromkeys([Action.LOGIN, Action.LOGIN_FAILED, Action.LOGOUT], ("110114", "User Authentication", "E")),
-    **dict.fromkeys([Action.ADD_USER, Action.REMOVE_USER], ("110113", "Security Alert", "E")),
+    **dict.fromkeys([Action.ADD_USER, Action.REMOVE_USER, Action.STEP_BACK], ("110113", "Security Alert", "E")),
     **dict.fromkeys(
         [
             Action.VIEW_LOG,
             Action.EXPORT_LOG,
             Action.BACKUP,
             Action.RESTORE,
+            Action.ERASE,
             Action.REVEAL,
             Action.VIEW_MONITORING,
             Action.EXPORT_MONITORING,
@@ -47,7 +48,7 @@ _FHIR_TYPES = {
     **dict.fromkeys([Action.EXPORT_REPORT, Action.EXPORT_MANIFEST], ("110106", "Export", "R")),
     **dict.fromkeys([Action.IMPORT, Action.REPAIR, Action.REFUSE], ("110107", "Import", "C")),
     **dict.fromkeys(
-        [Action.PREDICT, Action.ADAPT, Action.SWITCH_MODEL, Action.SET_BASELINE],
+        [Action.PREDICT, Action.ADAPT, Action.SWITCH_MODEL, Action.SET_BASELINE, Action.SET_ASIDE, Action.RECOVER],
         ("110100", "Application Activity", "E"),
     ),
     Action.QUERY: ("110112", "Query", "E"),
@@ -61,7 +62,7 @@ _FHIR_TYPES = {
 def export(log: AuditLog, reader: str, format: Format, where: Filter, identified: bool = False) -> Iterator[bytes]:
     """The export is logged by this call, before any of it is read."""
     detail = LogExport(format=format, identified=identified, filtered=sorted(where.chosen))
-    own = log.append(Entry(reader, Action.EXPORT_LOG, detail=detail, private=where.chosen))
+    own = log.append(Entry(reader, Action.EXPORT_LOG, detail=detail, private=log.safe_to_keep(where.chosen)))
     if not identified:
         own.pop("text", None)
     records = log.identified_records(where) if identified else log.records(where)

@@ -3,7 +3,8 @@
 import hmac
 import json
 import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from heapq import merge
 from itertools import groupby
@@ -15,14 +16,19 @@ import sqlalchemy as sa
 
 from core.audit.details import Action, Checkpoint, Detail, Export
 from core.audit.events import Entry, Event, Filter, Record, canonical, digest, event_hash, parse
+from core.errors import Damaged
 from core.store import schema
 from core.store.database import Database, Query, Row
 from core.store.schema import events, private_texts
+from core.store.upgrading import upgrading
 
 PAGE_SIZE = 50
 _CHUNK = 1000
 _SEQ = itemgetter("seq")
 _HEAD = sa.select(events.c.seq, events.c.hash).order_by(events.c.seq.desc()).limit(1)
+_LAST_STEP_TIME = (
+    sa.select(events.c.time).where(events.c.reading == sa.bindparam("reading")).order_by(events.c.seq.desc()).limit(1)
+)
 _WITH_TEXT = sa.select(events, private_texts.c.body).outerjoin(private_texts, private_texts.c.seq == events.c.seq)
 # A query in sequence order that went through the time index would sort the whole date range.
 _UNINDEXED_TIME = events.c.time.concat("")
@@ -39,6 +45,20 @@ def _to_record(row: Row) -> Record:
         return {**columns, "unreadable": str(detail)}
 
 
+def _time_of(connection: sa.Connection, entry: Entry) -> str:
+    """Now, but never before the reading's last step: a clock that is set back must not date an addendum early."""
+    now = datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+    last = connection.scalar(_LAST_STEP_TIME, {"reading": entry.reading}) if entry.reading else None
+    return max(now, last or "")
+
+
+def _readable(rows: Iterable[Row]) -> Iterator[Event[Detail]]:
+    """A damaged event must not stop the counting of the others. Verification names it."""
+    for row in rows:
+        with suppress(Damaged):
+            yield parse(_to_record(row))
+
+
 class AuditLog:
     def __init__(self, database: Database, connection: sa.Connection | None = None) -> None:
         """Give the connection of a migration that has not committed yet."""
@@ -50,7 +70,10 @@ class AuditLog:
 
     @classmethod
     def open(cls, folder: Path, url: str | None = None, create: bool = True) -> Self:
-        return cls(Database.open(folder, url, create).migrate())
+        """An earlier format is upgraded."""
+        database = Database.open(folder, url, create)
+        with upgrading(database, folder) as connection:
+            return cls(database, connection)
 
     @classmethod
     def inspect(cls, folder: Path, url: str | None = None) -> Self:
@@ -77,7 +100,7 @@ class AuditLog:
             detail["checkpoint"] = head.model_dump()
         columns = {
             "seq": head.count + 1,
-            "time": datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z"),
+            "time": _time_of(connection, entry),
             "reader": entry.reader,
             "action": str(entry.action),
             "study": entry.study,
@@ -109,6 +132,20 @@ class AuditLog:
             while name := connection.scalar(sa.select(sa.func.min(events.c.reader)).where(events.c.reader > name)):
                 found += [name] if name.casefold() == reader.casefold() else []
         return sorted(set(found[1:] or found))
+
+    def safe_to_keep(self, searched: Mapping[str, str]) -> dict[str, str]:
+        """The fields of a search that can be logged. What names nothing in the log may be a patient's name."""
+
+        def is_known(field: str, value: str) -> bool:
+            if field not in ("reader", "study", "reading"):
+                return field in ("action", "since", "until")
+            return bool(
+                self.database.fetch(
+                    self._matching(sa.select(events.c.seq), Filter.model_validate({field: value})).limit(1)
+                )
+            )
+
+        return {field: value for field, value in searched.items() if is_known(field, value)}
 
     def _matching(self, query: Query, where: Filter, time: sa.ColumnElement[str] = _UNINDEXED_TIME) -> Query:
         for name in ("reader", "study", "reading", "action"):
@@ -149,7 +186,7 @@ class AuditLog:
 
     def _of_actions(self, actions: Collection[Action], which: sa.ColumnElement[bool]) -> list[Event[Detail]]:
         query = sa.select(events).where(which, _UNINDEXED_ACTION.in_(list(actions))).order_by(events.c.seq)
-        return [parse(_to_record(row)) for row in self.database.fetch(query)]
+        return list(_readable(self.database.fetch(query)))
 
     def events_of(self, studies: Collection[str], actions: Collection[Action]) -> list[Event[Detail]]:
         return self._of_actions(actions, events.c.study.in_(list(studies)))

@@ -1,6 +1,7 @@
 """Show an auditor the free text of one event."""
 
 from core.audit.details import Action, Reveal
+from core.audit.erasure import erased_by
 from core.audit.events import Entry, Record, canonical, digest
 from core.audit.log import AuditLog
 from core.audit.verify import Tampered
@@ -18,6 +19,8 @@ def reveal_text(log: AuditLog, reader: str, seq: int) -> dict[str, str]:
     record = find_record(log, seq)
     if not record["private"]:
         raise HilumError(f"Event {seq} has no reason or text.")
+    if "text" not in record and (erasure := erased_by(log, seq)):
+        raise HilumError(f"The text of event {seq} was erased by event {erasure}.")
     if digest(canonical(record.get("text"))) != record["private"]:
         raise Tampered(f"The text of event {seq} was changed or removed.")
     log.append(Entry(reader, Action.REVEAL, record["study"], detail=Reveal(event=seq)))

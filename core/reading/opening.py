@@ -9,6 +9,7 @@ from core.reading.folder_format_1 import adopt_folder, delete_adopted_folder
 from core.store.database import Database
 from core.store.folder import claim_folder
 from core.store.scratch import Scratch
+from core.store.upgrading import upgrading
 from core.studies.archive import Archive
 
 
@@ -17,7 +18,7 @@ def open_archive(folder: Path, url: str | None = None, create: bool = True) -> A
     with ExitStack() as on_failure:
         database = Database.open(folder, url, create)
         on_failure.callback(database.close)
-        with database.migrating() as connection:
+        with upgrading(database, folder) as connection:
             log = AuditLog(database, connection)
             claim_folder(connection, make_private_folder(folder), log.id, shared=bool(url))
             archive = Archive(log, folder, Scratch(folder))

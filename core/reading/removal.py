@@ -2,7 +2,8 @@
 
 import sqlalchemy as sa
 
-from core.audit.details import Action, Images, Pairing
+from core.audit.details import Action, Pairing, Removal
+from core.audit.erasure import erase_texts, searches_for, texts_of_study
 from core.audit.events import Entry
 from core.documents import Document
 from core.errors import HilumError, Stale
@@ -41,23 +42,38 @@ def _require_warned(connection: sa.Connection, reader: str, study_id: str, warne
         raise Stale(f"Nothing was changed, because you were not warned of the work of {', '.join(sorted(others))}.")
 
 
+def _searches_for(connection: sa.Connection, study: StoredStudy) -> list[int]:
+    """Those for its patient stay while the patient has another study."""
+    headers = [film.header for film in study.films]
+    identifiers = {tag for header in headers for tag in (header.accession, header.study_uid)}
+    if study.others:
+        return searches_for(connection, identifiers, "")
+    return searches_for(connection, identifiers | {study.header.patient_id}, study.header.patient_name)
+
+
 def remove_study(archive: Archive, reader: str, study_id: str, warned: WorkAtStake) -> str:
-    """Delete the images. Unless someone has signed, the patient's details and all drafts go too.
+    """Delete the images. Unless someone has signed, the patient's details, all drafts and its events' text go too.
 
     Returns what keeps the files from being deleted at once, if anything does. The study is removed either way.
     """
+    with archive.database.reading() as connection:  # this reads many events, so not under the write lock
+        study = load_studies(connection, [study_id]).get(study_id)
+        searches = _searches_for(connection, study) if study and not study.signed else []
     with archive.database.writing() as connection:
         study = load_studies(connection, [study_id]).get(study_id)
         if study is None or study.removed:
             return ""
         _require_warned(connection, reader, study_id, warned)
-        archive.log.append_in(connection, Entry(reader, Action.REMOVE, study_id, detail=Images(images=study.hashes)))
+        erased = []
         if study.signed:
             released = (film.model_copy(update={"held": False}) for film in study.films)
             save_study(connection, archive.log, study.with_films(released))
         else:
             delete_study(connection, study_id)
-        archive.discard(connection, study.hashes)
+            erased = sorted({*searches, *texts_of_study(connection, study_id)})
+        removal = Removal(images=study.stored_hashes, erased=erased)
+        erase_texts(archive.log, connection, Entry(reader, Action.REMOVE, study_id, detail=removal))
+        archive.discard(connection, study.stored_hashes)
     return archive.purge()
 
 

@@ -2,14 +2,16 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from core.audit.details import Action
-from core.errors import Gone, HilumError
+from core.audit.history import LATEST_STEP_BACK
+from core.audit.log import AuditLog
+from core.errors import Gone, HilumError, Unavailable
 from core.imaging.files import File, Problem
 from core.model.model import Model
 from core.reading.editor import ReadingEditor
@@ -17,6 +19,7 @@ from core.reading.models import Models
 from core.reading.open_reading import SigningHook
 from core.reading.opening import open_archive
 from core.reading.state import Reading
+from core.store.database import SILENCE_SECONDS
 from core.store.schema import events, readings
 from core.studies.background import Background
 from core.studies.intake import Intake, take_in
@@ -26,13 +29,25 @@ from core.studies.triage import TriageQueue
 from core.workers import Workers
 
 _LAST_EVENT = sa.select(sa.func.max(events.c.seq)).where(events.c.reading == readings.c.id).scalar_subquery()
-_OWN_READING = sa.select(readings.c.id, _LAST_EVENT).where(
+_OWN_READING = sa.select(readings.c.id, _LAST_EVENT, LATEST_STEP_BACK).where(
     readings.c.study == sa.bindparam("study"), readings.c.reader == sa.bindparam("reader"), readings.c.current
 )
 
 
-def _unread(reading_id: str, study_id: str, reader: str) -> tuple[Reading, threading.Lock]:
-    return Reading(reading_id, study_id, reader), threading.Lock()
+class _Replayed:
+    """A reading as far as this server has replayed it."""
+
+    def __init__(self, reading_id: str, study_id: str, reader: str, _history: str | None) -> None:
+        """`_history` is only part of the cache's key."""
+        self.reading, self.lock = Reading(reading_id, study_id, reader), threading.Lock()
+
+    def up_to(self, log: AuditLog, last_seq: int | None) -> Reading:
+        reading = self.reading
+        if reading.last_seq > (last_seq or 0):  # the database may have lost what this server has seen
+            reading = self.reading = Reading(reading.id, reading.study, reading.reader)
+        if reading.last_seq != last_seq:
+            reading.catch_up(log)
+        return reading
 
 
 class ReadingRoom:
@@ -40,12 +55,13 @@ class ReadingRoom:
         self.model, self.folder, self.demo = model, folder, demo
         self.archive = open_archive(folder, database)
         self.log, self.database = self.archive.log, self.archive.database
+        self.database.silence_seconds = SILENCE_SECONDS
         self.models = Models(model, folder)
         self.triage = TriageQueue(self.archive, model)
         self.workers = Workers()
         self.background = Background(self.triage, self.workers)
         # Only a cache: the database decides between two writers, also when they hold different locks.
-        self._replayed = lru_cache(maxsize=64)(_unread)
+        self._replayed = lru_cache(maxsize=64)(_Replayed)
         self._priors = lru_cache(maxsize=64)(self._find_priors)
         self.when_signed: list[SigningHook] = []  # called in the transaction of each signature and addendum
 
@@ -58,9 +74,15 @@ class ReadingRoom:
             return take_in(self.archive, reader, found, anonymous=self.demo, as_prior=as_prior)
         finally:
             self.background.wake()
+            self._witness()
 
-    def _find_priors(self, study_id: str, _version: int, _others: int) -> list[Prior]:
-        """The numbers are only part of the cache's key."""
+    def _witness(self) -> None:
+        """At once after what is hardest to lose, and without failing a step that has been committed."""
+        with suppress(Unavailable, OSError):
+            self.archive.witness()
+
+    def _find_priors(self, study_id: str, _version: int, _others: int, _history: str | None) -> list[Prior]:
+        """All but the id are only part of the cache's key."""
         with self.database.reading() as connection:
             return find_priors(connection, get_study(connection, study_id))
 
@@ -81,12 +103,18 @@ class ReadingRoom:
         with self.database.reading() as connection:
             study = get_study(connection, study_id)
             own = connection.execute(_OWN_READING, {"study": study_id, "reader": reader}).first()
-        reading_id, last_seq = own or (self.log.pseudonym("R", reader, study_id), None)
-        priors = self._priors(study_id, study.version, study.others) if study.others else []
-        reading, lock = self._replayed(reading_id, study_id, reader)
-        with lock:
-            if reading.last_seq != last_seq:
-                reading.catch_up(self.log)
+            if own:
+                reading_id, last_seq, history = own
+            else:
+                reading_id, last_seq = self.log.pseudonym("R", reader, study_id), None
+                history = connection.scalar(sa.select(LATEST_STEP_BACK))
+        priors = self._priors(study_id, study.version, study.others, history) if study.others else []
+        replayed = self._replayed(reading_id, study_id, reader, history)
+        with replayed.lock:
+            reading = replayed.up_to(self.log, last_seq)
             if study.removed and not reading.signature:
                 raise Gone("That study is no longer on the worklist.")
+            versions = bool(reading.signature) + len(reading.addenda)
             yield ReadingEditor(self.archive, self.models, study, reading, priors, self.when_signed, revision)
+        if bool(reading.signature) + len(reading.addenda) > versions:
+            self._witness()

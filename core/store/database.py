@@ -1,46 +1,38 @@
 """Connect to SQLite or PostgreSQL, take the write lock, and migrate."""
 
 import os
-from collections.abc import Iterator, Sequence
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
-from core.errors import Damaged, HilumError, Unavailable
-from core.folders import make_private_folder
-from core.store.schema import WITH_NAMES
+from core.errors import HilumError, Unavailable
+from core.folders import RESTORING, make_private_folder
+from core.store import scrub
+from core.store.disk import Reserve, is_full
+from core.store.films import FilmFiles
 
 Query = sa.Select[*tuple[Any, ...]]
 Row = sa.Row[*tuple[Any, ...]]
 FILE_NAME = "audit.db"
 LOCK_WAIT_SECONDS = 10
+SILENCE_SECONDS = LOCK_WAIT_SECONDS + 5
 _MIGRATIONS = Path(__file__).with_name("migrations")
 REVISION = max(path.name[:4] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
 _POSTGRESQL_LOCK = 0x48494C55
 # macOS syncs fully only when asked, and without secure_delete a deleted name stays in the file.
 _PRAGMAS = ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON", "foreign_keys = ON", "temp_store = MEMORY")
+_LENIENT_TEXT = partial(str, encoding="utf-8", errors="replace")  # so that verification can name a damaged event
 
 
 def sqlite_url(path: Path) -> sa.URL:
     return sa.URL.create("sqlite", database=str(path))
-
-
-def _postgresql_engine(url: sa.URL) -> sa.Engine:
-    try:
-        # A writer must see what the last holder of the lock committed, whatever the server's default isolation.
-        return sa.create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            isolation_level="READ COMMITTED",
-            client_encoding="utf8",
-            pool_pre_ping=True,
-            max_overflow=40,
-            hide_parameters=True,
-        )
-    except ImportError as error:
-        raise HilumError('PostgreSQL needs its driver: pip install "psycopg[binary]"') from error
 
 
 def _sqlite_engine(path: Path, create: bool) -> sa.Engine:
@@ -52,7 +44,8 @@ def _sqlite_engine(path: Path, create: bool) -> sa.Engine:
         except OSError as error:
             raise HilumError(f"{path} cannot be created: {error.strerror}.") from error
     url = sqlite_url(path)
-    if not os.access(path.parent, os.W_OK) and not path.with_name(f"{path.name}-wal").exists():
+    unwritable = not os.access(path.parent, os.W_OK) or (not create and is_full(path.parent))
+    if unwritable and not path.with_name(f"{path.name}-wal").exists():
         # SQLite would otherwise need to create its write-ahead files even to read.
         url = sa.URL.create("sqlite", database=path.resolve().as_uri(), query={"immutable": "1", "uri": "true"})
     engine = sa.create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS}, max_overflow=40, hide_parameters=True)
@@ -60,19 +53,23 @@ def _sqlite_engine(path: Path, create: bool) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
         connection.isolation_level = None  # `writing` starts transactions itself
+        connection.text_factory = _LENIENT_TEXT
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine
 
 
-@contextmanager
-def _reporting(failure: str) -> Iterator[None]:
-    try:
-        yield
-    except SQLAlchemyError as error:
-        cause = str(getattr(error, "orig", None) or type(error).__name__).splitlines()[0]
-        raise Unavailable(failure.format(cause=cause)) from error
+def _require_whole(folder: Path, has_own_database: bool) -> None:
+    """A folder that is half there must not become a new, empty site."""
+    if (folder / RESTORING).exists():
+        raise HilumError(
+            f"A restore into {folder} has not finished. If it was stopped, empty the folder and restore again."
+        )
+    if has_own_database and not (folder / FILE_NAME).exists() and FilmFiles(folder).hashes():
+        raise HilumError(
+            f"{folder} has films but no {FILE_NAME}. Give its --database, or restore a backup into a new folder."
+        )
 
 
 class Database:
@@ -84,26 +81,55 @@ class Database:
         except (ArgumentError, ValueError) as error:
             raise HilumError("The database URL is not valid. An example is postgresql://hilum@db/hilum.") from error
         self.is_sqlite = url.get_backend_name() == "sqlite"
+        # How long PostgreSQL may leave a query unanswered. A server sets it; a migration or a backup may take any time.
+        self.silence_seconds: float | None = None
+        self._file: Path | None = None
         if url.get_backend_name() in ("postgresql", "postgres"):
-            self.engine = _postgresql_engine(url)
+            self.engine = self._postgresql_engine(url)
         elif self.is_sqlite and url.database and url.database != ":memory:":
-            self.engine = _sqlite_engine(Path(url.database), create)
+            self._file = Path(url.database)
+            if create:
+                Reserve(self._file).release_if_full()
+            self.engine = _sqlite_engine(self._file, create)
         else:
             raise HilumError("The database must be a SQLite file or PostgreSQL.")
         if not create and self.revision() is None:
             self.close()
             raise HilumError("There is no audit log in that database. Check --database and --data-dir.")
 
+    def _postgresql_engine(self, url: sa.URL) -> sa.Engine:
+        try:
+            from core.store.postgresql import postgresql_engine
+        except ImportError as error:
+            raise HilumError('PostgreSQL needs its driver: pip install "psycopg[binary]"') from error
+        return postgresql_engine(url, lambda: self.silence_seconds)
+
     @classmethod
     def open(cls, folder: Path, url: str | None = None, create: bool = True) -> Self:
+        _require_whole(folder, has_own_database=not url)
         return cls(url or sqlite_url((make_private_folder(folder) if create else folder) / FILE_NAME), create)
 
     def close(self) -> None:
         self.engine.dispose()
 
+    @property
+    def is_read_only(self) -> bool:
+        """Known only of a SQLite file."""
+        return self._file is not None and ("immutable" in self.engine.url.query or not os.access(self._file, os.W_OK))
+
+    @contextmanager
+    def _reporting(self, failure: str) -> Iterator[None]:
+        try:
+            yield
+        except SQLAlchemyError as error:
+            cause = str(getattr(error, "orig", None) or type(error).__name__).splitlines()[0]
+            if self._file and is_full(self._file.parent):  # SQLite often calls that an I/O error
+                cause = "its disk is full"
+            raise Unavailable(failure.format(cause=cause)) from error
+
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        with _reporting("The database cannot be read ({cause})."), self.engine.connect() as connection:
+        with self._reporting("The database cannot be read ({cause})."), self.engine.connect() as connection:
             yield connection
 
     def fetch(self, query: Query) -> Sequence[Row]:
@@ -114,7 +140,9 @@ class Database:
     def writing(self) -> Iterator[sa.Connection]:
         """A transaction that is the only writer, across processes and servers."""
         failure = "The database cannot be written ({cause}), so nothing was changed."
-        with _reporting(failure), self.engine.begin() as connection:
+        if self._file:
+            Reserve(self._file).release_if_full()
+        with self._reporting(failure), self.engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
@@ -122,21 +150,29 @@ class Database:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_POSTGRESQL_LOCK})")
             yield connection
 
+    def check_writable(self) -> None:
+        """Raises Unavailable unless a write could begin now. A standby takes the lock, so one is also tried."""
+        with self.writing() as connection:
+            connection.exec_driver_sql("UPDATE log SET id = id WHERE 1 = 0")
+
+    def keep_reserve(self) -> None:
+        if self._file:
+            Reserve(self._file).keep()
+
     def revision(self) -> str | None:
         with self.reading() as connection:
-            if not sa.inspect(connection).has_table("alembic_version"):
-                return None
-            found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-        if found and found > REVISION:
-            raise HilumError("This database was written by a later release. Upgrade Hilum.")
-        return found
+            return _revision(connection)
 
     @contextmanager
-    def migrating(self) -> Iterator[sa.Connection]:
-        """A write transaction on the newest schema. What the block adds stands or falls with the migration."""
-        outdated = self.revision() != REVISION
+    def migrating(self, before_upgrade: Callable[[], None] = lambda: None) -> Iterator[sa.Connection]:
+        """A write transaction on the newest schema. What the block adds stands or falls with the migration.
+
+        `before_upgrade` is called under the write lock if the database holds data of an earlier format.
+        """
         with self.writing() as connection:
-            if outdated:
+            if (found := _revision(connection)) != REVISION:
+                if found:
+                    before_upgrade()
                 upgrade(connection)
             yield connection
         if self.is_sqlite:
@@ -148,41 +184,36 @@ class Database:
         with self.migrating():
             return self
 
-    def check_integrity(self) -> None:
-        """PostgreSQL checks its pages as it reads them. SQLite would answer from a damaged index without a word."""
-        if self.is_sqlite:
-            with self.reading() as connection:
-                verdict = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar_one()
-            if verdict != "ok":
-                raise Damaged(f"The database file is damaged ({verdict.splitlines()[-1]}). Restore a backup.")
+    def file_damage(self) -> str:
+        """What is wrong with a SQLite file, which would answer from a damaged index without a word, or nothing."""
+        if not self.is_sqlite:  # PostgreSQL checks its pages as it reads them
+            return ""
+        with self.reading() as connection:
+            found = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar_one()
+        return "" if found == "ok" else f"The database file is damaged ({found.splitlines()[-1]})."
+
+    def rebuild_indexes(self) -> None:
+        """Of a SQLite file, from its tables."""
+        with self.writing() as connection:
+            connection.exec_driver_sql("REINDEX")
 
     def erase_deleted(self) -> bool:
-        """Leave no trace of deleted patients in SQLite's files. False while a long read is using them.
-
-        secure_delete misses the copies that a row leaves when it moves between pages, so the tables are written anew.
-        """
-        if not self.is_sqlite:
+        """Leave no trace of deleted rows in SQLite's files. False while a long read is using them."""
+        if not self._file:
             return True
-        with self.reading() as connection:
-            try:
-                if not _empty_write_ahead_file(connection):
-                    return False
-                connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                for table in WITH_NAMES:
-                    connection.exec_driver_sql(f"CREATE TEMP TABLE kept AS SELECT * FROM {table.name}")
-                    connection.execute(table.delete())
-                    connection.exec_driver_sql(f"INSERT INTO {table.name} SELECT * FROM kept")
-                    connection.exec_driver_sql("DROP TABLE kept")
-                connection.commit()
-                return _empty_write_ahead_file(connection)
-            finally:
-                connection.invalidate()  # its settings must not return to the pool
+        ended = subprocess.run([sys.executable, "-I", "-S", scrub.__file__, self._file], capture_output=True)
+        if ended.returncode not in (0, scrub.BUSY):
+            raise Unavailable(f"The database file cannot be scrubbed (exit status {ended.returncode}).")
+        return ended.returncode == 0
 
 
-def _empty_write_ahead_file(connection: sa.Connection) -> bool:
-    connection.exec_driver_sql("PRAGMA busy_timeout = 1000")  # other writers wait as long as this does
-    return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    if found and found > REVISION:
+        raise HilumError("This database was written by a later release. Upgrade Hilum.")
+    return found
 
 
 def upgrade(connection: sa.Connection, revision: str = REVISION) -> None:

@@ -6,7 +6,7 @@ Files appear and disappear only under the database's write lock, so that no serv
 import hashlib
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -15,9 +15,11 @@ import sqlalchemy as sa
 
 from core.errors import Damaged
 from core.folders import create_private, sync_folder, synced
+from core.store.disk import require_room_for_films
 from core.store.schema import films
 
 FOLDER_NAME = "films"
+SET_ASIDE = "set-aside"
 SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
@@ -39,6 +41,7 @@ def stage(source: BinaryIO, scratch: Path) -> StagedFile:
         while chunk := source.read(2**20):
             digest.update(chunk)
             copy.write(chunk)
+    require_room_for_films(scratch)
     return StagedFile(path, digest.hexdigest())
 
 
@@ -46,9 +49,14 @@ def held_hashes(connection: sa.Connection) -> set[str]:
     return set(connection.scalars(sa.select(films.c.sha256).where(films.c.held)))
 
 
+def is_held(connection: sa.Connection, sha256: str) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().where(films.c.sha256 == sha256, films.c.held))))
+
+
 class FilmFiles:
     def __init__(self, data_folder: Path) -> None:
         self.folder = data_folder / FOLDER_NAME
+        self._aside = data_folder / SET_ASIDE
 
     def path(self, sha256: str) -> Path:
         if not SHA256.fullmatch(sha256):
@@ -82,11 +90,36 @@ class FilmFiles:
         """Of every file that is here, also where only a result computed from it is left."""
         return {path.name[:64] for path in self._entries()}
 
-    def delete_unheld(self, connection: sa.Connection, hashes: Iterable[str]) -> None:
-        for sha256 in hashes:
-            if not connection.scalar(sa.select(sa.exists().where(films.c.sha256 == sha256, films.c.held))):
-                for path in self.path(sha256).parent.glob(f"{sha256}*"):
-                    path.unlink(missing_ok=True)
+    def paths_of(self, sha256: str) -> list[Path]:
+        """The film, the PACS's copy of it, and what was computed from it."""
+        return list(self.path(sha256).parent.glob(f"{sha256}*"))
+
+    def set_aside_path(self, sha256: str) -> Path:
+        return self._aside / self.path(sha256).name
+
+    def set_aside_hashes(self) -> list[str]:
+        return sorted(path.name for path in self._aside.glob("*") if SHA256.fullmatch(path.name))
+
+    def set_aside(self, sha256: str) -> bool:
+        """Move a film out of the way, and delete all else under its hash, which can be had again.
+
+        False if the film itself was not there.
+        """
+        film = self.path(sha256)
+        if found := film.exists():
+            self._aside.mkdir(mode=0o700, exist_ok=True)
+            film.replace(self.set_aside_path(sha256))
+            sync_folder(self._aside)
+        for path in self.paths_of(sha256):
+            path.unlink(missing_ok=True)
+        return found
+
+    def take_back(self, sha256: str) -> None:
+        """Undo `set_aside`, unless the film has been loaded again."""
+        if self.is_whole(sha256):
+            self.set_aside_path(sha256).unlink(missing_ok=True)
+        elif self.set_aside_path(sha256).exists():
+            self.place(StagedFile(self.set_aside_path(sha256), sha256))
 
     def read_derived(self, sha256: str, kind: str) -> bytes | None:
         try:

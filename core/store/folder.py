@@ -1,4 +1,4 @@
-"""`folder.json` ties a data folder to its database. A start deletes films that no row names, so they must match."""
+"""`folder.json` ties a data folder to its database, so that neither is ever served with a stranger."""
 
 from pathlib import Path
 from typing import Literal

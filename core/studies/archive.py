@@ -8,13 +8,19 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from core.audit import history
+from core.audit.details import Action, Images
+from core.audit.events import SERVER, Entry
 from core.audit.log import AuditLog
 from core.errors import Damaged, HilumError, Unavailable
+from core.failures import log_failure, log_problem
 from core.imaging.files import File
 from core.imaging.radiograph import Radiograph, Refusal
-from core.store.films import FilmFiles, held_hashes
+from core.store.disk import require_room_for_films
+from core.store.films import FilmFiles, held_hashes, is_held
 from core.store.schema import discarded_films
 from core.store.scratch import Scratch
+from core.store.upgrading import delete_way_back, expire_way_back
 from core.studies.dropped import Recall, film_file
 from core.studies.study import StoredStudy, get_study
 
@@ -30,6 +36,8 @@ class Archive:
         self._decoded_lock, self._purging = threading.Lock(), threading.Lock()
 
     def close(self) -> None:
+        with suppress(HilumError):
+            history.witness(self.log, self.folder)
         self.scratch.close()
         self.log.close()
 
@@ -71,30 +79,76 @@ class Archive:
         try:
             if not (pending := [row.sha256 for row in self.database.fetch(sa.select(discarded_films))]):
                 return ""
-            with self.database.writing() as connection:
-                self.files.delete_unheld(connection, pending)
+            self._delete_unheld(pending)
+            for sha256 in pending:
+                self.files.set_aside_path(sha256).unlink(missing_ok=True)
+            delete_way_back(self.folder)
             if not self.database.erase_deleted():
                 return "the database is busy"
-            with self.database.writing() as connection:
-                self.files.delete_unheld(connection, pending)  # one may have been loaded and removed again meanwhile
-                connection.execute(discarded_films.delete().where(discarded_films.c.sha256.in_(pending)))
-        except OSError as error:
-            return str(error.strerror).lower()
-        except Unavailable:
-            return "the database is not available"
+            self._delete_unheld(pending, finished=True)  # one may have been loaded and removed again meanwhile
+        except (OSError, Unavailable) as error:
+            log_failure(error, "Erasing a removed study")
+            return str(error.strerror).lower() if isinstance(error, OSError) else "the database is not available"
         return ""
 
-    def delete_unheld(self, hashes: Iterable[str]) -> None:
-        """What cannot be deleted now is found by the next sweep."""
-        with suppress(HilumError, OSError), self.database.writing() as connection:
-            self.files.delete_unheld(connection, hashes)
+    def _delete_unheld(self, hashes: Iterable[str], finished: bool = False) -> None:
+        # Listed before the lock is taken, since a large archive's folders are long.
+        paths = {sha256: {self.files.path(sha256), *self.files.paths_of(sha256)} for sha256 in hashes}
+        with self.database.writing() as connection:
+            for sha256 in paths:
+                if not is_held(connection, sha256):
+                    for path in paths[sha256]:
+                        path.unlink(missing_ok=True)
+            if finished:
+                connection.execute(discarded_films.delete().where(discarded_films.c.sha256.in_(list(paths))))
 
-    def sweep(self) -> None:
-        """Delete what a killed process left: uploads in progress, and films that no row names."""
+    def delete_unheld(self, hashes: Iterable[str]) -> None:
+        """Take back films whose loading has just failed. What cannot be deleted now is set aside by the next sweep."""
+        with suppress(HilumError, OSError):
+            self._delete_unheld(hashes)
+
+    def require_ready(self) -> None:
+        """Raises Unavailable unless a film could be stored now."""
+        try:
+            require_room_for_films(self.folder)
+        except OSError as error:
+            raise Unavailable(f"The data folder cannot be used ({error.strerror}).") from error
+        self.database.check_writable()
+
+    def witness(self) -> None:
+        """Have the folder remember the newest event, and notice a database that has stepped back."""
+        if history.witness(self.log, self.folder):
+            self._set_aside_unnamed_films()
+
+    def _set_aside_unnamed_films(self) -> None:
+        """A killed upload leaves such a film, but so does a database that has lost rows. So none is deleted."""
         found = self.files.hashes()
         with self.database.reading() as connection:
             unnamed = found - held_hashes(connection)
-        self.delete_unheld(unnamed)
+        if not unnamed:
+            return
+        with self.database.writing() as connection:
+            unnamed -= set(connection.scalars(sa.select(discarded_films)))
+            moved = [each for each in sorted(unnamed) if not is_held(connection, each) and self.files.set_aside(each)]
+            if moved:
+                self.log.append_in(connection, Entry(SERVER, Action.SET_ASIDE, detail=Images(images=moved)))
+        if moved:
+            log_problem(f"{len(moved):,} films that the database does not name were set aside. Run `hilum recover`.")
+
+    def take_back_named_films(self) -> None:
+        """Those that were set aside and have a row again, because they were loaded or the right database is back."""
+        for sha256 in self.files.set_aside_hashes():
+            with self.database.writing() as connection:
+                if is_held(connection, sha256):
+                    self.files.take_back(sha256)
+
+    def sweep(self) -> None:
+        """Bring the folder in line with the database, and delete the uploads that a killed process left."""
+        self.witness()
+        self.take_back_named_films()
+        self._set_aside_unnamed_films()
         with self.database.writing():
             self.scratch.sweep()
         self.purge()
+        expire_way_back(self.folder)
+        self.database.keep_reserve()

@@ -24,7 +24,9 @@ class Background:
 
     def _tidy(self) -> bool:
         archive = self._queue.archive
+        archive.witness()
         archive.purge()
+        archive.database.keep_reserve()
         if time.monotonic() - self._swept > SWEEP_SECONDS:
             archive.sweep()
             self._swept = time.monotonic()

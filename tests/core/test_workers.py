@@ -28,7 +28,7 @@ def test_a_worker_that_fails_says_so_without_the_message_and_starts_again(crew, 
     worker = crew.start("triage", step, rest_seconds=0.05)
     assert again.wait(10)
     worker.stop()
-    assert seen[1] == f"It failed, and starts again: {type(error).__name__}."
+    assert seen[1] == f"failed ({type(error).__name__}), and starts again."
     assert worker.problem == ""
     assert worker.failures == 1
     assert f"The triage worker failed: {type(error).__name__}" in caplog.text

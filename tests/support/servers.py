@@ -30,6 +30,13 @@ def answer_of(reply):
     return reply.json()
 
 
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.05)
+
+
 @contextmanager
 def serving(served, **exposure):
     settings = Exposure(**{"port": 0, **exposure})

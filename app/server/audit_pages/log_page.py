@@ -185,7 +185,7 @@ class LogPage(AuditorPage):
     def _show(self, caller: Caller, where: Filter, starts: list[int]) -> Updates:
         log, start, forwards = caller.room.log, next(reversed(starts), None), bool(where.reading)
         detail = LogView(filtered=sorted(where.chosen), below=None if forwards else start)
-        log.append(Entry(caller.name, Action.VIEW_LOG, detail=detail, private=where.chosen))
+        log.append(Entry(caller.name, Action.VIEW_LOG, detail=detail, private=log.safe_to_keep(where.chosen)))
         records = log.page_after(where, start or 0) if forwards else log.page(where, start)
         last = records[-1]["seq"] if records else 0
         more = len(records) == PAGE_SIZE and (log.page_after(where, last) if forwards else log.page(where, last))

@@ -48,8 +48,11 @@ def answer(caller: Caller, message: object) -> str:
     try:
         return f'{{"result":{_run(caller, message)}}}'
     except HilumError as error:
+        if isinstance(error, Unavailable):
+            log_failure(error)
         failure = Failure.of(error)
     except OSError as error:
+        log_failure(error)
         failure = Failure.of(Unavailable(f"The data folder cannot be used ({error.strerror})."))
     except Exception as error:
         log_failure(error)

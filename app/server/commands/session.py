@@ -3,6 +3,7 @@
 from app.server.commands.intake import ProblemView
 from app.server.commands.registry import Caller, Id, Nothing, command
 from app.server.demo import DemoRoom
+from app.server.health import reader_notices
 from app.server.views.model import ModelView, model_view
 from core.access.accounts import Role
 from core.audit.details import Action
@@ -28,6 +29,10 @@ class Session(Document):
     problems: list[ProblemView]
 
 
+class Notices(Document):
+    notices: list[str]
+
+
 class WhichModel(Document):
     hash: Id
 
@@ -41,7 +46,7 @@ def start(caller: Caller, request: Start) -> Session:
     last = [record["study"] for record in room.log.page(Filter(reader=caller.name, action=Action.OPEN))[:1]]
     with room.database.reading() as connection:
         worklist = Worklist(connection, caller.name, Selection())
-        # In format 1 an id could pass to another patient, whom this reader has never opened.
+        # The log can name a study whose reading is gone, and only one that the reader still has is opened by itself.
         resumed = [entry for entry in worklist.entries(last) if entry.status is not Status.NEW]
         listed = worklist.entries(list(filter(None, [request.study, first]))) + resumed if reads else []
         settings = load_settings(connection, caller.name)
@@ -67,6 +72,11 @@ def stay(caller: Caller, request: Nothing) -> Nothing:
 def ping(caller: Caller, request: Nothing) -> Nothing:
     """Fails once the login has ended."""
     return Nothing()
+
+
+@command(Role.READER, deliberate=False)
+def notices(caller: Caller, request: Nothing) -> Notices:
+    return Notices(notices=reader_notices(caller.room))
 
 
 @command(Role.READER, deliberate=False)

@@ -8,6 +8,7 @@ import { button, fill, find, findAll, listen, oneAtATime } from "./dom.js";
 import { startKeys } from "./keys.js";
 import { startLayout } from "./layout.js";
 import { Lock } from "./lock.js";
+import { startNotices } from "./notices.js";
 import { call, connection } from "./server.js";
 import { Catalogue } from "./study.js";
 import { offerTour } from "./tour.js";
@@ -70,6 +71,6 @@ export async function start(element) {
     listen(find(page, "#logout button"), "click", () => lock.lock());
   }
   await worklist.workspace.open(session.study);
-  await Promise.all([worklist.refresh(), startPacs(page, worklist)]);
+  await Promise.all([worklist.refresh(), startPacs(page, worklist), startNotices(page)]);
   page.dataset.ready = "true";
 }

@@ -41,7 +41,8 @@ def test_a_read_only_folder_can_be_backed_up_and_restored(toy_room, hilum, freez
         assert (verify_log(copy), changed()) == (1, False)
 
 
-def test_a_read_only_folder_of_0_2_0_is_not_backed_up_without_its_films(hilum, freeze, tmp_path):
+def test_a_read_only_folder_of_the_oldest_format_is_backed_up_with_its_films(hilum, freeze, tmp_path):
     changed = freeze(folder := old_folder(1, tmp_path / "old"))
-    assert "Copy it whole" in hilum("backup", tmp_path / "whole", "--data-dir", folder)[2]
-    assert (hilum("audit", "backup", tmp_path / "copy.db", "--data-dir", folder)[0], changed()) == (0, False)
+    assert hilum("backup", tmp_path / "whole", "--data-dir", folder)[0] == 0
+    assert len(list(tmp_path.glob("whole/studies/*/study.json"))) == 3
+    assert not changed()

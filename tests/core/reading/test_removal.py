@@ -1,11 +1,8 @@
-import random
-import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-import sqlalchemy as sa
 from PIL import Image
 
 from core.errors import Gone, HilumError, Stale
@@ -16,7 +13,7 @@ from core.reading.removal import WorkAtStake, pair_studies, remove_study, work_a
 from core.reports.pdf import render_pdf
 from core.reports.report import export_report
 from core.reports.sr import render_sr
-from core.store import schema
+from tests.support.databases import everything_stored
 from tests.support.rooms import (
     actions,
     add_study,
@@ -36,12 +33,6 @@ def room(open_room, location):
     return open_room(location)
 
 
-def everything_stored(room):
-    rows = [room.database.fetch(sa.select(table)) for table in schema.metadata.sorted_tables]
-    files = [path.read_bytes() for path in room.folder.rglob("*") if path.is_file()]
-    return b"".join([repr([list(map(tuple, each)) for each in rows]).encode(), *files]).lower()
-
-
 def test_removing_an_unsigned_study_erases_its_patient_and_keeps_the_events(room, tmp_path):
     study = add_study(room, tmp_path / "Zzyzx.dcm", PatientName="Zzyzx^Ida", PatientID="ZZYZX-7")
     open_study(room, study).edit("effusion_sign", Setting.PRESENT, reason="Ida Zzyzx coughs")
@@ -52,26 +43,6 @@ def test_removing_an_unsigned_study_erases_its_patient_and_keeps_the_events(room
     assert (stored_files(room), actions(room)) == ([], ["import", "open", "predict", "edit", "remove"])
     with pytest.raises(Gone):
         open_study(room, study)
-
-
-def test_no_copy_of_a_removed_name_is_left_in_a_busy_database_file(toy_room, tmp_path):
-    """Drafts that grow move between pages, and about one in 200 leaves a copy that secure_delete does not reach."""
-    chance, study, kept = random.Random(0), add_study(toy_room, tmp_path / "a.dcm"), []
-    with toy_room.database.writing() as connection:
-        run = connection.exec_driver_sql
-        for number in range(3000):
-            kept.append(f"zzyzx{number}q")
-            run(
-                "INSERT INTO drafts (study, reader, revision, turn, text, tab) VALUES (?, ?, 0, 0, '0', '')",
-                (study, kept[-1]),
-            )
-            mine = "WHERE study = ? AND reader = ?"
-            run(f"UPDATE drafts SET tab = ? {mine}", ("x" * chance.randrange(400), study, chance.choice(kept[-30:])))
-            if chance.random() < 0.4:
-                run(f"DELETE FROM drafts {mine}", (study, kept.pop(chance.randrange(len(kept)))))
-    assert remove(toy_room, add_study(toy_room, tmp_path / "b.dcm")) == ""
-    stored = b"".join(path.read_bytes() for path in toy_room.folder.glob("audit.db*"))
-    assert set(re.findall(rb"zzyzx\d+q", stored)) == {name.encode() for name in kept}
 
 
 def test_erasing_waits_for_a_long_read_and_says_so(toy_room, tmp_path):

@@ -7,7 +7,9 @@ from contextlib import closing
 import pytest
 
 from core.access.logins import Logins
+from core.audit.events import Filter
 from core.audit.verify import verify_log
+from core.errors import HilumError
 from core.reading.models import keep_model
 from core.reading.replay import replay
 from core.reports.report import export_report
@@ -129,3 +131,52 @@ def test_verify_sees_a_database_copied_over_a_crashed_one(room, copy, hilum, tmp
     shutil.copy(copy / "audit.db", crashed)
     code, _, errors = hilum("audit", "verify", "--data-dir", crashed)
     assert (code, "damaged" in errors or "malformed" in errors) == (1, True)
+
+
+def flip_a_bit(folder, marker, bit):
+    content = bytearray((folder / "audit.db").read_bytes())
+    content[content.index(marker) + len(marker)] ^= bit
+    (folder / "audit.db").write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("marker", "bit", "named"),
+    [
+        (b'"model_diagnoses":{"', 1, "Event 3 was changed"),
+        (b'"model_diagnoses":{"', 128, "Event 3 was changed"),
+        (b'"impression":"', 1, "The text of event 4 was changed"),
+        (b"Zannpredic", 1, "Event 3 was changed"),  # in a column with an index
+    ],
+)
+def test_a_damaged_log_fails_its_backup_and_is_restored_only_by_a_logged_choice(
+    room, hilum, open_room, tmp_path, marker, bit, named
+):
+    room.close()
+    flip_a_bit(room.folder, marker, bit)
+    code, _, errors = hilum("backup", tmp_path / "copy", "--data-dir", room.folder)
+    assert code == 1
+    assert named in errors
+    new = ["--data-dir", tmp_path / "new"]
+    assert "--accept-damage" in hilum("restore", tmp_path / "copy", *new)[2]
+
+    code, _, errors = hilum("restore", tmp_path / "copy", "--accept-damage", *new)
+    assert code == 0
+    assert named in errors
+    restored = open_room(folder=tmp_path / "new")
+    assert named in " ".join(restored.log.page(Filter(action="restore"))[0]["damage"])
+    assert statuses(restored) == {"Signed": "signed", "Drafted": "new"}
+    code, _, errors = hilum("audit", "verify", *new)
+    assert code == 1
+    assert errors.endswith("accepted that.) Nothing else is wrong.\n")
+    assert hilum("backup", tmp_path / "later", *new)[0] == 0
+    assert hilum("restore", tmp_path / "later", "--data-dir", tmp_path / "newer")[0] == 0
+
+
+def test_a_half_restored_folder_is_not_served(copy, hilum, open_room, tmp_path, monkeypatch):
+    with monkeypatch.context() as killed, pytest.raises(ZeroDivisionError):
+        killed.setattr("core.audit.backup.move_entries", lambda *_, **__: 1 / 0)
+        hilum("restore", copy, "--data-dir", tmp_path / "new")
+    with pytest.raises(HilumError, match="has not finished"):
+        open_room(folder=tmp_path / "new")
+    assert hilum("restore", copy, "--data-dir", tmp_path / "new")[0] == 0
+    assert_whole(open_room(folder=tmp_path / "new"))

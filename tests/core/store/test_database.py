@@ -53,7 +53,7 @@ def test_a_read_only_folder_verifies_and_stays_as_it_is(toy_room, hilum, monkeyp
     assert toy_room.folder.stat().st_mtime_ns == before
 
 
-def test_a_start_sweeps_what_no_row_names_but_not_another_servers_upload(toy_room, open_room, tmp_path):
+def test_a_start_sets_aside_what_no_row_names_and_deletes_only_a_killed_upload(toy_room, open_room, tmp_path):
     add_study(toy_room, tmp_path / "a.dcm")
     kept, orphan = stored_files(toy_room), toy_room.archive.files.path("f" * 64)
     for path in (orphan, orphan.with_suffix(".cache"), toy_room.folder / "incoming" / "killed" / "upload"):
@@ -63,6 +63,7 @@ def test_a_start_sweeps_what_no_row_names_but_not_another_servers_upload(toy_roo
     with toy_room.archive.scratch.folder() as scratch:
         (scratch / "uploading").touch()
         assert stored_files(open_room()) == sorted([*kept, "uploading"])
+    assert toy_room.archive.files.set_aside_path("f" * 64).read_text() == "identified"
 
 
 def test_a_folder_and_a_database_that_do_not_match_are_refused(toy_room, open_room, database, tmp_path):
