@@ -75,7 +75,7 @@ def export(
         bool, Option("--identified", help="Add patient ids, UIDs and free text. This is logged.")
     ] = False,
     reader: str = "",
-    study: str = "",
+    study: Annotated[str, Option(help="A study of the log, or a patient id or accession number.")] = "",
     action: str = "",
     since: Day = None,
     until: Day = None,
@@ -148,7 +148,8 @@ def report(
         except ValidationError as error:
             raise explain_invalid("That period is not valid", error) from error
         with replacing(output) as file:
-            file.write(governance_report(log, os_user(), period, Catalogue.read(ASSETS / "catalogue.yaml")).encode())
+            catalogue = Catalogue.read(ASSETS / "catalogue.yaml")
+            file.write(governance_report(log, os_user(), period, catalogue, reads=True).encode())
     print(f"Wrote {output}, for {period.since} to {period.until}.")
 
 

@@ -58,9 +58,14 @@ def summary(overview: Overview) -> str:
         if agreement.too_few
         else f"Agreement: {in_words(agreement)} decided findings."
     )
-    behind = f" Still counting: the latest {overview.uncounted:,} events are not in these figures."
-    several = f" The drift verdict is that of the latest model, {overview.drift.model[:12]}."
-    return f"{counts} {verdict}{several * (len(overview.by_model) > 1)}{behind * (overview.uncounted > BATCH)}"
+    sentences = [counts, verdict]
+    if overview.withheld:
+        sentences.append(f"Left out, because you have yet to read them blind: {overview.withheld:,} of the studies.")
+    if len(overview.by_model) > 1:
+        sentences.append(f"The drift verdict is that of the latest model, {overview.drift.model[:12]}.")
+    if overview.uncounted > BATCH:
+        sentences.append(f"Still counting: the latest {overview.uncounted:,} events are not in these figures.")
+    return " ".join(sentences)
 
 
 def _shift_row(place: str, shift: Shift, names: Mapping[str, str]) -> list[str]:

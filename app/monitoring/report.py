@@ -37,11 +37,11 @@ def _section(section: Section, shown: Shown) -> Iterator[str]:
     yield from (_table(table, shown) for table in section.tables)
 
 
-def governance_report(log: AuditLog, reader: str, selection: Selection, catalogue: Catalogue) -> str:
-    """The export is logged, and the report names that event."""
+def governance_report(log: AuditLog, reader: str, selection: Selection, catalogue: Catalogue, reads: bool) -> str:
+    """The export is logged, and the report names that event. `reads` says that `reader` can also read studies."""
     record = log.append(Entry(reader, Action.EXPORT_MONITORING, detail=ReportExport(format="html")))
     tally_all(log)
-    shown = Shown(overview(log, selection), catalogue)
+    shown = Shown(overview(log, selection, reader if reads else None), catalogue)
     sections = [DRIFT, *(section for section in SECTIONS if section is not DRIFT)]
     texts = {
         "scope": findings.scope(shown.overview, shown.diagnoses),

@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 from app.monitoring import figures, findings
 from app.monitoring.figures import Groups, in_words
 from core.catalogue import Catalogue
+from core.errors import HilumError
 from core.monitoring.period import Overview
 from core.monitoring.rates import ENOUGH, Rate
 from core.monitoring.tally import ALL, BLIND_OUTCOMES, SIGN_OUTCOMES, SIGNED_OUTCOMES, Count, Tally
@@ -36,6 +37,11 @@ def sign_names(catalogue: Catalogue) -> Names:
 class Shown:
     overview: Overview
     catalogue: Catalogue
+
+    def __post_init__(self) -> None:
+        """An empty table must mean that nothing happened, and not that a word was mistyped."""
+        if self.subject not in self.diagnoses and self.subject not in self.overview.whole.subjects(Count.SCORED):
+            raise HilumError("There is no such diagnosis. Choose one from the list.")
 
     @property
     def subject(self) -> str:

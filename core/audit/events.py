@@ -69,9 +69,10 @@ class Filter(Document):
     action: Action | Literal[""] = ""
     since: date | None = None
     until: date | None = None
+    patient: list[str] | None = None  # the studies that a search for a patient found
 
     @property
-    def chosen(self) -> dict[str, str]:
+    def chosen(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)
 
 

@@ -10,6 +10,7 @@ from core.audit.details import Action, LogExport
 from core.audit.events import Entry, Filter, Record, canonical
 from core.audit.formats import Format
 from core.audit.log import AuditLog
+from core.audit.patients import resolved
 from core.spreadsheet import BYTE_ORDER_MARK, csv_line
 
 _CSV_COLUMNS = (
@@ -61,7 +62,9 @@ _FHIR_TYPES = {
 
 def export(log: AuditLog, reader: str, format: Format, where: Filter, identified: bool = False) -> Iterator[bytes]:
     """The export is logged by this call, before any of it is read."""
-    detail = LogExport(format=format, identified=identified, filtered=sorted(where.chosen))
+    where = resolved(log, where)
+    found: dict[str, Any] = {} if where.patient is None else {"found": where.patient}
+    detail = LogExport(format=format, identified=identified, filtered=sorted(where.chosen), **found)
     own = log.append(Entry(reader, Action.EXPORT_LOG, detail=detail, private=log.safe_to_keep(where.chosen)))
     if not identified:
         own.pop("text", None)
@@ -79,9 +82,22 @@ def _json_lines(events: Iterable[Record]) -> Iterator[str]:
     return (json.dumps(event, separators=(",", ":")) + "\n" for event in events)
 
 
+def _change_columns(event: Record) -> dict[str, str]:
+    """For a step that can change several things, such as a hint or an undo, each column lists them in one order."""
+    rows: list[dict[str, object]] = []
+    if isinstance(changes := event.get("changes"), dict):
+        rows = [{"concept": sign, "before": each["before"], "after": each["after"]} for sign, each in changes.items()]
+    if not rows and isinstance(marked := event.get("findings"), dict):
+        rows = [{"diagnosis": diagnosis, "after": state or "withdrawn"} for diagnosis, state in marked.items()]
+    if not rows or event.get("concept") or event.get("diagnosis"):
+        return {}
+    return {name: "; ".join("" if row[name] is None else str(row[name]) for row in rows) for name in rows[0]}
+
+
 def _csv(events: Iterable[Record]) -> Iterator[str]:
     yield BYTE_ORDER_MARK + csv_line([*_CSV_COLUMNS, "detail", "text", *_CHAIN_COLUMNS])
     for event in events:
+        event |= _change_columns(event)
         leading, hashes = ([event.pop(name, "") for name in names] for names in (_CSV_COLUMNS, _CHAIN_COLUMNS))
         text = "; ".join(f"{name}: {value}" for name, value in event.pop("text", {}).items() if name != "salt")
         detail = canonical({name: value for name, value in event.items() if value != ""})

@@ -151,6 +151,8 @@ class AuditLog:
         for name in ("reader", "study", "reading", "action"):
             if value := getattr(where, name).replace("\0", "\ufffd"):
                 query = query.where(events.c[name].in_(self._spellings(value) if name == "reader" else [value]))
+        if where.patient is not None:
+            query = query.where(events.c.study.in_(where.patient))
         if where.since:
             query = query.where(time >= f"{where.since}T00")
         return query.where(time <= f"{where.until}T24") if where.until else query

@@ -50,8 +50,12 @@ class StudyResult(NamedTuple):
     flagged: list[str] | None  # None where an older event does not say
     origin: str
 
-    def tally(self, amount: int = 1) -> tuple[Key, Tally]:
-        """What this study adds to the totals, and where."""
+    @property
+    def key(self) -> Key:
+        return Key(self.added[:7], self.model, Grouping.SCANNER, self.scanner)
+
+    def tally(self, amount: int) -> Tally:
+        """What this study adds to the totals, that many times."""
         tally = Tally()
         tally.add(Count.STUDIES, amount=amount)
         if not self.scores:
@@ -63,7 +67,7 @@ class StudyResult(NamedTuple):
                     tally.add(Count.FLAGS_KNOWN, subject, amount=amount)
             for subject in [*self.flagged, ALL] if self.flagged else []:
                 tally.add(Count.FLAGGED, subject, amount=amount)
-        return Key(self.added[:7], self.model, Grouping.SCANNER, self.scanner), tally
+        return tally
 
 
 class _Changes:
@@ -77,8 +81,7 @@ class _Changes:
         return {row.model: StudyResult(*row) for row in self.connection.execute(_OF_STUDY, {"study": study})}
 
     def _count(self, result: StudyResult, amount: int) -> None:
-        key, tally = result.tally(amount)
-        self.pending[key].counts.update(tally.counts)
+        self.pending[result.key].counts.update(result.tally(amount).counts)
 
     def drop(self, result: StudyResult) -> None:
         self._count(result, -1)

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 from core.audit.details import Action, Values
 from core.audit.log import AuditLog
 from core.documents import Document
+from core.monitoring.blind import keep_blind
 from core.monitoring.drift import LONGEST_BASELINE, WINDOWS, Drift, Shift, find_drift, find_worsening
 from core.monitoring.ledger import Grouping, Key, backlog
 from core.monitoring.rates import Rate
@@ -91,6 +92,7 @@ class Overview:
     cells: Mapping[Key, Tally]
     drift: DriftCheck
     uncounted: int  # events
+    withheld: int  # studies that the viewer has yet to read blind
 
     def _by(self, part: str, grouping: Grouping = Grouping.SCANNER) -> dict[str, Tally]:
         return _grouped(self.cells, part, grouping)
@@ -188,8 +190,10 @@ def period_tally(log: AuditLog, selection: Selection) -> Tally:
         return Tally.sum(_grouped(_cells(connection, selection), "grouping", Grouping.SCANNER).values())
 
 
-def overview(log: AuditLog, selection: Selection) -> Overview:
+def overview(log: AuditLog, selection: Selection, reader: str | None = None) -> Overview:
+    """`reader` is whoever will see it, if they can also read studies."""
     with log.database.reading() as connection:
         cells = _cells(connection, selection)
         drift = _check_drift(connection, selection, cells)
-    return Overview(selection, cells, drift, backlog(log))
+    cells, withheld = keep_blind(log, reader, cells) if reader else (cells, 0)
+    return Overview(selection, cells, drift, backlog(log), withheld)

@@ -91,8 +91,9 @@ def _in_words(error: Exception) -> str:
     return "Hilum met an internal error. The server's output says where."
 
 
-def _script(function: str) -> str:
-    return f"(value) => {_SCRIPT}.then((page) => page.{function}(value))"
+def script(function: str) -> str:
+    """A call of a function of auditor.js, for an event's `js`."""
+    return f"(...values) => {_SCRIPT}.then((page) => page.{function}(...values))"
 
 
 def _top_bar(current: str) -> str:
@@ -123,10 +124,13 @@ class AuditorPage:
             self._shown = gr.Textbox(visible=False)
             login = gr.Textbox(visible=False)
             greeted = self.blocks.load(self._greet, None, [self._shown, login], queue=False, api_visibility="private")
-            greeted.success(None, login, js=_script("start"))
+            greeted.success(None, login, js=script("start"))
+            # The part of the page's address after #, which keeps its choices over a reload, a link or a login.
+            self.address = gr.Textbox(visible=False)
             with gr.Column(elem_id="content"):
                 self.lay_out()
-            self.wire(greeted.success).then(None, js="() => { document.body.dataset.ready = 'true'; }")
+            addressed = greeted.success(None, None, self.address, js=script("address"))
+            self.wire(addressed.then).then(None, js="() => { document.body.dataset.ready = 'true'; }")
 
     def app(self) -> FastAPI:
         return mount(FastAPI(openapi_url=None), self.blocks, _theme())
@@ -141,9 +145,7 @@ class AuditorPage:
     def _greet(self, request: gr.Request) -> tuple[str, str]:
         caller = Caller.of(self.served, request.state)
         idle_seconds = None if caller.logins.token else caller.logins.idle_seconds
-        return caller.name, json.dumps(
-            {"name": caller.name, "reads": Role.READER in caller.login.roles, "idleSeconds": idle_seconds}
-        )
+        return caller.name, json.dumps({"name": caller.name, "reads": caller.reads, "idleSeconds": idle_seconds})
 
     def on(
         self,
@@ -151,24 +153,25 @@ class AuditorPage:
         handler: Callable[..., Updates],
         inputs: Sequence[Component],
         outputs: Sequence[Component],
-        picks_row: bool = False,
         **options: Any,
     ) -> Dependency:
-        """The handler gets the caller, then the table row that was picked if it asks for one, then the inputs."""
+        """The handler gets the caller, and then the inputs."""
 
         problem = gr.Textbox(visible=False)
 
-        def answer(request: gr.Request, event: gr.EventData, shown: str, *values: Any) -> Any:
+        def answer(request: gr.Request, shown: str, *values: Any) -> Any:
             try:
                 caller = Caller.of(self.served, request.state).admit(shown, Role.AUDITOR, deliberate=True)
-                return handler(caller, *([event.row_value] if picks_row else []), *values) | {problem: ""}
+                return handler(caller, *values) | {problem: ""}
             except Exception as error:
                 return {problem: _in_words(error)}
 
         settings = {"api_name": handler.__name__.strip("_"), "api_visibility": "private", "show_progress": "hidden"}
         asked = trigger(answer, [self._shown, *inputs], [*outputs, problem], queue=False, **settings | options)
-        asked.failure(None, js=_script("unanswered"))
-        return asked.success(None, problem, js=_script("answered"))
+        asked.failure(None, js=script("unanswered"))
+        if self.address in outputs:
+            asked.success(None, self.address, js=script("listed"))
+        return asked.success(None, problem, js=script("answered"))
 
     def on_download(
         self, button: gr.Button, address: Callable[..., str], inputs: Sequence[Component], afterwards: Updates
@@ -179,7 +182,7 @@ class AuditorPage:
         def prepare_download(caller: Caller, *values: Any) -> Updates:
             return {link: address(caller, *values)} | afterwards
 
-        self.on(button.click, prepare_download, inputs, [link, *afterwards]).then(None, link, link, js=_script("save"))
+        self.on(button.click, prepare_download, inputs, [link, *afterwards]).then(None, link, link, js=script("save"))
 
 
 def text_table(id: str, columns: list[str], **options: Any) -> gr.Dataframe:

@@ -1,24 +1,27 @@
 """The audit log: filter and page it, follow one reading, reveal a step's text, verify and export."""
 
+import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from functools import partial
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import gradio as gr
 from gradio.events import Dependency
+from pydantic import ValidationError
 
 from app.monitoring.figures import signs_chart
 from app.monitoring.sections import diagnosis_names, sign_names
-from app.server.audit_pages.frame import AuditorPage, Updates, text_table
+from app.server.audit_pages.frame import AuditorPage, Updates, script, text_table
 from app.server.commands.registry import Caller
 from core.audit.details import Action, LogView
 from core.audit.events import Entry, Filter, Record
 from core.audit.formats import Format
-from core.audit.log import PAGE_SIZE
+from core.audit.log import PAGE_SIZE, AuditLog
+from core.audit.patients import looks_at, resolved
 from core.audit.reveal import find_record, reveal_text
 from core.audit.summary import summarise
 from core.audit.verify import verify_log
@@ -38,6 +41,14 @@ _COLUMNS = {
 }
 _EXPORTS = {Format.CSV: "CSV", Format.JSONL: "JSON Lines", Format.FHIR: "FHIR"}
 _ANY = "Any"
+_FIELDS = ("reader", "study", "reading", "action", "since", "until")
+_NO_PATIENT = "**No study has that pseudonym, patient id or accession number.** An erased study has none."
+_LOOKS = {
+    Action.OPEN: "opened a study",
+    Action.VIEW_PRIOR: "opened one as a prior",
+    Action.FETCH_AHEAD: "had films fetched ahead, unseen",
+    Action.EXPORT_REPORT: "exported a report",
+}
 
 
 class Listing(Document):
@@ -54,7 +65,7 @@ def _day(text: str) -> date | None:
     raise HilumError(f"{text[:30]} is not a date. Write it as year-month-day, such as 2025-03-31.")
 
 
-def _filter(*fields: str | None) -> Filter:
+def _filter(caller: Caller, *fields: str | None) -> Filter:
     reader, study, reading, action, since, until = ((field or "").strip() for field in fields)
     days = {"since": _day(since), "until": _day(until)}
     where = Filter.model_validate(
@@ -62,7 +73,7 @@ def _filter(*fields: str | None) -> Filter:
     )
     if where.since and where.until and where.since > where.until:
         raise HilumError("The period ends before it begins.")
-    return where
+    return resolved(caller.room.log, where)
 
 
 def _event_number(text: str) -> int:
@@ -86,8 +97,16 @@ def _rows(caller: Caller, records: list[Record]) -> list[list[Any]]:
     ]
 
 
+def _looks(log: AuditLog, studies: list[str]) -> str:
+    lines = [
+        f"{look.reader} {_LOOKS[Action(look.action)]} (times: {look.times:,}, last: {look.last[:16].replace('T', ' ')})"
+        for look in (looks_at(log, studies) if studies else [])
+    ]
+    return "\n".join([*(lines or ["Nobody."]), f"Studies found: {len(studies):,}."])
+
+
 def _export_address(format: Format, caller: Caller, identified: bool, *fields: str) -> str:
-    query = {"where": _filter(*fields).model_dump_json(), "identified": identified, "reader": caller.name}
+    query = {"where": _filter(caller, *fields).model_dump_json(), "identified": identified, "reader": caller.name}
     return f"/hilum/export/{format}?{urlencode(query)}"
 
 
@@ -105,7 +124,7 @@ class LogPage(AuditorPage):
         with gr.Row(elem_classes="filters"):
             self.fields = [
                 box(label="Reader", elem_id="filter-reader"),
-                box(label="Study", elem_id="filter-study"),
+                box(label="Study, patient id or accession no.", min_width=220, elem_id="filter-study"),
                 box(label="Reading", elem_id="filter-reading"),
                 gr.Dropdown([_ANY, *sorted(map(str, Action))], label="Action", min_width=110, elem_id="filter-action"),
                 box(label="From (UTC day)", placeholder="YYYY-MM-DD", elem_id="filter-since"),
@@ -127,6 +146,14 @@ class LogPage(AuditorPage):
                 self._lay_out_side()
 
     def _lay_out_side(self) -> None:
+        self.looks = gr.Textbox(
+            label="Who has opened this patient's studies",
+            visible=False,
+            interactive=False,
+            lines=2,
+            max_lines=12,
+            elem_id="looks",
+        )
         with gr.Column(variant="panel"):
             with gr.Row(elem_classes="filters"):
                 self.number = gr.Textbox(
@@ -142,6 +169,7 @@ class LogPage(AuditorPage):
                 max_lines=10,
                 elem_id="revealed",
             )
+            self.revealed = gr.Textbox(visible=False)  # an event's number and its text
         with gr.Column(variant="panel"):
             gr.Markdown("**Export what the filter selects**")
             with gr.Row():
@@ -160,8 +188,8 @@ class LogPage(AuditorPage):
         self.chart = gr.Plot(show_label=False, elem_id="overruled")
 
     def wire(self, opened: Callable[..., Dependency]) -> Dependency:
-        listed = [self.listing, self.heading, self.table, self.back, self.onward]
-        picked = [self.number, self.text]
+        listed = [self.address, self.listing, self.heading, self.table, self.back, self.onward, self.looks]
+        picked = [self.number, self.revealed, self.text]
         typed = [field.submit for field in self.fields if isinstance(field, gr.Textbox)]
         self.on(
             partial(gr.on, [self.apply.click, *typed]), self._apply, self.fields, listed, trigger_mode="always_last"
@@ -169,9 +197,11 @@ class LogPage(AuditorPage):
         self.on(self.clear.click, self._clear, [], [*listed, *self.fields, *picked])
         self.on(self.onward.click, self._page_on, [self.listing], listed)
         self.on(self.back.click, self._page_back, [self.listing], listed)
-        self.on(self.table.select, self._pick, [], picked, picks_row=True, trigger_mode="always_last")
         self.on(self.follow.click, self._timeline, [self.number], [*listed, *self.fields])
-        self.on(self.reveal.click, self._reveal, [self.number], [self.text])
+        # The browser fills in the number and matches the text to it, so neither can lag behind a click.
+        revealed = self.on(self.reveal.click, self._reveal, [self.number], [self.revealed])
+        for changed in (revealed.then, self.number.change):
+            changed(None, [self.number, self.revealed], self.text, js=script("textOf"))
         self.verify.click(
             None, None, self.verdict, js="() => ({ __type__: 'update', value: 'Verifying…', visible: true })"
         )
@@ -180,32 +210,47 @@ class LogPage(AuditorPage):
             chosen = [self.identified, *self.fields]
             self.on_download(button, partial(_export_address, format), chosen, afterwards={self.identified: False})
         self.on(opened, self._draw_signs, [], [self.chart])
-        return self.on(opened, self._apply, self.fields, listed)
+        return self.on(opened, self._follow_link, [self.address], [*listed, *self.fields])
 
     def _show(self, caller: Caller, where: Filter, starts: list[int]) -> Updates:
         log, start, forwards = caller.room.log, next(reversed(starts), None), bool(where.reading)
+        kept = log.safe_to_keep(where.chosen)
         detail = LogView(filtered=sorted(where.chosen), below=None if forwards else start)
-        log.append(Entry(caller.name, Action.VIEW_LOG, detail=detail, private=log.safe_to_keep(where.chosen)))
+        if where.patient is not None:
+            detail = detail.model_copy(update={"found": where.patient})
+        log.append(Entry(caller.name, Action.VIEW_LOG, detail=detail, private=kept))
         records = log.page_after(where, start or 0) if forwards else log.page(where, start)
         last = records[-1]["seq"] if records else 0
         more = len(records) == PAGE_SIZE and (log.page_after(where, last) if forwards else log.page(where, last))
         heading = "Timeline of this reading, oldest first" if forwards else "Events, newest first"
+        nothing = _NO_PATIENT if where.patient == [] else "**No event matches**"
         return {
+            self.address: urlencode(kept | ({"study": " ".join(where.patient)} if where.patient else {})),
+            self.looks: gr.update(value=_looks(log, where.patient or []), visible=bool(where.patient)),
             self.listing: Listing(where=where, starts=starts, last=last).model_dump_json(),
-            self.heading: f"**{heading}**, page {len(starts) + 1}" if records else "**No event matches**",
+            self.heading: f"**{heading}**, page {len(starts) + 1}" if records else nothing,
             self.table: _rows(caller, records),
             self.back: gr.update(value="Earlier" if forwards else "Newer", interactive=bool(starts)),
             self.onward: gr.update(value="Later" if forwards else "Older", interactive=bool(more)),
         }
 
-    def _refilled(self, reading: str = "") -> Updates:
-        return dict(zip(self.fields, ["", "", reading, _ANY, "", ""], strict=True))
+    def _refilled(self, **values: str) -> Updates:
+        blank = {name: _ANY if name == "action" else "" for name in _FIELDS}
+        return {field: values.get(name, blank[name]) for field, name in zip(self.fields, _FIELDS, strict=True)}
+
+    def _follow_link(self, caller: Caller, address: str) -> Updates:
+        linked = {name: value for name, value in parse_qsl(address) if name in _FIELDS}
+        try:
+            where = _filter(caller, *map(linked.get, _FIELDS))
+        except (ValidationError, HilumError):  # a link that was cut
+            where, linked = Filter(), {}
+        return self._show(caller, where, []) | self._refilled(**linked)
 
     def _apply(self, caller: Caller, *fields: str) -> Updates:
-        return self._show(caller, _filter(*fields), [])
+        return self._show(caller, _filter(caller, *fields), [])
 
     def _clear(self, caller: Caller) -> Updates:
-        return self._show(caller, Filter(), []) | self._refilled() | {self.number: "", self.text: ""}
+        return self._show(caller, Filter(), []) | self._refilled() | {self.number: "", self.revealed: "", self.text: ""}
 
     def _page_on(self, caller: Caller, shown: str) -> Updates:
         listing = Listing.model_validate_json(shown)
@@ -215,18 +260,16 @@ class LogPage(AuditorPage):
         listing = Listing.model_validate_json(shown)
         return self._show(caller, listing.where, listing.starts[:-1])
 
-    def _pick(self, caller: Caller, row: list[Any]) -> Updates:
-        return {self.number: str(row[0]), self.text: ""}
-
     def _timeline(self, caller: Caller, number: str) -> Updates:
         record = find_record(caller.room.log, _event_number(number))
         if not record["reading"]:
             raise HilumError(f"Event {record['seq']} is not a step of a reading.")
-        return self._show(caller, Filter(reading=record["reading"]), []) | self._refilled(record["reading"])
+        return self._show(caller, Filter(reading=record["reading"]), []) | self._refilled(reading=record["reading"])
 
     def _reveal(self, caller: Caller, number: str) -> Updates:
         texts = reveal_text(caller.room.log, caller.name, _event_number(number))
-        return {self.text: "\n".join(f"{name.replace('_', ' ').capitalize()}: {text}" for name, text in texts.items())}
+        lines = [f"{name.replace('_', ' ').capitalize()}: {text}" for name, text in texts.items()]
+        return {self.revealed: json.dumps([number, "\n".join(lines)])}
 
     def _verify(self, caller: Caller) -> Updates:
         log = caller.room.log

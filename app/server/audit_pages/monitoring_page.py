@@ -1,12 +1,14 @@
 """Monitoring: is the model working here?"""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import gradio as gr
 from gradio.components import Component
 from gradio.events import Dependency
+from pydantic import ValidationError
 
 from app.monitoring import findings
 from app.monitoring.sections import DRIFT, SECTIONS, Section, Shown, diagnosis_names
@@ -70,13 +72,19 @@ class MonitoringPage(AuditorPage):
                 self.rebase = gr.Button("Begin a new baseline", scale=0, min_width=170, elem_id="new-baseline")
 
     def wire(self, opened: Callable[..., Dependency]) -> Dependency:
-        drawn = [self.headline, self.summary, self.baseline, *self.panels]
+        drawn = [self.address, self.headline, self.summary, self.baseline, *self.panels]
         chosen = partial(gr.on, [field.input for field in self.fields])
         self.on(chosen, self._choose, self.fields, drawn, trigger_mode="always_last")
         self.on(self.refresh.click, self._open, self.fields, [*drawn, *self.fields])
         self.on(self.rebase.click, self._rebase, [self.understood], [*drawn, *self.fields, self.understood])
         self.on_download(self.report, _report_address, self.fields, afterwards={})
-        return self.on(opened, self._open, self.fields, [*drawn, *self.fields])
+        return self.on(opened, self._follow_link, [self.address], [*drawn, *self.fields])
+
+    def _follow_link(self, caller: Caller, address: str) -> Updates:
+        linked = dict(parse_qsl(address))
+        with suppress(ValidationError, HilumError):  # a link from another site's log, or one that was cut
+            return self._open(caller, *map(linked.get, _FIELDS))
+        return self._open(caller)
 
     def _open(self, caller: Caller, *values: str | None) -> Updates:
         log = caller.room.log
@@ -106,9 +114,14 @@ class MonitoringPage(AuditorPage):
         return self._open(caller) | {self.understood: False}
 
     def _draw(self, caller: Caller, selection: Selection) -> Updates:
-        shown = Shown(overview(caller.room.log, selection), caller.room.model.catalogue)
+        log, found = caller.room.log, choices(caller.room.log)
+        for name, known in (("model", found.models), ("scanner", found.scanners)):
+            if getattr(selection, name) not in ("", *known):
+                raise HilumError(f"There is no such {name}. Choose one from the list.")
+        shown = Shown(overview(log, selection, caller.name if caller.reads else None), caller.room.model.catalogue)
         drift = shown.overview.drift
         return {
+            self.address: "" if selection == found.period() else urlencode(selection.model_dump(exclude_defaults=True)),
             self.headline: gr.update(
                 value=f"**{findings.drift_headline(drift)}**", elem_classes=["alarm"] * findings.has_warning(drift)
             ),

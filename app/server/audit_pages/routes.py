@@ -33,7 +33,7 @@ def add_audit_pages(app: FastAPI, served: Site) -> None:
             chosen = Selection.model_validate_json(selection)
         except ValidationError as error:
             raise explain_invalid("That period is not valid", error) from error
-        report = governance_report(caller.room.log, caller.name, chosen, caller.room.model.catalogue)
+        report = governance_report(caller.room.log, caller.name, chosen, caller.room.model.catalogue, caller.reads)
         name = f"hilum-monitoring-{chosen.since}-to-{chosen.until}.html"
         return HTMLResponse(report, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 

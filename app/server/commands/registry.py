@@ -52,6 +52,10 @@ class Caller:
     def name(self) -> str:
         return self.login.name
 
+    @property
+    def reads(self) -> bool:
+        return Role.READER in self.login.roles
+
     def admit(self, shown: str, role: Role | None, deliberate: bool) -> Self:
         """A browser's tabs share one cookie, so a tab that was left open must not act for whoever logged in next."""
         if shown != self.name:

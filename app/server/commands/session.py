@@ -39,7 +39,7 @@ class WhichModel(Document):
 
 @command(None)
 def start(caller: Caller, request: Start) -> Session:
-    served, room, reads = caller.served, caller.room, Role.READER in caller.login.roles
+    served, room, reads = caller.served, caller.room, caller.reads
     first, problems = (served.first_study, served.start_problems) if reads else (None, [])
     if reads:
         served.first_study, served.start_problems = None, []

@@ -158,6 +158,15 @@ def test_monitoring_warns_filters_and_exports_a_report(room, visit, tmp_path):
 
         choose(page, "choose-scanner", "Acme Upright 2, ROOM1")
         expect(page("#headline")).to_have_text("No drift from the site's baseline was found.")
+        expect(page.tab).to_have_url(re.compile("scanner=Acme"))
+        page.tab.reload()
+        page.charted()
+        expect(page("#choose-scanner input")).to_have_value("Acme Upright 2, ROOM1")
+        page("#choose-diagnosis input").fill("nodule")
+        page.keys("Enter")
+        refused(page, "no such diagnosis")
+        choose(page, "choose-diagnosis", "All diagnoses")
+        page.tab.get_by_role("tab", name="Drift").click()
         report = page.download("#export-report").rename(tmp_path / "report.html")
         page("#new-baseline").click()
         refused(page, "Tick the box first")
@@ -201,3 +210,63 @@ def test_the_login_and_the_main_job_behind_nginx(room, browser, visit, tmp_path)
             page.charted()
             assert [request for request in page.requests if not request.startswith((url, "blob:", "data:"))] == []
     assert "temporary file" not in (tmp_path / "errors").read_text()
+
+
+def test_an_auditor_finds_who_opened_a_patients_studies_and_keeps_the_filter(room, visit, tmp_path):
+    patient = {"PatientName": "Zzyzx^Ida", "PatientID": "QQ-4711"}
+    first = add_study(room, tmp_path / "a.dcm", AccessionNumber="QQ-ACC", **patient)
+    second = add_study(room, tmp_path / "b.dcm", **patient)
+    open_study(room, first, "ann")
+    open_study(room, second, "bob")
+    for number in range(20):
+        open_study(room, add_study(room, tmp_path / f"{number}.dcm", PatientID=f"P{number}"), "cy")
+    with serving(Site(room), ask_for_login=True) as url:
+        page = log_in_to_audit(visit(url, size=LAPTOP, wait=False))
+        scrolled = page("#events .virtual-table-viewport")
+        scrolled.evaluate("(table) => table.scrollTo(0, 500)")
+        page("#page-on").click()
+        expect(page("#log-title")).to_contain_text("page 2")
+        expect(scrolled).to_have_js_property("scrollTop", 0)
+
+        def search(typed):
+            page("#filter-study input").fill(typed)
+            page("#filter-study input").press("Enter")
+
+        search("Zzyzx")
+        expect(page("#log-title")).to_contain_text("No study has that")
+        for typed in ("qq-4711", "QQ-ACC"):
+            page("#clear").click()
+            expect(page("#looks")).to_be_hidden()
+            search(typed)
+            expect(page("#looks textarea")).to_have_value(re.compile(r"^bob opened.*\nann opened.*\nStudies found: 2"))
+        searches = [event for event in room.log.records(with_text=True) if "patient" in event.get("filtered", ())]
+        assert [event["found"] for event in searches] == [[], *[sorted([first, second])] * 2]
+        assert not re.search("zzyzx|qq-", json.dumps(searches) + page.tab.url, re.IGNORECASE)
+        exported = page.download("#export-jsonl").read_text().splitlines()
+        assert {json.loads(line)["study"] for line in exported} == {first, second, ""}
+
+        link = page.tab.url
+        page.tab.reload()
+        page.charted()
+        expect(page("#looks textarea")).to_have_value(re.compile("Studies found: 2"))
+        imports = column(page, "events", 3).filter(has_text="import")
+        imports.first.click()
+        page("#reveal").click()
+        expect(page("#revealed textarea")).to_have_value(re.compile("QQ-4711"))
+        page("#event-number input").fill("3")
+        expect(page("#revealed textarea")).to_have_value("")
+        # In one turn, so that no reply to the row's click could come first.
+        column(page, "events", 3).filter(has_text="open").first.evaluate(
+            """(cell) => {
+                cell.dispatchEvent(new MouseEvent("mousedown", { bubbles: true }));
+                document.querySelector("#timeline").click();
+            }"""
+        )
+        expect(page("#log-title")).to_contain_text("oldest first")
+        expect(column(page, "events", 2).first).to_have_text("bob")
+        column(page, "events", 2).first.click()
+        page.keys("ArrowDown")
+        expect(page("#event-number input")).to_have_value(column(page, "events", 0).nth(1).inner_text().strip())
+
+        colleague = log_in_to_audit(visit(link, wait=False))
+        expect(colleague("#looks textarea")).to_have_value(re.compile("Studies found: 2"))

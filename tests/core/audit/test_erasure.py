@@ -107,6 +107,6 @@ def test_a_name_typed_as_a_filter_is_never_stored(toy_room, hilum, tmp_path):
     add_study(toy_room, tmp_path / "a.dcm")
     typed = ["--study", "Zzyzx", "--reader", "Ann", "--identified", "--format", "jsonl"]
     own = json.loads(hilum("audit", "export", *typed, "--data-dir", toy_room.folder)[1])
-    assert own["filtered"] == ["reader", "study"]
+    assert own["filtered"] == ["patient", "reader"]
     assert own["text"]["reader"] == "Ann"
     assert left_of(toy_room) == []

@@ -19,8 +19,10 @@ from core.monitoring.period import Selection, choices, overview
 from core.monitoring.rates import Rate
 from core.monitoring.tally import ALL, BANDS, Count, Tally
 from core.reading.removal import WorkAtStake, pair_studies
+from core.reading.settings import ReaderSettings, change_settings
 from core.store.database import Database
 from core.store.schema import studies
+from core.studies.worklist import was_previewed
 from tests.support import scripted_site as site
 from tests.support.films import write
 from tests.support.old_folders import old_folder
@@ -122,6 +124,20 @@ def test_a_study_that_is_removed_and_loaded_again_counts_once(toy_room, tmp_path
             tally_all(toy_room.log)
         remove(toy_room, study.id)
     assert looked(toy_room.log).whole.get(Count.STUDIES) == 1
+
+
+@pytest.mark.parametrize("read_first", [True, False])
+def test_a_lone_studys_flags_are_either_withheld_or_end_its_blindness(toy_room, tmp_path, read_first):
+    with toy_room.database.writing() as connection:
+        change_settings(connection, "ann", ReaderSettings(read_first=read_first))
+    study = add_study(toy_room, tmp_path / "a.dcm", effusion=1)
+    triage_all(toy_room)
+    assert looked(toy_room.log).whole.get(Count.FLAGGED, "effusion") == 1
+    seen = overview(toy_room.log, choices(toy_room.log).period(), "ann")
+    with toy_room.database.reading() as connection:
+        assert was_previewed(connection, "ann", study) is not read_first
+    assert bool(seen.whole.counts) is not read_first
+    assert ("yet to read them blind: 1" in findings.summary(seen)) is read_first
 
 
 def test_a_pair_counts_as_one_study_and_a_fetched_prior_as_none(toy_room, tmp_path):
