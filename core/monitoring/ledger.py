@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from core.audit.details import Action, Detail, Pairing, Prediction, RefusedFile, Values
+from core.audit.details import Action, Detail, Pairing, Prediction, RecordChange, RefusedFile, Values
 from core.audit.events import Event
 from core.audit.log import AuditLog
 from core.monitoring.agreement import Signed, count_signatures, flags_shown
@@ -22,7 +22,7 @@ from core.studies.triage_results import Arrival, arrivals, note_triage  # noqa: 
 BATCH = 2000  # events
 _TRIAGE_BATCH = 200
 WHILE_ONE_WAITS = 10  # batches. After an upgrade the background does the rest
-_COUNTED = (Action.PREDICT, Action.REFUSE, Action.PAIR, Action.SIGN, Action.ADDENDUM)
+_COUNTED = (Action.PREDICT, Action.REFUSE, Action.PAIR, Action.SIGN, Action.ADDENDUM, Action.CORRECT_PATIENT)
 _OF_STUDY = sa.select(study_results).where(study_results.c.study == sa.bindparam("study"))
 
 
@@ -115,7 +115,7 @@ def _count_event(changes: _Changes, event: Event[Detail], arrival: Arrival) -> N
     match event.detail:
         case RefusedFile(code=code):
             changes.pending[Key(event.time[:7], "", Grouping.INTAKE, "")].add(Count.REFUSED_FILES, code or "other")
-        case Pairing(absorbed=absorbed):
+        case Pairing(absorbed=absorbed) | RecordChange(absorbed=absorbed):
             for result in changes.results(absorbed).values():
                 changes.drop(result)
         # For studies that were never triaged under this model, as in older logs.

@@ -1,4 +1,4 @@
-"""What some tests need from the machine. Elsewhere they skip with the reason; in CI they fail."""
+"""What some tests need from the machine. They skip with the reason, but fail in a CI that has ../shared."""
 
 import os
 import shutil
@@ -7,14 +7,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+SHARED = ROOT.parent / "shared"
 
 
 def unavailable(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    (pytest.fail if os.environ.get("CI") and SHARED.is_dir() else pytest.skip)(reason)
 
 
 def shared(*parts):
-    path = ROOT.parent.joinpath("shared", "data", *parts)
+    path = SHARED.joinpath("data", *parts)
     return path if path.exists() else unavailable(f"needs ../shared/data/{'/'.join(parts)}")
 
 

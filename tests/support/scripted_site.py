@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from core.monitoring.ledger import tally_all
 from core.store.monitoring_tables import study_results
 from tests.support.films import write
 from tests.support.needs import shared
@@ -103,5 +104,6 @@ def let_arrive(room, films, folder, **tags):
     studies = [load(room, as_dicom(film, folder, **tags)).studies[0].id for film in films]
     while room.triage.work():
         pass
+    tally_all(room.log)
     scores = {row.study: row.scores for row in room.database.fetch(study_results.select())}
     return [scores[study] for study in studies]

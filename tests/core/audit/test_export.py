@@ -8,7 +8,7 @@ from fhir.resources.R4B.bundle import Bundle
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.audit.details import DETAILS, Action, Images
+from core.audit.details import DETAILS, Action, Change, Images
 from core.audit.events import Entry, Filter
 from core.audit.export import export
 from core.audit.formats import Format
@@ -16,6 +16,7 @@ from core.audit.reveal import reveal_text
 from core.audit.verify import Tampered, verify_export
 from core.errors import HilumError
 from core.spreadsheet import csv_line
+from tests.support.events import edit_detail
 
 
 def exported(log, format, identified=False, **where):
@@ -44,6 +45,19 @@ def test_csv_is_for_excel(log):
     row = list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))[2]
     assert (row["concept"], row["before"], row["after"]) == ("pleural_fluid", "0.3", "1.0")
     assert row["text"] == "reason: =HYPERLINK(1);' +2 für Müller"
+
+
+def test_csv_lists_each_change_of_a_step_that_makes_several(log):
+    changes = {
+        "pleural_fluid": Change(setting="present", side="", before=0.25, after=1),
+        "pleural_line": Change(setting="absent", side="", before=None, after=0),
+    }
+    detail = edit_detail(0).model_copy(update={"changes": changes, "concept": "", "before": None, "after": None})
+    log.append(Entry("ann", Action.UNDO, "S-1", "R-1", detail))
+    row, _ = csv.DictReader(io.StringIO(exported(log, Format.CSV, action="undo").decode("utf-8-sig")))
+    assert row["concept"] == "pleural_fluid; pleural_line"
+    assert row["before"] == "0.25; "
+    assert row["after"] == "1.0; 0.0"
 
 
 @given(st.lists(st.text(" \t=+-@;,\"'a1"), min_size=2, max_size=4), st.sampled_from(",;"))
