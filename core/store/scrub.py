@@ -14,7 +14,8 @@ import os
 import sqlite3
 import sys
 import time
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,6 +23,7 @@ BUSY = 3  # the exit status while a long read still needs the old pages
 _TABLE_LEAF = 13  # any page that is not of a tree starts with a page number, whose first byte is far smaller
 _PAGES_PER_LOCK = 128
 _TRIES = 20
+_WAIT_SECONDS = 0.05  # for readers to finish. Other writers wait as long
 _YIELD_SECONDS = 0.03  # lets a writer that waits for the lock take it
 
 
@@ -46,24 +48,32 @@ def _pages_with_leftovers(path: Path) -> list[range]:
 
 
 def _connect(path: Path) -> "closing[sqlite3.Connection]":
-    return closing(sqlite3.connect(path, timeout=1, isolation_level=None))  # other writers wait as long as this does
+    return closing(sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None))
 
 
-def _empty_write_ahead_file(connection: sqlite3.Connection) -> None:
-    if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        raise Busy
-
-
-def _lock_with_every_page_in_the_file(connection: sqlite3.Connection, path: Path) -> None:
-    """Until the transaction ends, nothing else can then write to the file."""
-    write_ahead = path.with_name(f"{path.name}-wal")
+def _keep_trying(attempt: Callable[[], bool]) -> None:
     for _ in range(_TRIES):
-        _empty_write_ahead_file(connection)
-        connection.execute("BEGIN IMMEDIATE")
-        if not write_ahead.exists() or write_ahead.stat().st_size == 0:
-            return
-        connection.execute("ROLLBACK")
+        with suppress(sqlite3.OperationalError):  # a writer has the lock
+            if attempt():
+                return
+        time.sleep(_YIELD_SECONDS)
     raise Busy
+
+
+def _empty_write_ahead_file(connection: sqlite3.Connection) -> bool:
+    connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()  # most of the work, with no lock
+    return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+
+def _lock_with_every_page_in_the_file(connection: sqlite3.Connection, path: Path) -> bool:
+    """Until the transaction ends, nothing else can then write to the file."""
+    if not _empty_write_ahead_file(connection):
+        return False
+    connection.execute("BEGIN IMMEDIATE")
+    write_ahead = path.with_name(f"{path.name}-wal")
+    if write_ahead.exists() and write_ahead.stat().st_size:
+        connection.execute("ROLLBACK")
+    return connection.in_transaction
 
 
 def _zero(file: BinaryIO, page: range) -> None:
@@ -76,20 +86,20 @@ def _zero(file: BinaryIO, page: range) -> None:
 def _scrub_once(path: Path) -> bool:
     """Whether there was anything to overwrite."""
     with _connect(path) as connection:
-        _empty_write_ahead_file(connection)
+        _keep_trying(lambda: _empty_write_ahead_file(connection))
     if not (pages := _pages_with_leftovers(path)):
         return False
     with path.open("r+b", buffering=0) as file, _connect(path) as connection:
         for first in range(0, len(pages), _PAGES_PER_LOCK):
             time.sleep(_YIELD_SECONDS)
-            _lock_with_every_page_in_the_file(connection, path)
+            _keep_trying(lambda: _lock_with_every_page_in_the_file(connection, path))
             for page in pages[first : first + _PAGES_PER_LOCK]:
                 _zero(file, page)
             # A commit makes other connections forget their cached pages, which they would otherwise write back.
             connection.execute("PRAGMA user_version = 0")
             connection.execute("COMMIT")
         os.fsync(file.fileno())
-        _empty_write_ahead_file(connection)
+        _keep_trying(lambda: _empty_write_ahead_file(connection))
     return True
 
 

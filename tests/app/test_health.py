@@ -1,3 +1,4 @@
+import re
 import shutil
 import socket
 import subprocess
@@ -10,7 +11,9 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import pytest
 import sqlalchemy as sa
+from typer.main import get_command
 
+from app.cli import cli
 from app.server import health
 from app.server.site import Site
 from core.access.logins import Logins
@@ -20,7 +23,7 @@ from core.errors import Unavailable
 from core.store.pacs_tables import outbox
 from core.studies import background, triage
 from tests.support.databases import new_postgresql
-from tests.support.needs import ROOT
+from tests.support.needs import ROOT, program
 from tests.support.rooms import add_study, next_model, open_study, sign, worklist
 from tests.support.servers import Client, serving, wait_until
 
@@ -175,3 +178,15 @@ def test_no_acknowledged_film_is_lost_to_a_step_back_a_full_disk_or_a_killed_wor
     for told in ("has stepped back", "worker failed: SystemExit", "No space left on device"):
         assert told in ended.stderr
     assert "Zzyzx" not in ended.stderr
+
+
+def test_the_manuals_service_unit_is_valid_and_its_command_parses(tmp_path):
+    manual = (ROOT / "docs" / "running.md").read_text(encoding="utf-8")
+    (unit,) = re.findall(r"```ini\n(.*?)```", manual, re.DOTALL)
+    installed = "/opt/hilum/bin/hilum"
+    (tmp_path / "hilum.service").write_text(unit.replace(installed, sys.executable))
+    checked = subprocess.run([program("systemd-analyze"), "verify", tmp_path / "hilum.service"], capture_output=True)
+    assert checked.returncode == 0
+    assert b"hilum.service" not in checked.stderr  # it only warns of a setting that it does not know
+    name, *options = re.search(f"ExecStart={installed} (.*)", unit)[1].split()
+    assert get_command(cli).commands[name].make_context(name, options).params["no_browser"]
