@@ -209,7 +209,7 @@ words:
   except: except [for]|(apart|aside) from|other than|besides|save for
 
   # Headings. What stands under `other_heading` is not about this film.
-  heading: finding|impression|conclusion|findings and impression|report|result|opinion|summary|line and tube|tube and line|device
+  heading: finding|impression|correction|addendum|conclusion|findings and impression|report|result|opinion|summary|line and tube|tube and line|device
   other_heading: >
     indication|clinical (indication|history|information|detail|question)|history|hx|pmh|reason for (exam|examination|study)|
     reason|comparison|technique|exam|examination|recommendation|plan|question|differential [diagnosis]|ddx

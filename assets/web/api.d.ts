@@ -5,10 +5,11 @@ export type View = "frontal" | "lateral";
 export type Origin = "model" | "reader" | "inferred";
 export type Flag = "likely" | "possible";
 export type Setting = "present" | "absent" | "graded" | "cannot_assess" | "model";
+export type State = "present" | "possible" | "absent" | "cannot_assess";
 export type Scope = "current" | "unsigned" | "signed";
 export type Order = "added" | "urgency";
 export type Tier = "critical" | "urgent" | "routine" | "likely_normal";
-export type Section = "indication" | "technique" | "comparison" | "findings" | "impression";
+export type Section = "indication" | "technique" | "comparison" | "findings" | "impression" | "recommendation";
 export type Role = "reader" | "auditor";
 export type Status = "new" | "opened" | "signed" | "refused";
 /**
@@ -30,6 +31,10 @@ export interface Api {
       request: Listing;
       reply: Ahead;
     };
+    carry_over: {
+      request: CarryOver;
+      reply: StepReply;
+    };
     choose: {
       request: ReaderSettings;
       reply: ReaderSettings1;
@@ -42,6 +47,10 @@ export interface Api {
       request: Decide;
       reply: StepReply;
     };
+    declare_critical: {
+      request: DeclareCritical;
+      reply: StepReply;
+    };
     delete_measurement: {
       request: DeleteMeasurement;
       reply: StepReply;
@@ -49,6 +58,10 @@ export interface Api {
     demo: {
       request: Nothing;
       reply: DemoView;
+    };
+    describe: {
+      request: Describe;
+      reply: StepReply;
     };
     edit: {
       request: EditSign;
@@ -68,10 +81,6 @@ export interface Api {
     };
     first_read: {
       request: FirstRead;
-      reply: StepReply;
-    };
-    hint: {
-      request: Hint;
       reply: StepReply;
     };
     measure: {
@@ -142,16 +151,12 @@ export interface Api {
       request: Nothing;
       reply: Nothing;
     };
-    preview_hint: {
-      request: PreviewHint;
-      reply: HintPreview;
+    prior_findings: {
+      request: OfPrior;
+      reply: PriorFindings;
     };
     redo: {
       request: Step;
-      reply: StepReply;
-    };
-    redraft: {
-      request: Redraft;
       reply: StepReply;
     };
     remove: {
@@ -172,7 +177,7 @@ export interface Api {
     };
     save_draft: {
       request: SaveDraft;
-      reply: Draft;
+      reply: SavedDraft;
     };
     set_side: {
       request: SetSide;
@@ -206,6 +211,10 @@ export interface Api {
       request: Step;
       reply: StepReply;
     };
+    vocabulary: {
+      request: OfModel;
+      reply: VocabularyView;
+    };
     worklist: {
       request: ListPage;
       reply: WorklistReply;
@@ -229,10 +238,15 @@ export interface Addendum {
   revision: number;
   text: string;
   draft_revision?: number;
+  told?: Told | ("nobody" | "not_critical") | null;
+  unread_adds_nothing?: boolean;
+}
+export interface Told {
+  who: string;
+  when: string;
 }
 export interface StepReply {
   reading: ReadingView;
-  understood: HintLine[];
 }
 export interface ReadingView {
   study: string;
@@ -247,7 +261,9 @@ export interface ReadingView {
   films: FilmView[];
   priors: Prior[];
   measurements: Measurement[];
+  compared: string[];
   hidden: boolean;
+  blind: boolean;
   ticks: string[];
   result: ResultView | null;
   overruled: string;
@@ -257,11 +273,18 @@ export interface ReadingView {
   };
   can_undo: boolean;
   can_redo: boolean;
-  findings: {
+  findings: FindingView[];
+  sentences: SentenceView[];
+  answers: {
     [k: string]: boolean;
   };
   normal: boolean;
+  has_template: boolean;
+  declared_critical: boolean;
+  contradictions: string[];
   critical: string[];
+  maybe_critical: string[];
+  unread: string[];
   cautions: string[];
   sections: {
     [k: string]: SectionView;
@@ -327,7 +350,6 @@ export interface ResultView {
   warnings: {
     [k: string]: string;
   };
-  conflicts: string[];
 }
 export interface Outcome {
   signs: {
@@ -352,34 +374,54 @@ export interface Edit {
   side: "" | "left" | "right" | "bilateral";
   places: string[];
 }
+export interface FindingView {
+  finding: Finding;
+  label: string;
+  signs: string[];
+  critical: boolean;
+  retraction: string;
+}
+/**
+ * One sign in one state. Every word in it comes from the vocabulary, so it holds no free text.
+ */
+export interface Finding {
+  id: string;
+  state: State;
+  side: "" | "left" | "right" | "bilateral";
+  place: string;
+  size_mm: number | null;
+  severity: string;
+  age: "" | "acute" | "chronic" | "old";
+  change: "" | "new" | "better" | "same" | "worse" | "resolved";
+  multiple: boolean;
+  kind: string;
+  tip: string;
+  malpositioned: boolean;
+  likelihood: number | null;
+  source: "" | "template" | "findings" | "impression";
+}
+export interface SentenceView {
+  words: Words[];
+  taken: FindingView[];
+  cleared: string;
+  offered: FindingView[];
+  remark: string;
+}
+export interface Words {
+  text: string;
+  unknown: boolean;
+}
 export interface SectionView {
   revision: number;
   text: string;
   typed: boolean;
-  drafted: string;
-  outdated: boolean;
+  lines: string[];
 }
 export interface SignedView {
   by: string;
   when: string;
   has_sr: boolean;
   earlier: string[];
-}
-export interface HintLine {
-  words: HintWords[];
-  sets: string[];
-  remark: string;
-  suggestions: Suggestion[];
-}
-export interface HintWords {
-  text: string;
-  unknown: boolean;
-}
-export interface Suggestion {
-  label: string;
-  concept: string;
-  setting: Setting;
-  side: "" | "left" | "right" | "bilateral";
 }
 export interface Listing {
   scope?: Scope | null;
@@ -390,6 +432,31 @@ export interface Ahead {
   study: string | null;
   films: string[];
 }
+export interface CarryOver {
+  study: string;
+  revision: number;
+  finding: Finding1;
+  change: "" | "new" | "better" | "same" | "worse" | "resolved";
+}
+/**
+ * One sign in one state. Every word in it comes from the vocabulary, so it holds no free text.
+ */
+export interface Finding1 {
+  id: string;
+  state: State;
+  side?: "" | "left" | "right" | "bilateral";
+  place?: string;
+  size_mm?: number | null;
+  severity?: string;
+  age?: "" | "acute" | "chronic" | "old";
+  change?: "" | "new" | "better" | "same" | "worse" | "resolved";
+  multiple?: boolean;
+  kind?: string;
+  tip?: string;
+  malpositioned?: boolean;
+  likelihood?: number | null;
+  source?: "" | "template" | "findings" | "impression";
+}
 export interface ReaderSettings {
   read_first?: boolean;
   order?: Order;
@@ -397,6 +464,13 @@ export interface ReaderSettings {
   tier?: Tier | null;
   research?: boolean;
   appendix?: boolean;
+  macros?: {
+    /**
+     * This interface was referenced by `undefined`'s JSON-Schema definition
+     * via the `patternProperty` "^\w{1,30}$".
+     */
+    [k: string]: string;
+  };
   layout?: {
     [k: string]: boolean | number | string;
   };
@@ -409,6 +483,13 @@ export interface ReaderSettings1 {
   tier: Tier | null;
   research: boolean;
   appendix: boolean;
+  macros: {
+    /**
+     * This interface was referenced by `undefined`'s JSON-Schema definition
+     * via the `patternProperty` "^\w{1,30}$".
+     */
+    [k: string]: string;
+  };
   layout: {
     [k: string]: boolean | number | string;
   };
@@ -425,6 +506,11 @@ export interface Decide {
   revision: number;
   diagnosis: string;
   present: boolean | null;
+}
+export interface DeclareCritical {
+  study: string;
+  revision: number;
+  critical: boolean;
 }
 export interface DeleteMeasurement {
   study: string;
@@ -449,6 +535,12 @@ export interface DemoMiss {
   study: string;
   diagnosis: string;
   sign: string;
+}
+export interface Describe {
+  study: string;
+  revision: number;
+  old?: Finding1 | null;
+  new?: Finding1 | null;
 }
 export interface EditSign {
   study: string;
@@ -529,11 +621,6 @@ export interface FirstRead {
   study: string;
   revision: number;
   findings: string[];
-}
-export interface Hint {
-  study: string;
-  revision: number;
-  text: string;
 }
 export interface Measure {
   id: string;
@@ -733,17 +820,12 @@ export interface WorkAtStake {
   signed?: string[];
   unsigned?: string[];
 }
-export interface PreviewHint {
+export interface OfPrior {
   study: string;
-  text: string;
+  prior: string;
 }
-export interface HintPreview {
-  understood: HintLine[];
-}
-export interface Redraft {
-  study: string;
-  revision: number;
-  section: Section;
+export interface PriorFindings {
+  findings: FindingView[];
 }
 export interface Remove {
   study: string;
@@ -756,14 +838,19 @@ export interface SaveDraft {
   study: string;
   section?: Section;
   text: string;
-  basis?: string;
+  /**
+   * @maxItems 1000
+   */
+  lines?: string[];
   revision: number;
   tab: string;
   turn: number;
+  caret?: number | null;
 }
-export interface Draft {
+export interface SavedDraft {
   revision: number;
   text: string;
+  reading: ReadingView | null;
 }
 export interface SetSide {
   study: string;
@@ -779,19 +866,16 @@ export interface Sign {
   revision: number;
   text: string;
   draft_revision?: number;
+  told?: Told | ("nobody" | "not_critical") | null;
+  unread_adds_nothing?: boolean;
   films: string[];
   sections?: {
-    [k: string]: Draft1;
+    [k: string]: Draft;
   };
-  told?: Told | "nobody" | null;
 }
-export interface Draft1 {
+export interface Draft {
   revision?: number;
   text?: string;
-}
-export interface Told {
-  who: string;
-  when: string;
 }
 export interface Stakes {
   work: WorkAtStake1;
@@ -825,6 +909,27 @@ export interface Tick {
 }
 export interface Ticks {
   ticks: string[];
+}
+export interface OfModel {
+  hash: string;
+}
+export interface VocabularyView {
+  signs: SignWords[];
+  macros: {
+    [k: string]: string;
+  };
+}
+export interface SignWords {
+  id: string;
+  name: string;
+  group: string;
+  sided: boolean;
+  countable: boolean;
+  places: string[];
+  severities: string[];
+  ages: string[];
+  kinds: string[];
+  tips: string[];
 }
 export interface ListPage {
   scope?: Scope | null;

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 
 from core.audit import details
+from core.audit.details.old import OldMark, OldMarks, OldMeasuring
 from core.audit.events import Record, parse
 from core.errors import Damaged
+from core.findings import Finding
 
 
 def _percent(probability: float) -> str:
@@ -24,19 +26,40 @@ def _change(name: str, change: details.Change) -> str:
     return f"{name}: {before}{change.after:.2f} ({words})."
 
 
-def _verdict(verdict: details.Verdict, names: Mapping[str, str]) -> str:
-    finding = f"{names.get(verdict.diagnosis, verdict.diagnosis)}: {verdict.after or 'withdrawn'}."
-    if verdict.probability is None:
-        return f"{finding} The model gave no result."
-    source = "With the reader's signs it stood at" if verdict.current is None else "The model said"
-    return f"{finding} {source} {_percent(verdict.probability)}."
+def _finding(finding: Finding, signs: Mapping[str, str]) -> str:
+    words = {name: name if value is True else str(value) for name, value in finding.attributes.items()}
+    words |= {"size_mm": f"{finding.size_mm:g} mm"} if finding.size_mm else {}
+    return f"{signs.get(finding.id, finding.id)} ({', '.join([finding.state.replace('_', ' '), *words.values()])})"
 
 
-def _verdicts(step: details.Verdicts, names: Mapping[str, str]) -> str:
-    counts = Counter(finding or "withdrawn" for finding in step.findings.values())
+def _correction(step: details.Correction, signs: Mapping[str, str]) -> str:
+    """The model's corrections, and then whatever those do not show of the findings."""
+    parts = [_change(signs.get(name, name), change) for name, change in step.changes.items()]
+    for verb, findings in (("Added", step.added or ()), ("Withdrew", step.removed)):
+        unshown = [each for each in findings if each.id not in step.changes or each.attributes.keys() - {"side"}]
+        if unshown:
+            parts.append(f"{verb}: {'; '.join(_finding(each, signs) for each in unshown)}.")
+    parts += [each.text if each else "Deleted a measurement." for each in step.measured.values()]
+    return " ".join([*parts, *(["Declared critical."] if step.declared_critical else [])]) or "Nothing set."
+
+
+def _decision(step: details.Decision | OldMark, names: Mapping[str, str]) -> str:
+    answer = f"{names.get(step.diagnosis, step.diagnosis)}: {step.after or 'withdrawn'}."
+    if step.probability is None:
+        return f"{answer} The model gave no result."
+    source = "With the reader's signs it stood at" if step.current is None else "The model said"
+    return f"{answer} {source} {_percent(step.probability)}."
+
+
+def _sweep(step: details.Sweep | OldMarks, names: Mapping[str, str]) -> str:
+    counts = Counter(answer or "withdrawn" for answer in step.findings.values())
     changed = f"Findings: {', '.join(f'{count} {state}' for state, count in counts.items()) or 'none changed'}."
     overruled = f" The model had flagged: {_listed(step.overrules, names)}." if step.overrules else ""
-    return "Normal. " * step.normal + changed + overruled
+    return ("Normal. " if step.normal else "") + changed + overruled
+
+
+def _conclusion(signed: details.Conclusion) -> str:
+    return "Normal." if signed.normal else f"Present: {'; '.join(signed.found) or 'nothing marked'}."
 
 
 def _listed(ids: list[str], names: Mapping[str, str]) -> str:
@@ -64,18 +87,17 @@ def summarise(record: Record, signs: Mapping[str, str], diagnoses: Mapping[str, 
         return str(error)
     match detail:
         case details.Correction():
-            changes = " ".join(_change(signs.get(name, name), change) for name, change in detail.changes.items())
-            return (changes or "Nothing set.") + _largest_move(detail, diagnoses)
+            return _correction(detail, signs) + _largest_move(detail, diagnoses)
         case details.Prediction():
             films = "; ".join(
                 film.refusal or f"{film.view}{' (refusal overruled)' * bool(film.overruled)}" for film in detail.films
             )
             return f"{films}. Model {detail.model[:12]}.{_largest_move(detail, diagnoses)}"
-        case details.Verdict():
-            return _verdict(detail, diagnoses)
-        case details.Verdicts():
-            return _verdicts(detail, diagnoses)
-        case details.Measuring():
+        case details.Decision() | OldMark():
+            return _decision(detail, diagnoses)
+        case details.Sweep() | OldMarks():
+            return _sweep(detail, diagnoses)
+        case details.Measuring() | OldMeasuring():
             return detail.measurement.text if detail.measurement else "Deleted a measurement."
         case details.PriorView():
             return f"Opened as a prior of {detail.current}."
@@ -99,9 +121,9 @@ def summarise(record: Record, signs: Mapping[str, str], diagnoses: Mapping[str, 
         case details.Images() if record["action"] == details.Action.FETCH_AHEAD:
             return "Fetched the films ahead, without showing them."
         case details.Signature():
-            found = "; ".join(row.name for row in detail.diagnoses if row.finding)
-            words = "Normal." if detail.normal else f"Present: {found or 'nothing marked'}."
-            return words + " Without a model result." * (not detail.has_result)
+            return _conclusion(detail) + ("" if detail.has_result else " Without a model result.")
+        case details.Addendum() if detail.amended:
+            return f"Amends the findings. {_conclusion(detail.amended)}"
         case details.FirstRead():
             return f"Found: {_listed(detail.findings, diagnoses) or 'nothing ticked'}."
     return _plain(detail)

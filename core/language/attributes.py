@@ -10,7 +10,7 @@ from core.language.lexicon import Term
 from core.language.report_wording import report_wording
 from core.language.statements import has
 from core.language.vocabulary import Vocabulary
-from core.language.wording import LINKS, Role
+from core.language.wording import LINKS, Role, singular
 
 _LEVELS = {"small": 0, "moderate": 2, "large": 4}
 _CHANGES = {"new": "new", "increased": "worse", "decreased": "better", "resolving": "better", "stable": "same"}
@@ -76,6 +76,11 @@ def tip_of(text: str, terms: Sequence[Term]) -> dict[str, Any]:
     return {"tip": tip, "malpositioned": any(term.meaning == "malpositioned" for term in terms)}
 
 
+def _is_plural(text: str, terms: Sequence[Term]) -> bool:
+    written = (text[term.start : term.end].casefold() for term in terms if term.role is Role.FINDING)
+    return any(word != singular(word) for word in written)
+
+
 def _before_tip(terms: Sequence[Term]) -> Sequence[Term]:
     """In "NG tube with its tip in the left lung", the side is not the tube's."""
     return terms[: next((at for at, term in enumerate(terms) if term.meaning == "tip"), len(terms))]
@@ -96,14 +101,19 @@ def described(vocabulary: Vocabulary, bare: Finding, text: str, terms: Sequence[
         grown = next((at for at, term in enumerate(part) if term.meaning in ("increased", "decreased")), None)
         growth = grown is not None and has(part[grown:], Role.MEASURE) and has(part[:grown], Role.FINDING)
         measured = len(sizes) == 1 and 0 < sizes[0] <= _LARGEST_MM and not growth and not is_line
+        side = joint_side(term.meaning for term in part if term.role is Role.SIDE)
+        places = _places(vocabulary.places(sign), part, terms)
+        # A plural may only mean two sides or two places.
+        in_one_place = part is terms and side != "bilateral" and len(places) < 2
+        counted = in_one_place and vocabulary.description(sign).region != "pleura" and _is_plural(text, part)
         finding = bare.but(
-            side=joint_side(term.meaning for term in part if term.role is Role.SIDE),
+            side=side,
             size_mm=sizes[0] if measured else None,
             severity=_severity(vocabulary.scale(sign), part),
             age=_only(_AGES, part),
             change=bare.change or change,
-            multiple=any(term.meaning in _SEVERAL for term in part),
+            multiple=counted or any(term.meaning in _SEVERAL for term in part),
             kind=kinds[0] if kinds else "",
         )
-        for place in _places(vocabulary.places(sign), part, terms) or [""]:
+        for place in places or [""]:
             yield vocabulary.plainest(finding.but(place=place))

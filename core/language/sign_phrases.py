@@ -39,15 +39,12 @@ class SignPhrases:
         )
         phrases = {(concept, self._meanings(phrase)): True for concept, phrase in named}
 
-        # A catalogue with ids of its own gets the wording of each sign whose first name it uses.
+        # A catalogue with ids of its own gets the wording of each sign one of whose names it uses.
         own = {meanings: concept for concept, meanings in phrases if concept not in wording.signs}
         self.own_ids = {concept: concept for concept in catalogue.concept_ids}
         for sign, entry in wording.signs.items():
-            if (
-                sign not in self.own_ids
-                and entry.names
-                and (concept := own.get(self._meanings(spellings(entry.names)[0])))
-            ):
+            named_alike = (own.get(self._meanings(name)) for name in spellings(entry.names))
+            if sign not in self.own_ids and (concept := next(filter(None, named_alike), None)):
                 self.own_ids[sign] = concept
         self._entries = {self.own_ids[sign]: entry for sign, entry in wording.signs.items() if sign in self.own_ids}
         for concept, entry in self._entries.items():

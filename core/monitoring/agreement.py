@@ -5,14 +5,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from core.audit.details import Action, Detail, FirstRead, Prediction, Signature, SignedSign, Values
+from core.audit.details import (
+    Action,
+    Addendum,
+    Conclusion,
+    Detail,
+    FirstRead,
+    Prediction,
+    Signature,
+    SignedSign,
+    Values,
+)
+from core.audit.details.old import flags_shown
 from core.audit.events import Event, Filter, parse
 from core.audit.log import AuditLog
 from core.monitoring.tally import ALL, BLIND_OUTCOMES, MILLION, SIGNED_OUTCOMES, Count, Tally, band_of
-from core.notices import WORTH_SHOWING
 
-# Release 0.1.0 never flagged a diagnosis that it had not assessed. A signature names no release, but names its model.
-_MODEL_OF_FIRST_RELEASE = "29071816a0d38ec0362aff8591859630e42d65fa408188690fc48a6985149375"
 _BEFORE_SIGNING = (Action.FIRST_READ, Action.PREDICT, Action.CORRECT_VIEW, Action.OVERRULE_REFUSAL, Action.LEAVE_OUT)
 _CONTRADICTS = 0.5
 _BATCH = 200
@@ -22,18 +30,6 @@ class Signed(NamedTuple):
     event: Event[Detail]
     signature: Signature
     tally: Tally
-
-
-def flags_shown(signature: Signature) -> set[str]:
-    """Signatures of 0.1.0 and 0.2.0 hold no flags, but all that they were made from."""
-    if signature.model_flags is not None:
-        return set(signature.model_flags)
-    unassessed = float("inf") if signature.model == _MODEL_OF_FIRST_RELEASE else WORTH_SHOWING
-    return {
-        row.id
-        for row in signature.diagnoses
-        if row.model is not None and row.model >= (unassessed if row.threshold is None else row.threshold)
-    }
 
 
 def _outcome(outcomes: Sequence[Count], found: bool, flagged: bool) -> Count:
@@ -57,24 +53,24 @@ def count_signature(signature: Signature, model_signs: Values, blind_findings: S
             tally.add(count, subject, band, amount)
 
     for row in signature.diagnoses:
-        flagged = row.id in flags
+        flagged, answer = row.id in flags, signature.answers.get(row.id)
         if row.model is None:
             add(Count.NO_RESULT, row.id)
             continue
         if signature.overruled_refusals:
             tally.add(Count.OVERRULED_REFUSALS, row.id)
-        if row.finding is None:
+        if answer is None:
             add(Count.UNDECIDED, row.id)
             add(Count.UNDECIDED_FLAGGED, row.id, amount=flagged)
         else:
-            add(_outcome(SIGNED_OUTCOMES, row.finding, flagged), row.id)
+            add(_outcome(SIGNED_OUTCOMES, answer, flagged), row.id)
             add(Count.DECIDED, row.id, band := band_of(row.model))
-            add(Count.FOUND, row.id, band, row.finding)
+            add(Count.FOUND, row.id, band, answer)
             add(Count.EXPECTED, row.id, band, round(MILLION * row.model))
         if blind_findings is not None:
             add(_outcome(BLIND_OUTCOMES, row.id in blind_findings, flagged), row.id)
-            if row.finding not in (None, row.id in blind_findings):
-                add(Count.CHANGED_TO_MODEL if row.finding == flagged else Count.CHANGED_FROM_MODEL, row.id)
+            if answer not in (None, row.id in blind_findings):
+                add(Count.CHANGED_TO_MODEL if answer == flagged else Count.CHANGED_FROM_MODEL, row.id)
     for sign in signature.signs:
         if sign.id in model_signs and signature.has_result:
             tally.add(_sign_outcome(sign, model_signs[sign.id]), sign.id)
@@ -108,22 +104,43 @@ def _count_with_history(signing: Event[Detail], signature: Signature, of_study: 
     return count_signature(signature, model_signs, blind_findings)
 
 
+def _amendment(addendum: Event[Detail], amended: Conclusion, of_study: Sequence[Event[Detail]]) -> Signed:
+    """The difference that it makes, under the signature's own event, so that it corrects that month's counts."""
+    own = [event for event in of_study if event.reading == addendum.reading and event.seq < addendum.seq]
+    signing, before = next((event, event.detail) for event in own if isinstance(event.detail, Signature))
+    for event in own:
+        if isinstance(event.detail, Addendum) and event.detail.amended:
+            before = before.amended(event.detail.amended)
+    tally = _count_with_history(signing, after := before.amended(amended), of_study)
+    tally.counts.subtract(_count_with_history(signing, before, of_study).counts)
+    return Signed(signing, after, tally)
+
+
 def count_signatures(log: AuditLog, events: Sequence[Event[Detail]]) -> list[Signed]:
-    """Events that are not signatures are passed over."""
+    """One for each signature, and for each addendum that amends the findings. Other events are passed over."""
     signatures = [(event, event.detail) for event in events if isinstance(event.detail, Signature)]
+    amendments = [(e, e.detail.amended) for e in events if isinstance(e.detail, Addendum) and e.detail.amended]
+    amended = {event.study for event, _ in amendments}
     history = defaultdict(list)
-    for event in log.events_of({event.study for event, _ in signatures}, _BEFORE_SIGNING):
-        history[event.study].append(event)
-    return [
-        Signed(event, signature, _count_with_history(event, signature, history[event.study]))
-        for event, signature in signatures
+    for studies, actions in (
+        ({event.study for event, _ in signatures} - amended, _BEFORE_SIGNING),
+        (amended, (*_BEFORE_SIGNING, Action.SIGN, Action.ADDENDUM)),
+    ):
+        for event in log.events_of(studies, actions) if studies else ():
+            history[event.study].append(event)
+    counted = [
+        Signed(event, each, _count_with_history(event, each, history[event.study])) for event, each in signatures
     ]
+    return counted + [_amendment(event, each, history[event.study]) for event, each in amendments]
 
 
 def signed_readings(log: AuditLog, where: Filter) -> Iterator[Signed]:
+    """The signatures that the filter picks, each with the addenda that have amended it since."""
     events = map(parse, log.records(where.model_copy(update={"action": Action.SIGN})))
     while batch := list(islice(events, _BATCH)):
-        yield from count_signatures(log, batch)
+        readings = {event.reading for event in batch}
+        addenda = log.events_of({event.study for event in batch}, [Action.ADDENDUM])
+        yield from count_signatures(log, [*batch, *(event for event in addenda if event.reading in readings)])
 
 
 class Cell(NamedTuple):

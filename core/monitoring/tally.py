@@ -52,7 +52,7 @@ class Count(StrEnum):
     STUDIES = auto()
     REFUSED = auto()
     FLAGGED = auto()
-    FLAGS_KNOWN = auto()  # 0.1.0 and 0.2.0 logged no flags for a study that nobody signed
+    FLAGS_KNOWN = auto()  # the oldest logs hold no flags for a study that nobody signed
     SCORED = auto()  # by band
     REFUSED_FILES = auto()  # by cause
 

@@ -8,11 +8,15 @@ from pydantic import Field
 from core.audit.details import Line, Measurement
 from core.documents import Document
 from core.errors import HilumError
-from core.imaging.radiograph import Header, SpacingKind
+from core.imaging.radiograph import Header, SpacingKind, View
+from core.reading.state import Reading
+from core.reading.work import Work
+from core.studies.study import StoredStudy
 
 MAX_MEASUREMENTS = 100
 _LEAST_PIXELS = 5
 _LEAST_RATIO = 0.2
+_ON_AP = " (magnified: AP film)"
 _SCALES = {SpacingKind.DETECTOR: " at the detector", SpacingKind.CALIBRATED: ", calibrated", SpacingKind.UNKNOWN: ""}
 Coordinate = Annotated[float, Field(ge=-100_000, le=100_000)]
 
@@ -54,5 +58,23 @@ def measure(drawing: Drawing, header: Header) -> Measurement:
         unit="mm" if spacing else "px",
         scale=header.spacing_kind,
         ratio=round(ratio, 4) if is_ratio else None,
-        text=f"CTR {ratio:.2f}" if is_ratio else length,
+        text=f"CTR {ratio:.2f}{_ON_AP if header.projection == 'AP' else ''}" if is_ratio else length,
     )
+
+
+def ratio_sentence(measurement: Measurement) -> str:
+    caveat = " on an AP film, which magnifies the heart" if measurement.text.endswith(_ON_AP) else ""
+    return f"The cardiothoracic ratio is {measurement.ratio:.2f}{caveat}."
+
+
+def is_lateral(study: StoredStudy, reading: Reading, sha256: str) -> bool:
+    """As the reader or the model has it, and else by its tag."""
+    views = {film.sha256: film.header.tagged_view or "" for film in study.films}
+    views |= {film.sha256: film.view for film in reading.films if film.view}
+    return views.get(sha256) == View.LATERAL
+
+
+def reported_measurements(study: StoredStudy, reading: Reading, work: Work) -> list[Measurement]:
+    """Not those on a film that has left the study, nor a ratio on one that has turned out to be a lateral."""
+    chosen = (each for each in work.measurements.values() if each.in_report and each.film in study.hashes)
+    return [each for each in chosen if each.ratio is None or not is_lateral(study, reading, each.film)]

@@ -11,13 +11,16 @@ from core.audit.details import Action
 from core.audit.events import Entry, parse
 from core.errors import Gone, HilumError, Stale
 from core.inference.outcome import Outcome, infer
+from core.language.template import load_template
+from core.language.vocabulary import Vocabulary
 from core.model.model import Model
-from core.reading.drafting import drafted_sections
+from core.reading.drafting import DraftReport
 from core.reading.drafts import Draft, Drafts
 from core.reading.models import Models
 from core.reading.settings import load_settings
 from core.reading.signed_text import Section
 from core.reading.state import Reading, save_reading
+from core.reading.statements import ListEditor
 from core.reading.ticks import load_ticks
 from core.store.schema import readings, studies
 from core.studies.archive import Archive
@@ -76,8 +79,19 @@ class OpenReading:
     def draft(self, section: Section = Section.IMPRESSION) -> Draft:
         return self.drafts()[section]
 
-    def drafted(self) -> dict[Section, str]:
-        return drafted_sections((self.model or self.models.served).catalogue, self.study, self.reading, self.priors)
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.of(self.model or self.models.served)
+
+    def list_editor(self) -> ListEditor:
+        return ListEditor(self.vocabulary, load_template(self.archive.folder), self.reading.work)
+
+    def report(self, drafts: Drafts | None = None) -> DraftReport:
+        """The findings and the text as they stand."""
+        drafts = drafts or self.drafts()
+        typed = {section: drafts[section].words for section in Section if drafts[section].typed}
+        template, work = load_template(self.archive.folder), self.list_editor().work
+        return DraftReport(self.vocabulary, template, self.study, self.reading, self.priors, work, typed)
 
     def ticks(self) -> list[str]:
         with self.archive.database.reading() as connection:
@@ -90,7 +104,8 @@ class OpenReading:
         with self.archive.database.reading() as connection:
             return load_settings(connection, self.reading.reader).read_first
 
-    def _is_blind(self) -> bool:
+    def is_blind(self) -> bool:
+        """Whether the reader has seen nothing of the model for this study, not even on the worklist."""
         with self.archive.database.reading() as connection:
             return not was_previewed(connection, self.reading.reader, self.study.id)
 
@@ -139,9 +154,13 @@ class OpenReading:
 
     def _editable(self) -> Model:
         """The model whose catalogue applies, whether or not it has a result."""
-        self._require_unsigned()
+        model = self._unsigned_model()
         if self.is_hidden():
             raise HilumError("Commit your first read before this.")
+        return model
+
+    def _unsigned_model(self) -> Model:
+        self._require_unsigned()
         if (model := self.model) is None:
             raise Stale("The server has a new model, so your last step was not applied. The reading now shows it.")
         return model

@@ -10,6 +10,9 @@ from core.store.schema import settings
 from core.studies.worklist import Order, Scope
 
 _LAYOUT_KEYS = 64
+_MACROS = 200
+_MacroName = Annotated[str, Field(pattern=r"^\w{1,30}$")]
+_MacroText = Annotated[str, Field(min_length=1, max_length=5000)]
 _Short = Annotated[str, Field(max_length=200)]
 
 
@@ -20,6 +23,7 @@ class ReaderSettings(BaseModel):
     tier: Tier | None = None
     research: bool = False  # show the question graph and the experts
     appendix: bool = False  # add the model's table to the PDF
+    macros: dict[_MacroName, _MacroText] = Field({}, max_length=_MACROS)  # words to insert, by name
     layout: dict[_Short, bool | FiniteFloat | _Short] = Field({}, max_length=_LAYOUT_KEYS)  # for the page
 
 

@@ -29,8 +29,8 @@ def _last_signed(archive: Archive) -> list[tuple[int, Reading, Signature]]:
     by_study: dict[str, list[tuple[int, Reading, Signature]]] = {}
     for row in archive.database.fetch(query):
         reading = Reading(row.id, row.study, row.reader).catch_up(archive.log)
-        if signature := reading.signature:
-            by_study.setdefault(row.study, []).append((signature.seq, reading, signature.detail))
+        if (signature := reading.signature) and (signed := reading.signed):
+            by_study.setdefault(row.study, []).append((signature.seq, reading, signed))
     return sorted((max(signed, key=itemgetter(0)) for signed in by_study.values()), key=itemgetter(0))
 
 
@@ -47,6 +47,6 @@ def labelled_studies(archive: Archive) -> Iterator[LabelledStudy]:
                 id=study.id,
                 patient=archive.log.pseudonym("P", patient_id if has_real_id(patient_id) else study.id),
                 films=films,
-                diagnoses={row.id: row.finding for row in signature.diagnoses},
+                diagnoses={row.id: signature.answers.get(row.id) for row in signature.diagnoses},
                 signs={sign.id: sign.value for sign in signature.signs if sign.setting != Setting.CANNOT_ASSESS},
             )

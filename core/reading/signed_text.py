@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from enum import StrEnum
 
-from core.audit.details import Signature
+from core.audit.details import Addendum, Signature
 from core.audit.events import Event
 
 
@@ -14,6 +14,7 @@ class Section(StrEnum):
     COMPARISON = "comparison"
     FINDINGS = "findings"
     IMPRESSION = "impression"
+    RECOMMENDATION = "recommendation"
 
 
 def overruled_notice(refusals: Mapping[str, str]) -> str:
@@ -24,15 +25,20 @@ def overruled_notice(refusals: Mapping[str, str]) -> str:
     return f"The reader had the model read a film that it had refused ({causes}). Its result is not validated."
 
 
-def _critical_result(signature: Event[Signature]) -> str:
-    signed = signature.detail
+def _critical_result(event: Event[Signature] | Event[Addendum]) -> str:
+    signed = event.detail
     if not signed.critical:
         return ""
     found = "; ".join(signed.critical)
     if signed.told_at is None:
         return f"{found}. Nobody had been told when this report was signed."
     # The name goes last, because digits after a right-to-left name are laid out in the wrong order.
-    return f"{found}. Told on {datetime.fromisoformat(signed.told_at):%Y-%m-%d %H:%M %Z} to {signature.text['told']}."
+    return f"{found}. Told on {datetime.fromisoformat(signed.told_at):%Y-%m-%d %H:%M %Z} to {event.text['told']}."
+
+
+def addendum_text(event: Event[Addendum]) -> str:
+    critical = _critical_result(event)
+    return event.text["addendum"] + (f"\nCritical result: {critical}" if critical else "")
 
 
 def signed_sections(signature: Event[Signature]) -> list[tuple[str, str]]:

@@ -1,28 +1,29 @@
 """A reading is the replay of its events. Undo, refresh and recovery are all this one mechanism."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self, cast
+from typing import Self, cast
 
 import sqlalchemy as sa
 
 from core.audit import details
 from core.audit.details import Action, Detail
+from core.audit.details.old import OldReading
 from core.audit.events import Event, Filter
 from core.audit.log import AuditLog
+from core.findings import Finding, consolidated
 from core.imaging.radiograph import View
 from core.inference.edits import Edit, Edits, Setting, Values
+from core.reading.work import EarlierWork, Work
 from core.store.schema import readings
 from core.studies.study import note_signed
 
 _UPDATE = readings.update().where(readings.c.id == sa.bindparam("reading"))
 
 
-class Marks(NamedTuple):
-    """What the reader has decided."""
-
-    findings: dict[str, bool]
-    normal: bool
+def as_amended(signature: details.Signature, addenda: Sequence[Event[details.Addendum]]) -> details.Signature:
+    amended = [event.detail.amended for event in addenda if event.detail.amended]
+    return signature.amended(amended[-1]) if amended else signature
 
 
 @dataclass
@@ -41,17 +42,16 @@ class Reading:
     model_diagnoses: Values = field(default_factory=dict)
     diagnoses: Values = field(default_factory=dict)
     inferred: Values = field(default_factory=dict)
-    edits: Edits = field(default_factory=dict)
-    undoable: list[Edits | Marks] = field(default_factory=list)
-    redoable: list[Edits | Marks] = field(default_factory=list)
+    work: Work = field(default_factory=Work)
+    edits: Edits = field(default_factory=dict)  # the corrections that the model was last given for that work
+    undoable: list[EarlierWork] = field(default_factory=list)
+    redoable: list[EarlierWork] = field(default_factory=list)
     first_read: list[str] | None = None
     blind: bool | None = None
-    findings: dict[str, bool] = field(default_factory=dict)
-    normal: bool = False  # called normal, with no finding changed since
-    measurements: dict[str, details.Measurement] = field(default_factory=dict)
     compared: list[str] = field(default_factory=list)  # the priors that the reader has opened
     signature: Event[details.Signature] | None = None
-    addenda: list[Event[Detail]] = field(default_factory=list)
+    addenda: list[Event[details.Addendum]] = field(default_factory=list)
+    _old: OldReading = field(default_factory=OldReading, repr=False)
 
     @property
     def hashes(self) -> list[str]:
@@ -71,8 +71,17 @@ class Reading:
         return {film.sha256: film.overruled for film in self.films if film.overruled}
 
     @property
-    def marks(self) -> Marks:
-        return Marks(self.findings, self.normal)
+    def findings(self) -> list[Finding]:
+        return consolidated(self.work.statements)
+
+    @property
+    def measurements(self) -> Mapping[str, details.Measurement]:
+        return self.work.measurements
+
+    @property
+    def signed(self) -> details.Signature | None:
+        """The signature, with the findings as the last addendum left them."""
+        return as_amended(self.signature.detail, self.addenda) if self.signature else None
 
     @property
     def signs(self) -> Values:
@@ -90,7 +99,8 @@ class Reading:
     def apply(self, event: Event[Detail]) -> None:
         """Containers are replaced and never changed, so that a shallow copy is a snapshot."""
         self.last_seq = event.seq
-        match detail := event.detail:
+        self._old, detail = self._old.upgrade(event.detail)
+        match detail:
             case details.Prediction():
                 if event.action is Action.CORRECT_VIEW:
                     before = {film.sha256: film.view for film in self.films}
@@ -99,61 +109,44 @@ class Reading:
                 self.model, self.films, self.model_concepts = detail.model, detail.films, detail.concepts
                 self.model_diagnoses, self.diagnoses = detail.model_diagnoses, detail.diagnoses_after
                 self.inferred = detail.inferred
-            case details.Correction():
-                self._change_concepts(event.action, detail)
-            case details.Verdict():
-                if detail.undoable:
-                    self._leave(event.action, self.marks)
-                self._change_findings({detail.diagnosis: detail.after}, normal=False)
-            case details.Verdicts():
-                self._leave(event.action, self.marks)
-                self._change_findings(detail.findings, detail.normal)
             case details.FirstRead():
                 self.first_read, self.blind = detail.findings, detail.blind
-                self.findings = self.findings | dict.fromkeys(detail.findings if detail.stands else (), True)
-            case details.Measuring():
-                measured = self.measurements | {detail.id: detail.measurement}
-                self.measurements = {name: each for name, each in measured.items() if each}
+                self._change_work(detail)
+            case details.ListChange():
+                self._leave(event, detail)
+                self._change_work(detail)
             case details.PriorView():
                 self.compared = list(dict.fromkeys([*self.compared, event.study]))
                 return
             case details.Signature():
                 self.signature = cast(Event[details.Signature], event)
-            case _ if event.action is Action.ADDENDUM:
-                self.addenda = [*self.addenda, event]
+            case details.Addendum():
+                self.addenda = [*self.addenda, cast(Event[details.Addendum], event)]
             case _:
                 return
         self.revision = event.seq
 
-    def _leave(self, action: Action, state: Edits | Marks) -> None:
-        if action is Action.UNDO:
-            self.undoable, self.redoable = self.undoable[:-1], [*self.redoable, state]
-        else:
-            self.undoable = [*self.undoable, state]
-            self.redoable = self.redoable[:-1] if action is Action.REDO else []
+    def _leave(self, event: Event[Detail], change: details.ListChange) -> None:
+        """Note the work as it is, for an undo or a redo."""
+        earlier = EarlierWork(self.work, event.seq, change.section)
+        if event.action is Action.UNDO:
+            self.undoable, self.redoable = self.undoable[:-1], [*self.redoable, earlier]
+        elif event.action is Action.REDO:
+            self.undoable, self.redoable = [*self.undoable, earlier], self.redoable[:-1]
+        elif not change.continues and self.work.after(change) != self.work:
+            self.undoable, self.redoable = [*self.undoable, earlier], []
 
-    def _change_findings(self, changes: Mapping[str, details.Finding], normal: bool) -> None:
-        kept = {name: present for name, present in self.findings.items() if name not in changes}
-        self.findings, self.normal = kept | {name: said == "present" for name, said in changes.items() if said}, normal
-
-    def _change_concepts(self, action: Action, correction: details.Correction) -> None:
-        if not correction.changes:  # a hint that set nothing
-            return
-        self._leave(action, self.edits)
-        self.edits = {name: edit for name, edit in self.edits.items() if name not in correction.changes} | {
-            name: Edit.model_validate({"setting": change.setting, "value": change.after, "side": change.side})
-            for name, change in correction.changes.items()
-            if change.setting != Setting.MODEL
+    def _change_work(self, change: details.ListChange) -> None:
+        self.work = self.work.after(change)
+        self.edits = {name: edit for name, edit in self.edits.items() if name not in change.changes} | {
+            name: Edit.model_validate(
+                {"setting": each.setting, "value": each.after, "side": each.side, "places": each.places}
+            )
+            for name, each in change.changes.items()
+            if each.setting != Setting.MODEL
         }
-        self.diagnoses, self.inferred = correction.diagnoses_after, correction.inferred
-
-
-def _found(signature: details.Signature) -> list[str]:
-    """For the worklist's row. Signs stand in where no diagnosis was marked."""
-    marked = {each.name: each.side for each in signature.diagnoses if each.finding}
-    sides = marked or {each.name: each.side for each in signature.signs if each.setting == Setting.PRESENT}
-    found = [", ".join(filter(None, pair)) for pair in (dict.fromkeys(signature.critical, "") | sides).items()]
-    return ["Normal"] if signature.normal else found
+        if isinstance(change, details.Result):
+            self.diagnoses, self.inferred = change.diagnoses_after, change.inferred
 
 
 def save_reading(connection: sa.Connection, reading: Reading, current: bool = True) -> None:
@@ -162,9 +155,9 @@ def save_reading(connection: sa.Connection, reading: Reading, current: bool = Tr
     row = {
         "revision": reading.revision,
         "has_result": bool(reading.model_concepts),
-        "has_work": bool(reading.edits or reading.findings or reading.measurements or reading.first_read is not None),
+        "has_work": bool(reading.work.statements or reading.measurements or reading.first_read is not None),
         "signed": bool(signature),
-        "found": _found(signature.detail) if signature else [],
+        "found": signed.found if (signed := reading.signed) else [],
     }
     if not connection.execute(_UPDATE, row | {"reading": reading.id}).rowcount:
         identity = {"id": reading.id, "study": reading.study, "reader": reading.reader, "current": current}

@@ -16,7 +16,7 @@ def checked_text(text: str) -> str:
 
 
 def without_name(text: str, study: StoredStudy) -> str:
-    """For reasons and hints, which can never be erased from the log. Signed text is never passed through this."""
+    """For reasons, which stay in the log. Signed text is never passed through this."""
     spellings = {spelling for film in study.films for spelling in film.header.patient_name.split("=")}
     for spelling in sorted(spellings, key=len, reverse=True):
         family, given, middle = (part.strip() for part in f"{spelling}^^".split("^")[:3])

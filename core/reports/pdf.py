@@ -13,8 +13,8 @@ from core.errors import Unavailable
 from core.folders import ASSETS
 from core.imaging.radiograph import Header
 from core.notices import DISCLAIMER
-from core.reading.signed_text import Section
-from core.reports.report import MODEL_CAVEAT, NO_RESULT, NOT_ASSESSED, Report
+from core.reading.signed_text import addendum_text
+from core.reports.report import BEFORE_MEASUREMENTS, MODEL_CAVEAT, NO_RESULT, NOT_ASSESSED, Report
 
 _TEMPLATE = ASSETS / "report.typ"
 _FONT_PACKAGES = ("manimgx_fonts", "manimgx_fonts_cjk", "fontpkg_ibm_plex_sans_arabic")
@@ -89,8 +89,8 @@ def _examined(patient: Header) -> str:
 def _sections(report: Report) -> list[_Part]:
     """Every standard heading is printed, so that a missing section does not look like a lost one."""
     written = dict(report.sections)
-    *before, impression = (section.capitalize() for section in Section)
-    headings = dict.fromkeys([*before, *(["Measurements"] if report.measurements else []), impression, *written])
+    measurements = ["Measurements"] if report.measurements else []
+    headings = dict.fromkeys([*BEFORE_MEASUREMENTS, *measurements, "Impression", *written])
     return [_part(heading, written.get(heading, ""), heading in _BOXED) for heading in headings]
 
 
@@ -132,7 +132,7 @@ def _content(report: Report, appendix: bool) -> _Content:
             }
         ),
         addenda=[
-            _part(f"Addendum of {event.minute} by {event.reader}", event.text["addendum"], boxed=True)
+            _part(f"Addendum of {event.minute} by {event.reader}", addendum_text(event), boxed=True)
             for event in report.addenda
         ],
         sections=_sections(report),

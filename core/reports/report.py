@@ -7,13 +7,22 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from core.audit.details import Action, Checkpoint, Detail, ReportExport, Signature, SignedDiagnosis, SignedSign
+from core.audit.details import (
+    Action,
+    Addendum,
+    Checkpoint,
+    Detail,
+    ReportExport,
+    Signature,
+    SignedDiagnosis,
+    SignedSign,
+)
 from core.audit.events import Entry, Event, Filter
 from core.errors import HilumError
 from core.imaging.radiograph import Header
 from core.notices import WORTH_SHOWING
-from core.reading.signed_text import Section, overruled_notice, signed_sections
-from core.reading.state import Reading
+from core.reading.signed_text import overruled_notice, signed_sections
+from core.reading.state import Reading, as_amended
 from core.store.schema import events, readings
 from core.studies.archive import Archive
 from core.studies.study import StoredFilm, StoredStudy, patient_header
@@ -22,6 +31,7 @@ ReportFormat = Literal["pdf", "sr"]
 NOT_ASSESSED = "Not assessed by the model"
 NO_RESULT = "The model gave no result for this study."
 MODEL_CAVEAT = "These are model estimates, not findings. Only the reader's sections are signed."
+BEFORE_MEASUREMENTS = ("Indication", "Technique", "Comparison", "Findings")
 _UNSIGNED = "Sign the reading before exporting its report."
 
 
@@ -31,7 +41,7 @@ class Report:
 
     films: list[StoredFilm]
     signature: Event[Signature]
-    addenda: list[Event[Detail]]
+    addenda: list[Event[Addendum]]
     first_read: list[str] | None  # the names of what the reader found before seeing the model
     checkpoint: Checkpoint  # the log as it stood after the signature or the last addendum
 
@@ -45,6 +55,11 @@ class Report:
         return [self.signature, *self.addenda]
 
     @property
+    def signed(self) -> Signature:
+        """With the findings as this version's last addendum left them."""
+        return as_amended(self.signature.detail, self.addenda)
+
+    @property
     def images(self) -> list[Header]:
         return [film.header for film in self.films]
 
@@ -52,19 +67,20 @@ class Report:
     def sections(self) -> list[tuple[str, str]]:
         """Headings with their text, in the report's order. Empty ones are left out, and so are the addenda."""
         written = dict(signed_sections(self.signature))
-        *before, impression = (section.capitalize() for section in Section)
-        parts = {heading: written.pop(heading, "") for heading in before}
-        parts["Findings"] = parts["Findings"] or self._listed_findings
+        parts = {heading: written.pop(heading, "") for heading in BEFORE_MEASUREMENTS}
+        if self.signature.detail.marks_only:
+            parts["Findings"] = parts["Findings"] or self._listed_marks
         parts["Measurements"] = "\n".join(self.measurements)
-        parts |= {impression: ""} | written
+        parts |= written
         parts["Overruled refusal"] = overruled_notice(self.signature.detail.overruled_refusals)
         return [(heading, text) for heading, text in parts.items() if text]
 
     @property
-    def _listed_findings(self) -> str:
-        """For a reading that was signed without sentences, as all were before Hilum drafted them."""
-        marked = [f"{name}: {state.lower()}." for name, state in self.findings + self.signs]
-        return "\n".join([*marked, *self._first_read_remark])
+    def _listed_marks(self) -> str:
+        """For an old reading that was signed without sentences. Its report must stay as it was."""
+        first = self.signature.detail
+        marked = [f"{name}: {state.lower()}." for name, state in signed_findings(first) + signed_signs(first)]
+        return "\n".join([*marked, *self.first_read_remark])
 
     @property
     def measurements(self) -> list[str]:
@@ -88,18 +104,18 @@ class Report:
 
     @property
     def findings(self) -> list[tuple[str, str]]:
-        return signed_findings(self.signature.detail)
+        return signed_findings(self.signed)
 
     @property
     def undecided(self) -> list[str]:
-        return [row.name for row in self.signature.detail.diagnoses if row.finding is None]
+        return [row.name for row in self.signed.diagnoses if row.finding is None]
 
     @property
     def signs(self) -> list[tuple[str, str]]:
-        return signed_signs(self.signature.detail)
+        return signed_signs(self.signed)
 
     @property
-    def _first_read_remark(self) -> list[str]:
+    def first_read_remark(self) -> list[str]:
         if self.first_read is None:
             return []
         return [f"First read, before the model was shown: {'; '.join(self.first_read) or 'no finding'}."]
@@ -108,7 +124,7 @@ class Report:
     def remarks(self) -> list[str]:
         """How the reading came about, for those who look at the model's table."""
         undecided = "; ".join(name for name in self.undecided if name not in (self.first_read or ()))
-        return [*self._first_read_remark, *([f"The reader made no finding on: {undecided}."] if undecided else [])]
+        return [*self.first_read_remark, *([f"The reader made no finding on: {undecided}."] if undecided else [])]
 
     @property
     def model_rows(self) -> list[SignedDiagnosis]:
@@ -121,7 +137,7 @@ class Report:
 
         return [
             row.model_copy(update={"model": shown(row, row.model), "current": shown(row, row.current)})
-            for row in self.signature.detail.diagnoses
+            for row in self.signed.diagnoses
         ]
 
     @property

@@ -1,14 +1,18 @@
 """The content tree of the SR: TID 1500, in which each group says whether the reader or the model observed it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from highdicom import sr
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from core.audit.details import Measurement, SignedDiagnosis, SignedSign
+from core import catalogue
+from core.audit.details import Measurement, SignedDiagnosis, SignedFinding, SignedSign
+from core.findings import Finding, State
 from core.notices import DISCLAIMER
+from core.reading.signed_text import addendum_text
 from core.reports.identity import derived_uid, event_uid, referenced_images
 from core.reports.report import MODEL_CAVEAT, NOT_ASSESSED, Report
 
@@ -17,13 +21,15 @@ _CONTAINS = sr.RelationshipTypeValues.CONTAINS
 _PERCENT = Code("%", "UCUM", "percent")
 _UNITS = {"mm": Code("mm", "UCUM", "millimeter"), "px": Code("{pixels}", "UCUM", "pixels")}
 _SIDES = {"left": codes.SCT.Left, "right": codes.SCT.Right, "bilateral": codes.SCT.Bilateral}
-_SETTINGS = {"present": codes.SCT.Present, "absent": codes.SCT.Absent}
+_STATES = {State.PRESENT: codes.SCT.Present, State.ABSENT: codes.SCT.Absent}
+_SEVERITIES = {name.lower(): getattr(codes.SCT, name) for name in ("Small", "Mild", "Moderate", "Large", "Severe")}
 _HEADINGS = {
     "Indication": codes.LN.IndicationsForProcedure,
     "Technique": codes.DCM.ProcedureDescription,
     "Comparison": codes.LN.PriorProcedureDescriptions,
     "Findings": codes.DCM.Finding,
     "Impression": codes.DCM.Impression,
+    "Recommendation": codes.DCM.Recommendation,
     "Critical result": codes.LN.CommunicationOfCriticalResults,
 }
 _SCALES = {"detector": "Scale at the detector", "calibrated": "Calibrated scale", "unknown": "Scale of unknown kind"}
@@ -39,10 +45,44 @@ def _own(value: str, meaning: str) -> Code:
     return Code(value, SCHEME, _one_line(meaning))
 
 
+def _own_word(attribute: str, word: str) -> Code:
+    return _own(f"{attribute}.{word.replace(' ', '_')}", word.capitalize())
+
+
+def _standard(code: catalogue.Code | None) -> Code | None:
+    return Code(code.value, code.scheme, _one_line(code.meaning)) if code else None
+
+
 def _code(row: SignedDiagnosis | SignedSign) -> Code:
-    if row.code:
-        return Code(row.code.value, row.code.scheme, _one_line(row.code.meaning))
-    return _own(f"{'sign' if isinstance(row, SignedSign) else 'dx'}.{row.id}", row.name)
+    return _standard(row.code) or _own(f"{'sign' if isinstance(row, SignedSign) else 'dx'}.{row.id}", row.name)
+
+
+def _finding_code(row: SignedFinding) -> Code:
+    return _standard(row.code) or _own(f"dx.{row.diagnosis}" if row.diagnosis else f"sign.{row.finding.id}", row.name)
+
+
+def _state(row: SignedFinding) -> Code:
+    """SNOMED's Absent is kept for a denial of the whole sign, since a reader of the code may ignore its side."""
+    finding = row.finding
+    if row.grade is not None:
+        return _own("graded", "Graded")
+    if finding.state is State.ABSENT and not finding.rules_out:
+        return _own("absent_here", "Absent at this site, or of this kind")
+    return _STATES.get(finding.state) or _own(finding.state, finding.state.replace("_", " ").capitalize())
+
+
+def _attributes(finding: Finding) -> Iterator[sr.QualitativeEvaluation]:
+    if finding.severity:
+        severity = _SEVERITIES.get(finding.severity) or _own_word("severity", finding.severity)
+        yield sr.QualitativeEvaluation(codes.SCT.Severity, severity)
+    words = {name: getattr(finding, name) for name in ("age", "change", "kind", "tip")}
+    words |= {
+        "number": "multiple" if finding.multiple else "",
+        "position": "malpositioned" if finding.malpositioned else "",
+    }
+    for name, word in words.items():
+        if word:
+            yield sr.QualitativeEvaluation(_own(name, name.capitalize()), _own_word(name, word))
 
 
 def _text(name: Code, value: str) -> sr.ContentItem:
@@ -64,7 +104,7 @@ class _Groups:
     """Only a finding that the reader signed as present has a Finding item, since some viewers list those alone."""
 
     def __init__(self, report: Report) -> None:
-        self.report, self.signed = report, report.signature.detail
+        self.report, self.signed = report, report.signed
         self.reader = sr.ObserverContext(
             codes.DCM.Person, sr.PersonObserverIdentifyingAttributes(person_name(report.signature.reader))
         )
@@ -73,12 +113,14 @@ class _Groups:
             sr.DeviceObserverIdentifyingAttributes(derived_uid("model", self.signed.model), "Hilum's model"),
         )
 
-    def _group(self, key: str, label: str, by_model: bool = False, side: str = "", **parts: object) -> Group:
+    def _group(
+        self, key: str, label: str, by_model: bool = False, side: str = "", site: Code | None = None, **parts: object
+    ) -> Group:
         who = "Model" if by_model else "Reader"
         group = Group(
             sr.TrackingIdentifier(event_uid(self.report, self.report.signature, who, key), f"{who}: {label}"),
             finding_category=_own("model", "Model estimate, not verified") if by_model else _own("reader", "Signed"),
-            finding_sites=[sr.FindingSite(codes.SCT.Chest, _SIDES[side])] if side else None,
+            finding_sites=[sr.FindingSite(site or codes.SCT.Chest, _SIDES.get(side))] if side or site else None,
             algorithm_id=sr.AlgorithmIdentification(self.signed.model_name, self.signed.model) if by_model else None,
             **parts,  # type: ignore[arg-type]
         )
@@ -87,15 +129,19 @@ class _Groups:
         )
         return group
 
-    def _statement(
-        self, row: SignedDiagnosis | SignedSign, state: Code, numbers: Sequence[sr.Measurement] = ()
-    ) -> Group:
+    def _finding(self, row: SignedFinding, number: int) -> Group:
+        finding, code = row.finding, _finding_code(row)
+        kind = "SignedDiagnosis" if row.diagnosis else "SignedSign"
+        numbers = [] if row.grade is None else [_percent(_own("grade", "Reader's grade"), row.grade)]
+        if finding.size_mm:
+            numbers.append(sr.Measurement(codes.SCT.LongAxis, finding.size_mm, _UNITS["mm"]))
         return self._group(
-            f"{type(row).__name__}.{row.id}",
+            f"{kind}.{row.diagnosis or finding.id}{f'.{number}' if number else ''}",
             row.name,
-            side="" if state is _SETTINGS["absent"] else row.side,
-            finding_type=_code(row) if state is _SETTINGS["present"] else None,
-            qualitative_evaluations=[sr.QualitativeEvaluation(_code(row), state)],
+            side=finding.side,
+            site=_standard(row.place_code) or (_own_word("place", finding.place) if finding.place else None),
+            finding_type=code if finding.state is State.PRESENT and row.grade is None else None,
+            qualitative_evaluations=[sr.QualitativeEvaluation(code, _state(row)), *_attributes(finding)],
             measurements=numbers,
         )
 
@@ -103,13 +149,10 @@ class _Groups:
         if self.signed.normal:
             normal = sr.QualitativeEvaluation(codes.DCM.Normality, codes.SCT.Normal)
             yield self._group("normal", "Normal study", qualitative_evaluations=[normal])
-        for row in sorted(self.signed.diagnoses, key=lambda row: not row.finding):
-            if row.finding is not None:
-                yield self._statement(row, _SETTINGS["present" if row.finding else "absent"])
-        for sign in self.signed.signs:
-            state = _SETTINGS.get(sign.setting, _own(sign.setting, sign.setting.replace("_", " ").capitalize()))
-            grade = [_percent(_own("grade", "Reader's grade"), sign.value)] if sign.setting == "graded" else []
-            yield self._statement(sign, state, grade)
+        earlier: Counter[tuple[str, str]] = Counter()
+        for row in self.signed.findings:
+            yield self._finding(row, earlier[row.diagnosis, row.finding.id])
+            earlier[row.diagnosis, row.finding.id] += 1
         yield from map(self._measured, self.signed.measurements)
 
     def _measured(self, taken: Measurement) -> Group:
@@ -135,7 +178,7 @@ class _Groups:
 
     def estimates(self) -> Iterator[Group]:
         flags = self.signed.model_flags
-        for row in self.report.model_rows:
+        for row in _estimated(self.report):
             if row.threshold is None:
                 state = _own("not_assessed", NOT_ASSESSED)
             elif flag := (flags or {}).get(row.id):
@@ -160,6 +203,11 @@ class _Groups:
         return [*self.findings(), *self.estimates()] or [self._group("text", "See the text of the report")]
 
 
+def _estimated(report: Report) -> list[SignedDiagnosis]:
+    """A diagnosis that the reader did not answer is no part of the report. Old reports stay as they were."""
+    return [row for row in report.model_rows if report.signed.marks_only or row.finding is not None]
+
+
 def _percent(name: Code, value: float) -> sr.Measurement:
     return sr.Measurement(name, round(100 * value, 1), _PERCENT)
 
@@ -167,11 +215,12 @@ def _percent(name: Code, value: float) -> sr.Measurement:
 def _words(report: Report) -> Iterator[sr.ContentItem]:
     yield _text(codes.DCM.Comment, DISCLAIMER)
     for event in reversed(report.addenda):
-        yield _text(codes.DCM.Addendum, f"{event.minute}: {event.text['addendum']}")
+        yield _text(codes.DCM.Addendum, f"{event.minute}: {addendum_text(event)}")
     for heading, text in report.sections:
         if text.strip():
             yield _text(_HEADINGS.get(heading) or _own(heading.lower().replace(" ", "_"), heading), text)
-    for remark in (*report.remarks, *([MODEL_CAVEAT, report.model_limits] if report.model_rows else [])):
+    remarks = report.remarks if report.signed.marks_only else report.first_read_remark
+    for remark in (*remarks, *([MODEL_CAVEAT, report.model_limits] if report.model_rows else [])):
         yield _text(codes.DCM.Comment, remark)
 
 

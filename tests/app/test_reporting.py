@@ -33,13 +33,13 @@ def signature(room):
 def test_a_normal_is_one_step_and_a_signature(room, tmp_path):
     tab = Tab(room, load(room, write(tmp_path / "a.dcm", ViewPosition="PA", ReasonForStudy="Cough")).studies[0].id)
     untouched = {"indication": "Cough", "technique": "PA chest radiograph.", "comparison": "None."}
-    assert tab.texts == untouched | {"findings": "", "impression": ""}
+    assert tab.texts == untouched | {"findings": "", "impression": "", "recommendation": ""}
     tab.do("decide", diagnosis="fracture", present=False)
     tab.do("normal")
     tab.do("undo")
-    assert (tab.reading["findings"], tab.texts["impression"]) == ({"fracture": False}, "No fracture.")
+    assert (tab.reading["answers"], tab.texts["impression"]) == ({"fracture": False}, "No fracture.")
     tab.do("redo")
-    assert tab.reading["findings"] == dict.fromkeys(room.model.catalogue.diagnosis_ids, False)
+    assert tab.reading["answers"] == dict.fromkeys(room.model.catalogue.diagnosis_ids, False)
     tab.do("sign", **tab.signing())
     assert (tab.report["Impression"], tab.report["Indication"]) == ("Normal chest radiograph.", "Cough")
     assert (signature(room).detail.normal, set(tab.texts.values())) == (True, {""})
@@ -48,13 +48,13 @@ def test_a_normal_is_one_step_and_a_signature(room, tmp_path):
 
 def test_neither_the_normal_nor_the_rest_overrides_the_reader(toy_room, tab):
     tab.do("edit", concept="effusion_sign", setting="present", side="left")
-    assert "Pleural effusion" in tab.refusal("normal")
+    assert "left pleural effusion" in tab.refusal("normal")
     tab.do("decide", diagnosis="effusion", present=True)
     tab.do("rest_absent")
-    assert tab.reading["findings"] == {"effusion": True, "cardiomegaly": False}
-    for _ in range(3):
+    assert tab.reading["answers"] == {"effusion": True, "cardiomegaly": False}
+    for _ in range(2):
         tab.do("undo")
-    assert (tab.reading["findings"], tab.reading["edits"], tab.reading["can_undo"]) == ({}, {}, False)
+    assert (tab.reading["answers"], tab.reading["edits"], tab.reading["can_undo"]) == ({}, {}, False)
     tab.do("normal")
     assert "You call this study normal. The model flagged: " in tab.reading["cautions"][0]
     assert next(toy_room.log.records(Filter(action="normal")))["overrules"] == ["effusion"]
@@ -68,7 +68,7 @@ def test_a_side_never_sets_a_sign_and_a_grade_keeps_it(tab):
     tab.do("edit", concept="effusion_sign", setting="present")
     tab.do("set_side", concept="effusion_sign", side="left")
     tab.do("edit", concept="effusion_sign", setting="graded", value=0.6)
-    assert tab.reading["edits"] == {"effusion_sign": {"setting": "graded", "value": 0.6, "side": "left"}}
+    assert tab.reading["edits"] == {"effusion_sign": {"setting": "graded", "value": 0.6, "side": "left", "places": []}}
 
 
 def test_typed_words_outlast_steps_tabs_and_the_signature(toy_room, tab):
@@ -76,14 +76,9 @@ def test_typed_words_outlast_steps_tabs_and_the_signature(toy_room, tab):
     other = Tab(toy_room, tab.reading["study"])
     tab.type("findings", tab.texts["findings"] + "\nOld clips.")
     tab.do("decide", diagnosis="effusion", present=True)
-    assert tab.texts["findings"] == "No pleural effusion.\nOld clips."
-    assert tab.reading["cautions"] == ["You have changed the reading since you typed the findings."]
-    tab.do("redraft", section="findings")
-    assert (tab.texts["findings"], tab.reading["cautions"]) == ("Old clips.\nThere is a pleural effusion.", [])
+    assert tab.texts["findings"] == "Pleural effusion.\nOld clips."
     other.type("findings", "From an old tab.")
     assert other.texts["findings"] == f"{tab.texts['findings']}{SEPARATOR}From an old tab."
-    tab.type("technique", "")
-    tab.do("redraft", section="technique")
     tab.type("indication", "  Testname \0右\r\n")
     request = tab.signing()
     other.type("comparison", "Last year's CT.")
@@ -99,8 +94,7 @@ def test_a_critical_finding_asks_who_was_told(room, tmp_path):
     study = load(room, write(tmp_path / "a.dcm")).studies[0].id
     ann, bob = Tab(room, study), Tab(room, study, "bob")
     for tab in (ann, bob):
-        tab.do("hint", text="right pneumothorax")
-        tab.do("decide", diagnosis="pneumothorax", present=True)
+        tab.do("edit", concept="pleural_line", setting="present", side="right")
     assert (ann.reading["critical"], ann.texts["impression"]) == (["Pneumothorax"], "Right pneumothorax.")
     assert ann.ask("sign", **ann.signing())["error"]["code"] == "tell_someone"
     tomorrow = (datetime.now(UTC) + timedelta(days=1)).isoformat()
@@ -108,7 +102,7 @@ def test_a_critical_finding_asks_who_was_told(room, tmp_path):
     assert "not valid" in ann.refusal("sign", **ann.signing(told={"who": " ", "when": "2024-01-31T10:15Z"}))
     ann.do("sign", **ann.signing(told={"who": "Dr Ward", "when": "2024-01-31T10:15+01:00"}))
     assert ann.report["Critical result"] == "Pneumothorax. Told on 2024-01-31 10:15 UTC+01:00 to Dr Ward."
-    assert [row["remark"] for row in bob.rows().values()] == ["Signed by ann: Pneumothorax, right"]
+    assert [row["remark"] for row in bob.rows().values()] == ["Signed by ann: Right pneumothorax"]
     bob.do("sign", **bob.signing(told="nobody"))
     assert "Nobody had been told" in bob.report["Critical result"]
     assert "Ward" not in json.dumps(list(room.log.records()))
@@ -129,11 +123,11 @@ def test_measurements_are_kept_changed_and_deleted_singly(toy_room, open_room, t
         ("a", "25.0 mm"),
         ("c", "25.0 mm"),
     ]
-    assert again.texts["findings"] == "There is pleural effusion, measuring 25.0 mm."
+    assert again.texts["findings"] == "2.5 cm pleural effusion."
     again.do("sign", **again.signing())
     assert [each.id for each in signature(toy_room).detail.measurements] == ["a"]
     assert "signed and locked" in again.refusal("delete_measurement", id="a")
-    assert replay(toy_room.model, toy_room.log, toy_room.folder) == (2, 1)
+    assert replay(toy_room.model, toy_room.log, toy_room.folder) == (7, 1)
 
 
 def test_ticks_outlast_a_restart_and_committed_ones_reach_the_report(open_room, location, tmp_path):
@@ -143,6 +137,7 @@ def test_ticks_outlast_a_restart_and_committed_ones_reach_the_report(open_room, 
     tab = Tab(room, first)
     for diagnosis, ticked in [("effusion", True), ("cardiomegaly", True), ("effusion", True), ("cardiomegaly", False)]:
         tab.do("tick", diagnosis=diagnosis, ticked=ticked)
+    assert tab.reading["blind"]
     assert "first read" in tab.refusal("sign", **tab.signing(text="Too soon."))
     assert "ticked" in tab.refusal("normal")
     assert tab.texts["technique"] == "PA view."
@@ -150,7 +145,7 @@ def test_ticks_outlast_a_restart_and_committed_ones_reach_the_report(open_room, 
     assert (tab.reading["ticks"], tab.reading["result"], tab.reading["cautions"]) == (["effusion"], None, [])
     tab.do("first_read", findings=tab.reading["ticks"])
     tab.do("sign", **tab.signing())
-    assert (tab.report["Impression"], tab.report["Marked present"]) == ("Pleural effusion.", "Effusion")
+    assert (tab.report["Impression"], tab.report["Coded as found"]) == ("Pleural effusion.", "Pleural effusion")
     assert (signature(room).detail.blind, signature(room).detail.first_read) == (True, ["effusion"])
     tab = Tab(room, second)
     tab.do("normal")
@@ -165,7 +160,7 @@ def test_a_study_without_a_result_is_reported_and_signed(toy_room, tmp_path):
     tab = Tab(toy_room, ct)
     assert "can be overruled" in tab.refusal("overrule_refusal", film=tab.films[0])
     tab.do("normal")
-    assert (tab.reading["findings"], tab.texts["technique"], tab.texts["impression"]) == (
+    assert (tab.reading["answers"], tab.texts["technique"], tab.texts["impression"]) == (
         {},
         "1 image.",
         "Normal study.",
@@ -254,13 +249,15 @@ def test_every_step_is_harmless_from_a_double_click_and_refused_from_an_old_tab(
         "undo": {},
         "redo": {},
         "reset": {},
-        "hint": {"text": "pleural effusion"},
+        "describe": {"new": {"id": "effusion_sign", "state": "possible"}},
+        "carry_over": {"finding": {"id": "cardiomegaly_sign", "state": "present"}, "change": "same"},
+        "declare_critical": {"critical": True},
         "measure": RULER | {"film": tab.films[0]},
         "delete_measurement": {"id": "a"},
-        "sign": {"text": "Signed.", "films": tab.films},
+        "sign": {"text": "Signed.", "films": tab.films, "told": "nobody"},
         "addendum": {"text": "Added."},
     }
-    assert {name for name, each in COMMANDS.items() if issubclass(each.request, Step)} == {*steps, "redraft"}
+    assert {name for name, each in COMMANDS.items() if issubclass(each.request, Step)} == set(steps)
     for name, arguments in steps.items():
         seen, before = tab.reading["revision"], toy_room.log.checkpoint()
         if name != "first_read":
@@ -268,7 +265,7 @@ def test_every_step_is_harmless_from_a_double_click_and_refused_from_an_old_tab(
         first, after = tab.do(name, **arguments), toy_room.log.checkpoint()
         second = tab.ask(name, **arguments, revision=seen)
         assert before != after == toy_room.log.checkpoint(), name
-        assert second.get("result") == first or (name in ("undo", "hint") and second["error"]["code"] == "stale"), name
+        assert second.get("result") == first or (name == "undo" and second["error"]["code"] == "stale"), name
     tab.do("addendum", text="Added.")
     assert actions(toy_room).count("addendum") == 2
 
@@ -293,15 +290,3 @@ def test_what_a_signing_hook_writes_stands_or_falls_with_the_signature(toy_room,
     toy_room.when_signed.append(refuse)
     assert "No space" in tab.refusal("sign", **tab.signing(text="Done."))
     assert tab.do("sync")["reading"]["signed"] is None
-
-
-def test_a_signs_own_urgency_orders_the_impression(room, tmp_path):
-    """Lobar collapse outranks plate atelectasis, and an acute fracture one that may have healed."""
-    tab = Tab(room, load(room, write(tmp_path / "chest.dcm")).studies[0].id)
-    for sign in ("cortical_break", "atelectatic_opacity", "acute_fracture", "lobar_collapse", "free_air"):
-        tab.do("edit", concept=sign, setting="present")
-    lines = tab.texts["impression"].lower().splitlines()
-    air, lobar, acute = (
-        next(n for n, line in enumerate(lines) if word in line) for word in ("free air", "lobar", "acute")
-    )
-    assert (len(lines), air, {lobar, acute}) == (5, 0, {1, 2}), lines

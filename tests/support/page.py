@@ -32,7 +32,7 @@ class Page:
 
     def asked(self):
         """Every request but the worklist's steady poll, and the fetching ahead that follows it."""
-        return [command for command in self._sent if command not in ("worklist", "ahead")]
+        return [command for command in self._sent if command not in ("worklist", "ahead", "notices")]
 
     def hold(self, command):
         """Keep this command from reaching the server. Gives the list in which its requests wait."""

@@ -53,13 +53,13 @@ def open_study(room, study, reader="ann"):
 
 def sign(editor, text="Done.", told="nobody", **sections):
     others = {Section(name): Draft(text=words) for name, words in sections.items()}
-    editor.sign(Draft(text=text), editor.study.hashes, others, told)
+    editor.sign(Draft(text=text), editor.study.hashes, others, told, unread_adds_nothing=True)
     return editor
 
 
-def type_draft(room, study, text, reader="ann", revision=0, tab="tab", turn=1, section=Section.IMPRESSION, basis=""):
+def type_draft(room, study, text, reader="ann", revision=0, tab="tab", turn=1, section=Section.IMPRESSION, lines=()):
     with room.database.writing() as connection:
-        return Drafts(connection, study, reader).save(section, Draft(revision=revision, text=text), basis, tab, turn)
+        return Drafts(connection, study, reader).save(section, Draft(revision=revision, text=text), lines, tab, turn)
 
 
 def remove(room, study, reader="ann"):

@@ -26,7 +26,7 @@ class Tab:
     def do(self, name, **arguments):
         reply = self.ask(name, **arguments)
         assert "error" not in reply, reply
-        self.reading = reply["result"].get("reading", self.reading)
+        self.reading = reply["result"].get("reading") or self.reading
         return reply["result"]
 
     def refusal(self, name, **arguments):
@@ -41,14 +41,24 @@ class Tab:
         return {name: section["text"] for name, section in self.reading["sections"].items()}
 
     @property
+    def found(self):
+        """The findings that are not denials."""
+        return [each["label"] for each in self.reading["findings"] if each["finding"]["state"] != "absent"]
+
+    def finding(self, label):
+        return next(each["finding"] for each in self.reading["findings"] if each["label"] == label)
+
+    @property
     def report(self):
         return {line["name"]: line["value"] for line in self.reading["report"]}
 
     def type(self, section, text):
         box, self.turn = self.reading["sections"][section], self.turn + 1
-        typed = {"text": text, "revision": box["revision"], "basis": box["drafted"]}
+        typed = {"text": text, "revision": box["revision"], "lines": box["lines"]}
         self.do("save_draft", section=section, tab=f"tab{id(self)}", turn=self.turn, **typed)
-        self.do("sync")
+
+    def append(self, section, words):
+        self.type(section, f"{self.texts[section]}\n{words}".lstrip("\n"))
 
     def signing(self, **changed):
         """What is in the boxes."""

@@ -2,7 +2,19 @@
 
 from pydantic import JsonValue, ValidationError
 
-from app.server.commands import demo, explaining, films, intake, pacs, priors, reading, reporting, session, worklist
+from app.server.commands import (
+    demo,
+    explaining,
+    films,
+    findings,
+    intake,
+    pacs,
+    priors,
+    reading,
+    reporting,
+    session,
+    worklist,
+)
 from app.server.commands.registry import COMMANDS, Caller, Failure
 from core.documents import Document
 from core.errors import HilumError, Unavailable, explain_invalid
@@ -13,6 +25,7 @@ __all__ = [
     "demo",
     "explaining",
     "films",
+    "findings",
     "intake",
     "pacs",
     "priors",

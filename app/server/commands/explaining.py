@@ -2,22 +2,16 @@
 
 from copy import copy
 
-from app.server.commands.registry import Caller, Text, command
+from app.server.commands.registry import Caller, command
 from app.server.commands.worklist import OneStudy
-from app.server.views.hint import HintLine, hint_lines
 from core.access.accounts import Role
 from core.documents import Document
 from core.imaging.radiograph import View
 from core.inference import explain as explanations
 from core.inference.edits import Side
 from core.inference.evidence import Evidence, evidence
-from core.language.hints import HintReader
 from core.reading.editor import ReadingEditor
 from core.studies.analyses import film_analyses
-
-
-class PreviewHint(OneStudy):
-    text: Text
 
 
 class Explain(OneStudy):
@@ -27,10 +21,6 @@ class Explain(OneStudy):
 
 class FindEvidence(OneStudy):
     concept: str
-
-
-class HintPreview(Document):
-    understood: list[HintLine]
 
 
 class ExplainReply(Document):
@@ -49,13 +39,6 @@ def _snapshot(caller: Caller, study: str) -> ReadingEditor:
     with caller.room.editing(caller.name, study) as editor:
         editor.reading = copy(editor.reading)
         return editor
-
-
-@command(Role.READER)
-def preview_hint(caller: Caller, request: PreviewHint) -> HintPreview:
-    model = _snapshot(caller, request.study).model or caller.room.model
-    understood = HintReader(model.catalogue, model.description.similar_words).read(request.text)
-    return HintPreview(understood=hint_lines(model, understood))
 
 
 def _evidence_by_film(editor: ReadingEditor, concept: str) -> dict[str, Evidence]:

@@ -3,7 +3,6 @@
 from app.server.commands.registry import Caller, Id, Text, command
 from app.server.commands.steps import Step, StepReply, shown, take_step
 from app.server.commands.worklist import OneStudy
-from app.server.views.hint import hint_lines
 from core.access.accounts import Role
 from core.documents import Document
 from core.errors import Stale
@@ -39,10 +38,6 @@ class EditSign(Step):
 class SetSide(Step):
     concept: str
     side: Side
-
-
-class Hint(Step):
-    text: Text
 
 
 class CorrectView(Step):
@@ -113,13 +108,6 @@ def set_side(caller: Caller, request: SetSide) -> StepReply:
 
 
 @command(Role.READER)
-def hint(caller: Caller, request: Hint) -> StepReply:
-    with caller.room.editing(caller.name, request.study, request.revision) as editor:
-        lines = hint_lines(editor.model or caller.room.model, editor.hint(request.text))
-        return StepReply(reading=shown(editor), understood=lines)
-
-
-@command(Role.READER)
 def undo(caller: Caller, request: Step) -> StepReply:
     return take_step(caller, request, ReadingEditor.undo)
 
@@ -156,7 +144,7 @@ def normal(caller: Caller, request: Step) -> StepReply:
 
 @command(Role.READER)
 def rest_absent(caller: Caller, request: Step) -> StepReply:
-    return take_step(caller, request, ReadingEditor.mark_rest_absent)
+    return take_step(caller, request, ReadingEditor.mark_rest_normal)
 
 
 @command(Role.READER)

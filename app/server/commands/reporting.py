@@ -3,32 +3,39 @@
 from pydantic import Field
 
 from app.server.commands.registry import Caller, Id, Text, command
-from app.server.commands.steps import Step, StepReply, take_step
+from app.server.commands.steps import Step, StepReply, shown, take_step
 from app.server.commands.worklist import OneStudy
+from app.server.views.reading import ReadingView
 from core.access.accounts import Role
-from core.reading import drafts
-from core.reading.drafts import Draft
+from core.reading.drafting import READ_SECTIONS
+from core.reading.drafts import Draft, Drafts
+from core.reading.following import is_mid_word
+from core.reading.section_text import SectionText
 from core.reading.signature import Telling
 from core.reading.signed_text import Section
+from core.reading.texts import MAX_TEXT_CHARACTERS
 from core.studies.study import get_study
 
 
 class SaveDraft(OneStudy):
     section: Section = Section.IMPRESSION
     text: Text
-    basis: Text = ""  # Hilum's own text, which was in the box at the first keystroke
+    lines: list[Text] = Field([], max_length=1000)  # Hilum's sentences in the text that was typed over
     revision: int
     tab: Id
     turn: int = Field(ge=0, lt=2**53)
+    caret: int | None = Field(None, ge=0)  # while the typing goes on
 
 
-class Redraft(Step):
-    section: Section
+class SavedDraft(Draft):
+    reading: ReadingView | None  # None if the words have not been read yet
 
 
 class Addendum(Step):
     text: Text
     draft_revision: int = -1
+    told: Telling = None
+    unread_adds_nothing: bool = False  # the sentences that were not understood report no finding
 
     @property
     def words(self) -> Draft:
@@ -40,30 +47,31 @@ class Sign(Addendum):
 
     films: list[Id]  # those on the screen
     sections: dict[Section, Draft] = Field(default_factory=dict)
-    told: Telling = None
 
 
 @command(Role.READER, deliberate=False)
-def save_draft(caller: Caller, request: SaveDraft) -> Draft:
-    """Not deliberate, because a tab retries it by itself."""
+def save_draft(caller: Caller, request: SaveDraft) -> SavedDraft:
+    """The words are stored, and then read. Not deliberate, because a tab retries it by itself."""
     typed = Draft(revision=request.revision, text=request.text)
     with caller.room.database.writing() as connection:
         get_study(connection, request.study)
-        own = drafts.Drafts(connection, request.study, caller.name)
-        return own.save(request.section, typed, request.basis, request.tab, request.turn)
-
-
-@command(Role.READER)
-def redraft(caller: Caller, request: Redraft) -> StepReply:
-    return take_step(caller, request, lambda editor: editor.redraft(request.section))
+        own = Drafts(connection, request.study, caller.name)
+        saved = own.save(request.section, typed, request.lines, request.tab, request.turn)
+    with caller.room.editing(caller.name, request.study) as editor:
+        words = SectionText(text=request.text, lines=tuple(request.lines))
+        is_read = request.section in READ_SECTIONS and len(request.text) <= MAX_TEXT_CHARACTERS
+        waits = is_read and is_mid_word(editor.vocabulary, words, request.caret)
+        reading = None if waits or not editor.reading.last_seq else shown(editor)
+    return SavedDraft(revision=saved.revision, text=saved.text, reading=reading)
 
 
 @command(Role.READER)
 def sign(caller: Caller, request: Sign) -> StepReply:
-    asked = (request.words, request.films, request.sections, request.told)
+    asked = (request.words, request.films, request.sections, request.told, request.unread_adds_nothing)
     return take_step(caller, request, lambda editor: editor.sign(*asked))
 
 
 @command(Role.READER)
 def addendum(caller: Caller, request: Addendum) -> StepReply:
-    return take_step(caller, request, lambda editor: editor.add_addendum(request.words))
+    asked = (request.words, request.told, request.unread_adds_nothing)
+    return take_step(caller, request, lambda editor: editor.add_addendum(*asked))

@@ -1,10 +1,10 @@
 """What every step on a reading shares."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from app.server.commands.registry import Caller
 from app.server.commands.worklist import OneStudy
-from app.server.views.hint import HintLine
 from app.server.views.reading import ReadingView, reading_view
 from core.documents import Document
 from core.errors import Damaged, Stale, Unavailable
@@ -17,18 +17,18 @@ class Step(OneStudy):
 
 class StepReply(Document):
     reading: ReadingView
-    understood: list[HintLine] = []
 
 
 def shown(editor: ReadingEditor, newest_model: bool = False) -> ReadingView:
     """Whatever was asked has been committed by now, so a model that cannot run must not make it read as a failure."""
+    problem = ""
     try:
         editor.refresh(newest_model)
     except (Damaged, Unavailable, Stale) as error:
-        return reading_view(
-            editor, problem="" if isinstance(error, Stale) else f"The model has not read every film. {error}"
-        )
-    return reading_view(editor)
+        problem = "" if isinstance(error, Stale) else f"The model has not read every film. {error}"
+    with suppress(Unavailable):  # the words are read again at the next request, and at signing
+        editor.follow_words()
+    return reading_view(editor, problem)
 
 
 def take_step(caller: Caller, request: Step, act: Callable[[ReadingEditor], None]) -> StepReply:

@@ -1,10 +1,10 @@
 """One reading, with every decision made about what is shown, flagged or warned of."""
 
+from app.server.views.findings import FindingView, SentenceView, finding_view, sentence_views
 from app.server.views.report import (
     Fact,
     SectionView,
     SignedView,
-    cautions,
     facts,
     report_lines,
     section_views,
@@ -14,13 +14,17 @@ from app.server.views.result import ResultView, result_view
 from app.server.views.worklist import stamp
 from core.audit.details import Measurement, PredictedFilm
 from core.documents import Document
+from core.findings import State
 from core.imaging.radiograph import View
 from core.inference.edits import Edit
 from core.inference.films import view_disagreement
+from core.reading.amendment import Amendment
 from core.reading.editor import ReadingEditor
-from core.reading.findings import critical_findings, is_normal
+from core.reading.prediction import unedited_flags
+from core.reading.review import Review
 from core.reading.signed_text import Section, overruled_notice
 from core.reading.state import Reading
+from core.reading.texts import MAX_TEXT_CHARACTERS
 from core.studies.priors import Prior
 from core.studies.study import StoredFilm, StoredStudy
 
@@ -48,7 +52,9 @@ class ReadingView(Document):
     films: list[FilmView]
     priors: list[Prior]
     measurements: list[Measurement]
+    compared: list[str]  # the priors that the reader has opened
     hidden: bool
+    blind: bool  # whether a first read that is hidden will count as blind
     ticks: list[str]  # of a first read that is not yet committed
     result: ResultView | None
     overruled: str  # what must stand beside a result that rests on a refused film
@@ -56,9 +62,16 @@ class ReadingView(Document):
     edits: dict[str, Edit]
     can_undo: bool
     can_redo: bool
-    findings: dict[str, bool]
+    findings: list[FindingView]
+    sentences: list[SentenceView]  # of the reader's own words
+    answers: dict[str, bool]  # by diagnosis
     normal: bool
+    has_template: bool
+    declared_critical: bool
+    contradictions: list[str]
     critical: list[str]  # signing asks who was told of these
+    maybe_critical: list[str]  # and of these, unless the reader says that the words do not mean them
+    unread: list[str]  # sentences that keep the negatives from being coded, unless the reader vouches for them
     cautions: list[str]  # to see before signing
     sections: dict[Section, SectionView]
     report: list[Fact]
@@ -110,8 +123,17 @@ def _films(editor: ReadingEditor) -> list[FilmView]:
 
 def reading_view(editor: ReadingEditor, problem: str = "") -> ReadingView:
     reading, study, model, drafts = editor.reading, editor.study, editor.model, editor.drafts()
-    hidden, sections = editor.is_hidden(), section_views(editor, drafts)
-    unsigned = None if reading.signature else model
+    hidden, report, vocabulary, signed = editor.is_hidden(), editor.report(drafts), editor.vocabulary, reading.signed
+    checked: Review | Amendment
+    if signed:
+        checked = Amendment(vocabulary, signed, drafts[Section.IMPRESSION].text[:MAX_TEXT_CHARACTERS])
+        findings, answers, normal = checked.before, signed.answers, signed.normal
+        sentences = list(sentence_views(vocabulary, checked.read, checked.coded(True)))
+    else:
+        checked = Review(report, unedited_flags(model, reading) if model else {})
+        findings, answers, normal = report.findings, report.answers, report.normal
+        sentences = [each for read in report.read.values() for each in sentence_views(vocabulary, read, findings)]
+    has_negatives = normal or any(each.state is State.ABSENT for each in findings)
     films, problems = _films(editor), [problem] if problem else []
     if reading.signature and model is None:
         problems.append("It was signed with an earlier model that is not in the data folder. The PDF has its numbers.")
@@ -130,19 +152,28 @@ def reading_view(editor: ReadingEditor, problem: str = "") -> ReadingView:
         films=films,
         priors=list(editor.priors),
         measurements=list(reading.measurements.values()),
+        compared=reading.compared,
         hidden=hidden,
+        blind=hidden and editor.is_blind(),
         ticks=editor.ticks() if hidden else [],
-        result=result_view(editor, model) if model and reading.model_concepts else None,
+        result=result_view(editor, model, answers) if model and reading.model_concepts else None,
         overruled=overruled_notice(reading.overruled_refusals),
         problems=problems,
         edits=reading.edits,
         can_undo=bool(reading.undoable),
         can_redo=bool(reading.redoable),
-        findings=reading.findings,
-        normal=is_normal(model.catalogue, reading) if model else reading.normal,
-        critical=critical_findings(unsigned.catalogue, reading) if unsigned else [],
-        cautions=cautions(unsigned, reading, sections) if unsigned else [],
-        sections=sections,
-        report=report_lines(reading, model),
+        findings=[finding_view(vocabulary, each) for each in report.ranked(findings)],
+        sentences=[] if hidden else sentences,
+        answers=answers,
+        normal=normal,
+        has_template=bool(report.work.template),
+        declared_critical=report.work.declared_critical,
+        contradictions=checked.contradictions if isinstance(checked, Review) else [],
+        critical=checked.critical,
+        maybe_critical=checked.maybe_critical,
+        unread=checked.unread if has_negatives else [],
+        cautions=list(checked.cautions()),
+        sections=section_views(report, drafts),
+        report=report_lines(reading, vocabulary),
         signed=signed_view(editor),
     )

@@ -5,14 +5,13 @@ import sqlalchemy as sa
 from core.audit.details import Signature
 from core.audit.events import Event
 from core.documents import Document
-from core.inference.conflicts import finding_conflicts, sign_conflicts
-from core.model.model import Model
+from core.language.vocabulary import Vocabulary
+from core.reading.drafting import DraftReport
 from core.reading.drafts import Drafts
 from core.reading.editor import ReadingEditor
-from core.reading.prediction import unedited_flags
-from core.reading.signed_text import Section, overruled_notice, signed_sections
+from core.reading.signed_text import Section, addendum_text, overruled_notice, signed_sections
 from core.reading.state import Reading
-from core.reports.report import can_reference, signed_films, signed_findings, signed_signs
+from core.reports.report import can_reference, signed_films
 from core.store.schema import readings
 
 
@@ -25,8 +24,7 @@ class SectionView(Document):
     revision: int
     text: str  # the reader's, or Hilum's until the reader types
     typed: bool
-    drafted: str  # Hilum's
-    outdated: bool  # typed before the reading last changed
+    lines: list[str]  # Hilum's sentences in it
 
 
 class SignedView(Document):
@@ -40,62 +38,42 @@ def facts(named: dict[str, str]) -> list[Fact]:
     return [Fact(name=name, value=value) for name, value in named.items() if value]
 
 
-def section_views(editor: ReadingEditor, drafts: Drafts) -> dict[Section, SectionView]:
+def section_views(report: DraftReport, drafts: Drafts) -> dict[Section, SectionView]:
     views = {}
-    for section, drafted in editor.drafted().items():
+    for section in Section:
         stored = drafts[section]
+        shown = stored.words if report.reading.signature else report.text(section)
         views[section] = SectionView(
-            revision=stored.revision,
-            text=stored.text if stored.typed else drafted,
-            typed=stored.typed,
-            drafted=drafted,
-            outdated=stored.typed and drafted not in (stored.basis or "", stored.text),
+            revision=stored.revision, text=shown.text, typed=stored.typed, lines=list(shown.lines)
         )
     return views
 
 
-def cautions(model: Model, reading: Reading, sections: dict[Section, SectionView]) -> list[str]:
-    """Nothing here stops a signature."""
-    names, flags = {each.id: each.name for each in model.catalogue.diagnoses}, unedited_flags(model, reading)
-    unanswered = "; ".join(names[name] for name in flags if name not in reading.findings)
-    swept = "; ".join(f"{names[name]} ({flag})" for name, flag in flags.items()) if reading.normal else ""
-    return [
-        *sign_conflicts(model, reading.edits),
-        *finding_conflicts(model, reading.edits, reading.findings),
-        *(f"You have changed the reading since you typed the {name}." for name in sections if sections[name].outdated),
-        *[f"The model flagged what you have not decided: {unanswered}."] * bool(unanswered),
-        *[f"You call this study normal. The model flagged: {swept}."] * bool(swept),
-    ]
-
-
-def _decisions(first_read: list[str] | None, names: dict[str, str], decided: list[tuple[str, str]]) -> dict[str, str]:
-    first = "; ".join(names.get(each, each) for each in first_read or ())
-    return {
-        "First read": "" if first_read is None else first or "none",
-        "Marked present": "; ".join(name for name, state in decided if state == "Present") or "nothing",
-        "Marked absent": "; ".join(name for name, state in decided if state == "Absent"),
-    }
+def _first_read(reading: Reading, names: dict[str, str]) -> dict[str, str]:
+    first = "; ".join(names.get(each, each) for each in reading.first_read or ())
+    return {"First read": "" if reading.first_read is None else first or "none"}
 
 
 def signed_lines(reading: Reading, signature: Event[Signature]) -> list[Fact]:
-    """The reader's words, and then what they had marked."""
-    signed = signature.detail
-    addenda = [Fact(name=f"Addendum, {event.minute}", value=event.text["addendum"]) for event in reading.addenda]
-    marked = {
-        **_decisions(reading.first_read, {each.id: each.name for each in signed.diagnoses}, signed_findings(signed)),
-        "Signs set": "; ".join(f"{name}: {state.lower()}" for name, state in signed_signs(signed)),
+    """The reader's words, and then what is coded."""
+    signed = reading.signed or signature.detail
+    addenda = [Fact(name=f"Addendum, {each.minute}", value=addendum_text(each)) for each in reading.addenda]
+    names = {each.id: each.name for each in signed.diagnoses}
+    coded = {
+        "Measurements": "; ".join(each.text for each in signed.measurements),
+        **_first_read(reading, names),
+        "Coded as found": "; ".join(signed.found) or "nothing",
+        "Coded as absent": "; ".join(names.get(name, name) for name, present in signed.answers.items() if not present),
         "Overruled refusal": overruled_notice(signed.overruled_refusals),
     }
-    return facts(dict(signed_sections(signature))) + addenda + facts(marked)
+    return facts(dict(signed_sections(signature))) + addenda + facts(coded)
 
 
-def report_lines(reading: Reading, model: Model | None) -> list[Fact]:
-    """What the report says so far."""
+def report_lines(reading: Reading, vocabulary: Vocabulary) -> list[Fact]:
+    """What is on record so far."""
     if reading.signature:
         return signed_lines(reading, reading.signature)
-    names = {each.id: each.name for each in model.catalogue.diagnoses} if model else {}
-    decided = [(names.get(each, each), "Present" if found else "Absent") for each, found in reading.findings.items()]
-    return facts(_decisions(reading.first_read, names, decided))
+    return facts(_first_read(reading, {name: each.name for name, each in vocabulary.diagnoses.items()}))
 
 
 def signed_view(editor: ReadingEditor) -> SignedView | None:

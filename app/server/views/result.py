@@ -1,9 +1,10 @@
 """The model's result, with what is withheld, flagged or warned of."""
 
+from collections.abc import Mapping
+
 from app.server.views.report import Fact
 from core.documents import Document
 from core.imaging.radiograph import View
-from core.inference.conflicts import finding_conflicts
 from core.inference.edits import Values
 from core.inference.outcome import Origin, Outcome
 from core.model.description import Flag, Skill
@@ -30,7 +31,6 @@ class ResultView(Document):
     flag_records: dict[str, str]  # by diagnosis
     patterns: list[Fact]
     warnings: dict[str, str]  # by diagnosis
-    conflicts: list[str]  # among the signs, and between signs and findings
 
 
 def _withheld(skills: dict[str, Skill], values: Values) -> list[str]:
@@ -45,7 +45,8 @@ def _flag_record(skill: Skill, flag: Flag, moved: float) -> str:
     return f"right in {record.right} of {record.flagged}"
 
 
-def result_view(editor: ReadingEditor, model: Model) -> ResultView:
+def result_view(editor: ReadingEditor, model: Model, answers: Mapping[str, bool]) -> ResultView:
+    """`answers` are the reader's, by diagnosis."""
     reading, skills, outcome = editor.reading, model.description.validation, editor.outcome()
     originals, unsaid = reading.model_diagnoses, _withheld(skills.diagnoses, reading.model_diagnoses)
     frontals = {film.sha256 for film in reading.films if film.view == View.FRONTAL}
@@ -61,7 +62,7 @@ def result_view(editor: ReadingEditor, model: Model) -> ResultView:
     def matters(name: str) -> bool:
         flagged = name in outcome.flags or skills.diagnoses[name].raised(originals[name])
         moved = abs(outcome.diagnoses[name] - originals[name]) >= _CLEARLY_MOVED
-        return flagged or moved or reading.findings.get(name, False)
+        return flagged or moved or answers.get(name, False)
 
     ranked = sorted(model.catalogue.diagnosis_ids, key=prominence, reverse=True)
     return ResultView(
@@ -88,5 +89,4 @@ def result_view(editor: ReadingEditor, model: Model) -> ResultView:
         },
         patterns=[Fact(name=p.name, value=p.prompt) for p in model.catalogue.patterns if p.id in outcome.patterns],
         warnings={"cardiomegaly": "AP film magnifies the heart"} if portable else {},
-        conflicts=outcome.conflicts + finding_conflicts(model, reading.edits, reading.findings),
     )

@@ -47,19 +47,19 @@ export class Diagnoses {
     });
   }
 
-  /** Deciding the same again withdraws the finding. @param {string} diagnosis @param {boolean} present */
+  /** A click on the answer that is given withdraws it. @param {string} diagnosis @param {boolean} present */
   #decide(diagnosis, present) {
     const { study } = this;
-    study.step("decide", { diagnosis, present: study.reading.findings[diagnosis] === present ? null : present });
+    study.step("decide", { diagnosis, present: study.reading.answers[diagnosis] === present ? null : present });
   }
 
-  /** @param {boolean} present */
+  /** A key never withdraws, because the key before it may have given this answer through the sign. @param {boolean} present */
   decideSelected(present) {
-    if (this.#showSelected()) this.#decide(this.study.diagnosis, present);
+    if (this.#showSelected()) this.study.step("decide", { diagnosis: this.study.chosen, present });
   }
 
   #showSelected() {
-    const row = this.#rows.get(this.study.diagnosis)?.row;
+    const row = this.#rows.get(this.study.chosen)?.row;
     if (row) reveal("diagnoses");
     this.list.bringIntoView(row);
     return row;
@@ -67,7 +67,7 @@ export class Diagnoses {
 
   /** @param {number} offset */
   move(offset) {
-    const next = this.list.neighbour(this.#rows.get(this.study.diagnosis)?.row, offset);
+    const next = this.list.neighbour(this.#rows.get(this.study.chosen)?.row, offset);
     for (const [id, { row }] of this.#rows) if (row === next) this.study.selectDiagnosis(id);
     this.#showSelected();
   }
@@ -108,7 +108,7 @@ export class Diagnoses {
 
   #drawFold() {
     const folded = [...this.#rows.keys()].filter((id) => !this.#lead.has(id));
-    const absent = folded.filter((id) => this.study.reading.findings[id] === false).length;
+    const absent = folded.filter((id) => this.study.reading.answers[id] === false).length;
     const marked = absent > 0 && `, ${absent === folded.length ? "all" : absent} marked absent`;
     fill(this.list.toggle, `${folded.length} more`, marked);
   }
@@ -165,21 +165,20 @@ export class Diagnoses {
   }
 
   #update() {
-    const { result, reading, diagnosis: selected } = this.study;
+    const { result, reading, chosen: selected } = this.study;
     const flags = Object.keys(result?.outcome.flags ?? {}).length;
-    const undecided = [...this.#rows.keys()].filter((id) => !(id in reading.findings));
-    part(this.root, "rest-absent").toggleAttribute("disabled", !undecided.length || Boolean(reading.signed));
+    part(this.root, "rest-absent").toggleAttribute("disabled", Boolean(reading.signed));
     this.#drawFold();
     fill(part(this.root, "flag-count"), result && `${flags || "none"} flagged`);
     for (const [id, entry] of this.#rows) {
       const { row } = entry;
       const numbers = result && [result.outcome.diagnoses[id], result.outcome.flags[id], result.flag_records[id]];
-      const drawn = JSON.stringify([numbers, reading.findings[id], Boolean(reading.signed), id === selected]);
+      const drawn = JSON.stringify([numbers, reading.answers[id], Boolean(reading.signed), id === selected]);
       if (entry.drawn === drawn) continue;
       entry.drawn = drawn;
       row.ariaCurrent = String(id === selected);
       for (const choice of findAll(row, "[data-finding]")) {
-        press(choice, reading.findings[id] === (choice.dataset.finding === "present"));
+        press(choice, reading.answers[id] === (choice.dataset.finding === "present"));
         choice.toggleAttribute("disabled", Boolean(reading.signed));
         choice.tabIndex = id === selected ? 0 : -1; // the brackets choose the row
       }

@@ -21,6 +21,7 @@ export function offerFirstRead(form, study) {
     event.preventDefault();
     if (study.reading.hidden) commit();
   });
+  study.follow(["reading"], () => part(form, "not-blind").toggleAttribute("hidden", study.reading.blind));
   study.follow(["prediction"], () => {
     form.hidden = !study.reading.hidden;
     const options = (form.hidden ? [] : (study.catalogue?.model.diagnoses ?? [])).map(({ id, name }) => {

@@ -1,8 +1,8 @@
 // Changing signs: the selected sign's grade, side and reason, and undo.
 /** @import { Edit, EditSign, Setting } from "../api.js" */
+/** @import { FindingForm } from "../report/finding-form.js" */
 /** @import { OpenStudy } from "../shell/study.js" */
 
-import { HintBox } from "../report/hint.js";
 import { fill, inSentence, listen, part, press } from "../shell/dom.js";
 import { notify } from "../shell/messages.js";
 
@@ -14,17 +14,21 @@ export class SignEditor {
   /** A graded value that is not sent yet. @type {{ value: number, sign: string, timer?: number } | null} */
   #grading = null;
 
-  /** @param {HTMLElement} root @param {OpenStudy} study */
-  constructor(root, study) {
+  /** @param {HTMLElement} root @param {OpenStudy} study @param {FindingForm} form */
+  constructor(root, study, form) {
     this.root = root;
     this.study = study;
     this.reason = part(root, "reason", HTMLInputElement);
     this.grade = part(root, "grade", HTMLInputElement);
     this.side = part(root, "side", HTMLSelectElement);
     for (const command of /** @type {const} */ (["undo", "redo", "reset"])) {
-      listen(part(root, command), "click", () => study.step(command, {}));
+      listen(part(root, command), "click", async () => (await study.saveDrafts()) && study.step(command, {}));
     }
-    this.hint = new HintBox(root, study);
+    listen(part(root, "describe"), "click", async () => {
+      await study.settled();
+      const own = study.reading.findings.find(({ signs }) => signs.includes(study.sign));
+      form.open(own?.finding ?? null, study.sign);
+    });
     listen(part(root, "cannot-assess"), "click", () => this.set("cannot_assess"));
     listen(this.side, "change", () => this.setSide(/** @type {Side} */ (this.side.value)));
     this.#watchSlider();
@@ -39,7 +43,6 @@ export class SignEditor {
     this.reason.value = "";
     const answer = study.step("edit", { concept, setting, reason, ...extra });
     study.selectSign(concept, { reveal: false });
-    study.followSign(concept);
     if ((await answer).error) {
       this.reason.value ||= reason;
       this.#draw();
@@ -81,7 +84,7 @@ export class SignEditor {
     const { root, study } = this;
     const { result, editable } = study;
     if (!editable) return;
-    const { can_undo, can_redo, edits, signed } = study.reading;
+    const { can_undo, can_redo, edits, findings, normal, signed } = study.reading;
     const [sign, edit] = [editable.signs[study.sign], edits[study.sign]];
     const links = Object.entries(sign?.links ?? {}).map(
       ([id, way]) => `${way > 0 ? "raises" : "lowers"} ${inSentence(editable.diagnoses[id].name)}`,
@@ -100,8 +103,8 @@ export class SignEditor {
     const usable = {
       undo: can_undo,
       redo: can_redo,
-      reset: Object.keys(edits).length,
-      hint: true,
+      reset: findings.length || normal,
+      describe: sign,
       reason: true,
       grade: sign,
       "cannot-assess": sign,

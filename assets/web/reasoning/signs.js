@@ -56,14 +56,14 @@ export class Signs {
       this.#startAfresh();
       if (first) study.selectSign(first);
     });
-    listen(this.list.root, "pointerleave", () => this.#lift(Object.keys(study.reading.edits)));
+    listen(this.list.root, "pointerleave", () => this.#lift(this.#stated()));
     study.follow(["prediction"], () => {
       this.#rows = new Map(study.editable?.model.signs.map((sign) => [sign.id, { row: this.#row(sign) }]));
     });
     study.follow(["prediction"], () => this.#startAfresh());
-    study.on(["diagnosis"], (chosen) => chosen && this.#linkedTo !== study.diagnosis && this.#startAfresh());
+    study.on(["diagnosis"], (chosen) => chosen && this.#linkedTo !== study.chosen && this.#startAfresh());
     study.follow(["reading", "sign"], () => this.#update());
-    study.on(["reading"], () => this.list.pointedAt || this.#lift(Object.keys(study.reading.edits)));
+    study.on(["reading"], () => this.list.pointedAt || this.#lift(this.#stated()));
     study.follow(["reading"], () => this.#drawPrompts());
     study.follow(["prediction", "explanation"], () => this.#drawCheckNext());
     study.on(["sign"], (shown) => {
@@ -71,6 +71,12 @@ export class Signs {
       if (!this.#stepping) this.#lift([study.sign]);
       this.showSelected();
     });
+  }
+
+  /** The signs that the reader has set. The normal template's many denials stay in the fold. */
+  #stated() {
+    const { edits, has_template } = this.study.reading;
+    return Object.keys(edits).filter((id) => !has_template || edits[id].setting !== "absent");
   }
 
   showSelected() {
@@ -106,7 +112,7 @@ export class Signs {
         { className: "name", title: `${name}. ${definition}` },
         name,
         defines && " ",
-        defines && make("small", { title: "This sign restates its diagnosis, and so decides it" }, "= diagnosis"),
+        defines && make("small", { title: "This sign restates the selected diagnosis, and so decides it" }),
       ),
       make("span", { className: "value" }),
       make("span", { className: "choice" }, ...choices),
@@ -146,8 +152,8 @@ export class Signs {
   }
 
   #startAfresh() {
-    this.#linkedTo = this.study.diagnosis;
-    this.#lifted = new Set(Object.keys(this.study.reading.edits));
+    this.#linkedTo = this.study.chosen;
+    this.#lifted = new Set(this.#stated());
     this.list.unfold(false);
     this.#arrange();
     this.list.root.scrollTop = 0;
@@ -175,6 +181,10 @@ export class Signs {
     const { result, editable } = this.study;
     const diagnosis = this.#linkedTo;
     if (!editable) return this.list.show([], []);
+    for (const { id, defines } of editable.model.signs) {
+      const mark = defines && this.#rows.get(id)?.row.querySelector("small");
+      if (mark) fill(mark, defines === diagnosis && "= diagnosis");
+    }
     const wanted = this.search.value.trim().toLowerCase();
     const [withheld, isFound] = [new Set(result?.withheld_signs), new Set(result?.found_signs)];
     /** @param {SignInfo} sign */
@@ -211,10 +221,10 @@ export class Signs {
   }
 
   #drawPrompts() {
-    const { conflicts = [], patterns = [] } = this.study.result ?? {};
+    const { patterns = [] } = this.study.result ?? {};
     fillIfChanged(
       part(this.root, "prompts"),
-      ...conflicts.map((text) => make("li", { className: "warning" }, `⚠ ${text}`)),
+      ...this.study.reading.contradictions.map((text) => make("li", { className: "warning" }, `⚠ ${text}`)),
       ...patterns.map(({ name, value }) => make("li", {}, make("strong", {}, `${name}? `), value)),
     );
   }

@@ -1,37 +1,38 @@
 // The report: its sections, which Hilum drafts and the reader edits, and what is done with it once it is signed.
 /** @import { Session } from "../api.js" */
 /** @import { Draft } from "./draft.js" */
+/** @import { FindingForm } from "./finding-form.js" */
 /** @import { OpenStudy } from "../shell/study.js" */
-import { button, fillIfChanged, find, findAll, listen, make, oneAtATime, part } from "../shell/dom.js";
+import { button, fillIfChanged, find, findAll, listen, make, oneAtATime, part, press } from "../shell/dom.js";
 import { call, download } from "../shell/server.js";
+import { FindingList } from "./finding-list.js";
+import { Macros } from "./macros.js";
+import { PriorFindings } from "./prior-findings.js";
 import { Signing } from "./signing.js";
-
-/** @param {HTMLTextAreaElement} box @param {string} text */
-function showText(box, text) {
-  if (box.value === text) return;
-  // Another tab's words come first, so the caret keeps its distance from the end.
-  const fromEnd = box.value.length - box.selectionEnd;
-  box.value = text;
-  box.selectionStart = box.selectionEnd = Math.max(0, text.length - fromEnd);
-}
+import { showText } from "./text-box.js";
 
 export class Report {
   /**
    * @param {HTMLElement} root
    * @param {OpenStudy} study
-   * @param {Pick<Session["settings"], "appendix">} settings
+   * @param {FindingForm} form
+   * @param {Pick<Session["settings"], "appendix" | "macros">} settings
    * @param {(happening: "signed" | "next") => void} tell
    */
-  constructor(root, study, settings, tell) {
+  constructor(root, study, form, settings, tell) {
     this.root = root;
     this.study = study;
     this.settings = settings;
     for (const draft of study.drafts) this.#bind(draft);
+    new FindingList(root, study, form);
+    new Macros(root, study, settings);
+    this.priorFindings = new PriorFindings(part(root, "prior-findings"), study);
     const signing = new Signing(study, (frozen) => {
       for (const box of findAll(root, "textarea")) box.toggleAttribute("readonly", frozen);
     });
     const acts = {
       normal: () => study.step("normal", {}),
+      "declare-critical": () => study.step("declare_critical", { critical: !study.reading.declared_critical }),
       sign: async () => (await signing.sign()) && tell("signed"),
       "next-study": async () => tell("next"),
       "export-pdf": () => this.#export(study.reading.reading, "pdf"),
@@ -56,18 +57,10 @@ export class Report {
       showText(box, draft.text);
       fillIfChanged(part(root, "draft-trouble"), study.drafts.find(({ trouble }) => trouble)?.trouble);
     };
-    listen(box, "input", () => draft.type(box.value));
+    listen(box, "input", () => draft.type(box.value, box.selectionEnd));
     listen(box, "blur", () => draft.save());
     draft.addEventListener("change", draw, { signal: study.signal });
     draw();
-    const redraft = async () => {
-      box.focus();
-      if (await draft.save()) await study.step("redraft", { section: draft.section });
-    };
-    const title = "You have changed the reading since you typed here. This updates Hilum's sentences, and keeps yours";
-    const update = button("Update", oneAtATime(redraft), { title });
-    find(root, `[data-section=${draft.section}]`).append(update);
-    study.follow(["reading"], () => update.toggleAttribute("hidden", !study.reading.sections[draft.section].outdated));
   }
 
   /** @param {string} reading @param {string} format */
@@ -76,11 +69,11 @@ export class Report {
   }
 
   #state() {
-    const { reading, diagnoses } = this.study;
-    if (reading.signed) return `Signed by ${reading.signed.by}, ${reading.signed.when}`;
-    if (reading.normal) return "Normal, unsigned";
-    const decided = diagnoses.filter((id) => id in reading.findings).length;
-    return diagnoses.length ? `${decided} of ${diagnoses.length} decided, unsigned` : "Unsigned";
+    const { reading } = this.study;
+    const amended = reading.report.some(({ name }) => name.startsWith("Addendum"));
+    if (reading.signed) return `${amended ? "Amended. " : ""}Signed by ${reading.signed.by}, ${reading.signed.when}`;
+    if (reading.critical.length) return "Critical, unsigned";
+    return reading.normal ? "Normal, unsigned" : "Unsigned";
   }
 
   #draw() {
@@ -91,10 +84,17 @@ export class Report {
     const lines = report.map(({ name, value }) =>
       make("p", {}, make("span", { className: "dim" }, `${name}: `), make("span", {}, value)),
     );
-    fillIfChanged(part(root, "signed-text"), ...lines);
-    // In a short panel, the conclusion comes before the technique.
-    const conclusion = lines[report.findLastIndex(({ name }) => /^(Impression|Addendum)/.test(name))];
-    if (conclusion?.isConnected) conclusion.scrollIntoView({ block: "nearest" });
+    // In a short panel the addenda and the impression must be in sight, so they come first.
+    const places = report.map(({ name }) =>
+      ["Addendum", "Critical", "Impression"].findIndex((start) => name.startsWith(start)),
+    );
+    const leading = lines
+      .filter((_, at) => places[at] === 0)
+      .reverse()
+      .concat(lines.filter((_, at) => places[at] > 0));
+    fillIfChanged(part(root, "signed-text"), ...new Set([...leading, ...lines]));
+    part(root, "declare-critical").hidden = Boolean(signed);
+    press(part(root, "declare-critical"), study.reading.declared_critical);
     fillIfChanged(find(root, "[data-section=impression] span"), signed ? "Addendum" : "Impression");
     if (signed) part(root, "impression").setAttribute("placeholder", "Addendum");
     fillIfChanged(part(root, "sign"), signed ? "Add addendum" : "Sign");

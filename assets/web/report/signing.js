@@ -19,22 +19,30 @@ class Telling {
   #who = part(this.root, "told-who", HTMLInputElement);
   #when = part(this.root, "told-when", HTMLInputElement);
   #nobody = part(this.root, "told-nobody", HTMLInputElement);
+  #notCritical = part(this.root, "not-critical", HTMLInputElement);
 
   constructor() {
-    listen(this.#nobody, "change", () => {
-      this.#who.disabled = this.#when.disabled = this.#nobody.checked;
-    });
+    listen(this.root, "change", () => this.#draw());
   }
 
-  /** @param {string[]} findings */
-  ask(findings) {
-    part(this.root, "critical").textContent = `Critical: ${findings.join("; ")}`;
+  #draw() {
+    this.#who.disabled = this.#when.disabled = this.#nobody.checked || this.#notCritical.checked;
+  }
+
+  /** @param {string[]} findings @param {string[]} suspected in words that were not understood */
+  ask(findings, suspected) {
+    const named = [...findings, ...suspected.map((name) => `${name}?`)];
+    part(this.root, "critical").textContent = `Critical: ${named.join("; ")}`;
+    this.#notCritical.checked = false;
+    this.#notCritical.parentElement?.toggleAttribute("hidden", findings.length > 0);
+    this.#draw();
     if (!this.#who.value) this.#when.value = localTime(new Date()).clock;
     return this.root;
   }
 
   /** @returns {Sign["told"]} */
   answer() {
+    if (this.#notCritical.checked) return "not_critical";
     if (this.#nobody.checked) return "nobody";
     const { clock, offset } = localTime(new Date(this.#when.value));
     return { who: this.#who.value.toWellFormed(), when: `${clock}:00${offset}` };
@@ -43,6 +51,7 @@ class Telling {
 
 export class Signing {
   #telling = new Telling();
+  #vouched = make("input", { type: "checkbox", id: "unread-adds-nothing" });
 
   /** @param {OpenStudy} study @param {(frozen: boolean) => void} freeze Stops the typing while the text is on its way. */
   constructor(study, freeze) {
@@ -59,38 +68,46 @@ export class Signing {
     return (await Promise.all(reading.films.map(({ sha256 }) => shownFilms.get(sha256)))).every(Boolean);
   }
 
+  /** @param {string[]} sentences */
+  #askAboutUnread(sentences) {
+    this.#vouched.checked = false;
+    return make(
+      "div",
+      { id: "unread" },
+      make("p", { className: "warning" }, "⚠ Nothing is coded as normal or absent, because this was not understood:"),
+      make("blockquote", { tabIndex: 0 }, sentences.join("\n")),
+      make("label", { className: "check" }, this.#vouched, "It reports no further finding. Code the negatives."),
+    );
+  }
+
   /** @param {string} impression */
   #confirm(impression) {
-    const { reading, diagnoses } = this.study;
-    const facts = reading.facts.filter(({ name }) => name === "ID" || name === "Date");
-    const whose = [reading.label, ...facts.map(({ name, value }) => `${name} ${value}`)].join(", ");
-    const quoted = make("blockquote", { tabIndex: 0 }, impression);
-    if (reading.signed) {
-      return confirmed(`Add this addendum to the report of ${whose}? It cannot be changed.`, "Add", quoted);
-    }
-    const open = diagnoses.filter((id) => !(id in reading.findings)).length;
-    const rest = open === 1 ? "The diagnosis" : `The ${open} diagnoses`;
-    const question = `Sign and lock the reading of ${whose}?`;
+    const { label, facts, signed, cautions, unread, critical, maybe_critical } = this.study.reading;
+    const naming = facts.filter(({ name }) => name === "ID" || name === "Date");
+    const whose = [label, ...naming.map(({ name, value }) => `${name} ${value}`)].join(", ");
     const more = [
-      quoted,
-      reading.cautions.length > 0 && make("ul", {}, ...reading.cautions.map((text) => make("li", {}, `⚠ ${text}`))),
-      open > 0 && make("p", { className: "dim" }, `${rest} that you have not decided will not be part of the report.`),
-      reading.critical.length > 0 && this.#telling.ask(reading.critical),
-    ];
-    return confirmed(question, "Sign", ...more.filter((each) => each !== false));
+      make("blockquote", { tabIndex: 0 }, impression),
+      cautions.length > 0 && make("ul", {}, ...cautions.map((text) => make("li", {}, `⚠ ${text}`))),
+      unread.length > 0 && this.#askAboutUnread(unread),
+      critical.length + maybe_critical.length > 0 && this.#telling.ask(critical, maybe_critical),
+    ].filter((each) => each !== false);
+    return signed
+      ? confirmed(`Add this addendum to the report of ${whose}? It cannot be changed.`, "Add", ...more)
+      : confirmed(`Sign and lock the reading of ${whose}?`, "Sign", ...more);
   }
 
   /** What is signed is what was on the screen when the question was asked. If anything changes meanwhile, the server refuses. */
   async sign() {
     const { study } = this;
     await study.settled(); // the key before this one may still be drafting the text
+    if (study.reading.hidden) return void notify("Commit your first read before signing.", "note", study.signal);
     const adding = Boolean(study.reading.signed);
-    if (!this.#words().impression.text.trim()) {
-      return void notify(adding ? "Write the addendum first." : "Write an impression before signing.", "note");
-    }
     if (!(await study.saveDrafts())) {
       if (study.drafts.some(({ trouble }) => trouble)) notify("Nothing was signed, because the text is not saved yet.");
       return;
+    }
+    if (!this.#words().impression.text.trim()) {
+      return void notify(adding ? "Write the addendum first." : "Write an impression before signing.", "note");
     }
     if (!adding && !(await this.#filmsAreShown())) {
       if (!study.signal.aborted) notify("A film of this study is not on the screen in full, so it cannot be signed.");
@@ -98,15 +115,16 @@ export class Signing {
     }
     await study.settled();
     if (study.signal.aborted) return;
-    const { revision, films, critical } = study.reading;
+    const { revision, films, critical, maybe_critical, unread } = study.reading;
     const { impression, ...sections } = this.#words();
     if (!(await this.#confirm(impression.text))) return;
-    const request = { revision, text: impression.text, draft_revision: impression.revision };
-    const told = critical.length ? this.#telling.answer() : null;
+    const told = critical.length + maybe_critical.length ? this.#telling.answer() : null;
+    const answers = { told, unread_adds_nothing: unread.length > 0 && this.#vouched.checked };
+    const request = { revision, text: impression.text, draft_revision: impression.revision, ...answers };
     this.freeze(true);
     const { result } = await (adding
       ? study.step("addendum", request)
-      : study.step("sign", { ...request, sections, told, films: films.map(({ sha256 }) => sha256) }));
+      : study.step("sign", { ...request, sections, films: films.map(({ sha256 }) => sha256) }));
     this.freeze(false);
     return result;
   }

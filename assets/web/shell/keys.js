@@ -5,7 +5,7 @@
 import { VIEWER_KEYS } from "../viewer/viewer-keys.js";
 import { fill, find, listen, make, takesText } from "./dom.js";
 import { reveal, toggleFold } from "./layout.js";
-import { dismissLastMessage } from "./messages.js";
+import { dismissLastMessage, notify } from "./messages.js";
 
 /**
  * A key is named in capitals, after any `Ctrl+` and `Shift+`. One with no `act` is handled where the focus is.
@@ -28,6 +28,16 @@ const PANELS = {
 
 /** @type {Record<string, string>} */
 const ARROWS = { ARROWLEFT: "←", ARROWRIGHT: "→", ARROWUP: "↑", ARROWDOWN: "↓" };
+
+const PAGE = "Worklist and page";
+
+/** The prior is opened first, since that is what logs the look. @param {NonNullable<Worklist["workspace"]["shown"]>} shown */
+async function carryOver({ study, viewer, report }) {
+  const prior = study.reading.priors.find(({ signed }) => signed);
+  if (prior && !study.reading.compared.includes(prior.study)) await viewer.priors.show(prior.study);
+  reveal("report");
+  if (!(await report.priorFindings.focus())) notify("No prior has signed findings to offer.", "note", study.signal);
+}
 
 /** @param {HTMLElement} page @param {Worklist} worklist @returns {Record<string, Shortcut[]>} */
 function shortcuts(page, worklist) {
@@ -64,7 +74,7 @@ function shortcuts(page, worklist) {
         what: "Present, absent",
         act: (key) => workspace.shown?.diagnoses.decideSelected(key === "Y"),
       },
-      { keys: ["Shift+N"], what: "Mark the rest absent", act: pressIn("diagnoses", "#rest-absent") },
+      { keys: ["Shift+N"], what: "Call the rest normal", act: pressIn("diagnoses", "#rest-absent") },
     ],
     Signs: [
       {
@@ -83,11 +93,16 @@ function shortcuts(page, worklist) {
       { keys: Object.keys(SIDES), what: "Left, right, bilateral", act: (key) => editor()?.setSide(SIDES[key]) },
       { keys: ["X"], what: "Reset all signs", act: pressIn("concepts", "#reset") },
       { keys: ["/"], what: "Find a sign", act: focus("concepts", "#search") },
-      { keys: ["H"], what: "Write a hint", act: focus("concepts", "#hint") },
+      { keys: ["G"], what: "Describe its finding: place, size, change", act: pressIn("concepts", "#describe") },
     ],
     Report: [
       { keys: ["U"], what: "Normal study", act: pressIn("report", "#normal") },
+      { keys: ["Shift+E"], what: "Write the findings", act: focus("report", "#findings") },
       { keys: ["S"], what: "Write the impression", act: focus("report", "#impression") },
+      { keys: ["Shift+A"], what: "Add a finding, line or tube", act: pressIn("report", "#add-finding") },
+      { keys: ["H"], what: "The prior's findings", act: () => workspace.shown && carryOver(workspace.shown) },
+      { keys: [..."NBSWR"], what: "On one of those: new, better, same, worse, resolved" },
+      { keys: ["Shift+C"], what: "Declare the report critical", act: pressIn("report", "#declare-critical") },
       { keys: ["Ctrl+ENTER"], what: "Sign", act: pressIn("report", "#sign") },
       { keys: ["Ctrl+Z"], what: "Undo", act: click("#undo") },
       { keys: ["Ctrl+Shift+Z"], what: "Redo", act: click("#redo") },
@@ -97,8 +112,12 @@ function shortcuts(page, worklist) {
       ...key,
       act: act && ((name) => workspace.shown && act(workspace.shown.viewer, name)),
     })),
-    "Worklist and page": [
-      { keys: [".", ","], what: "Next and previous study", act: (key) => worklist.move(key === ".") },
+    [PAGE]: [
+      {
+        keys: [".", ","],
+        what: "Next and previous study",
+        act: (key) => workspace.leave(() => worklist.move(key === ".")),
+      },
       { keys: ["Shift+F"], what: "Search the worklist", act: focus("worklist", "#find-study") },
       { keys: ["O"], what: "Open files", act: click("#choose-files") },
       {
@@ -152,6 +171,8 @@ export function startKeys(page, worklist) {
     const shortcut = listed.find(({ keys, act }) => act && keys.includes(name));
     if (!shortcut) return;
     event.preventDefault();
+    // A key that was meant for the next study must not act on the one that is leaving.
+    if (worklist.workspace.leaving && !groups[PAGE].includes(shortcut)) return;
     if (!event.repeat || shortcut.repeats) shortcut.act?.(name);
   });
   // A menu that was used with the pointer gives the keys back.

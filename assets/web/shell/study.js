@@ -1,5 +1,5 @@
 // One study on the screen: what the server last said of it, and what is selected. Each component is given one of these.
-/** @import { DiagnosisInfo, Explanation, ModelView, ReadingView, ResultView, Section, SignInfo, StepReply } from "../api.js" */
+/** @import { DiagnosisInfo, Explanation, ModelView, ReadingView, ResultView, Section, SignInfo, StepReply, VocabularyView } from "../api.js" */
 /** @import { Answer, Commands } from "./server.js" */
 import { Draft } from "../report/draft.js";
 import { notify } from "./messages.js";
@@ -12,10 +12,14 @@ import { call } from "./server.js";
  * @typedef {"reading" | "prediction" | "diagnosis" | "sign" | "explanation" | "closing" | "gone"} Happening
  */
 
+const NOTICEABLE = 0.01;
+
 /** A model's signs and diagnoses, by id. */
 export class Catalogue {
   /** @type {Map<string, Catalogue>} */
   static known = new Map();
+  /** The words in which a finding can be described. @type {VocabularyView | undefined} */
+  vocabulary;
 
   /** @param {ModelView} model */
   constructor(model) {
@@ -27,11 +31,13 @@ export class Catalogue {
     Catalogue.known.set(model.hash, this);
   }
 
-  /** A signed reading keeps the model that it was signed with. @param {string} hash */
-  static async of(hash) {
-    if (Catalogue.known.has(hash)) return Catalogue.known.get(hash);
-    const { result } = await call("model", { hash });
-    return result && new Catalogue(result);
+  /** A signed reading keeps the model that it was signed with. @param {ReadingView} reading */
+  static async of({ model: hash, hidden }) {
+    if (!hash) return undefined;
+    const model = Catalogue.known.has(hash) ? undefined : (await call("model", { hash })).result;
+    const catalogue = model ? new Catalogue(model) : Catalogue.known.get(hash);
+    if (catalogue && !hidden) catalogue.vocabulary ??= (await call("vocabulary", { hash })).result;
+    return catalogue;
   }
 }
 
@@ -42,7 +48,12 @@ export class OpenStudy {
   explanation = null;
   /** By sign. @type {Record<string, string>} */
   suggestedSides = {};
+  /** The one that the graph shows. */
   diagnosis = "";
+  /** The one whose row is selected, and that the keys answer. */
+  chosen = "";
+  /** Those of the prior that is open. @type {ReadingView["measurements"]} */
+  priorMeasurements = [];
   sign = "";
   /** Whether each film that a viewer is loading has reached the screen. @type {Map<string, Promise<boolean>>} */
   shownFilms = new Map();
@@ -56,8 +67,11 @@ export class OpenStudy {
     this.id = reading.study;
     this.reading = reading;
     this.catalogue = catalogue;
-    this.diagnosis = this.diagnoses[0] ?? "";
+    this.diagnosis = this.chosen = this.diagnoses[0] ?? "";
     this.drafts = /** @type {Section[]} */ (Object.keys(reading.sections)).map((name) => Draft.of(this.id, name));
+    for (const draft of this.drafts) {
+      draft.inTurn = (save) => this.#inTurn(async () => save().then((reading) => reading && this.#receive(reading)));
+    }
     this.#receiveDrafts();
   }
 
@@ -88,7 +102,7 @@ export class OpenStudy {
     const { result, error } = await call("open", { study });
     if (error) return error;
     const { reading } = result;
-    return new OpenStudy(reading, reading.model ? await Catalogue.of(reading.model) : undefined);
+    return new OpenStudy(reading, await Catalogue.of(reading));
   }
 
   /** Aborted when the study leaves the screen. */
@@ -127,18 +141,20 @@ export class OpenStudy {
   /** @param {string} id */
   selectDiagnosis(id) {
     // The list of signs starts afresh, and a key must not act on a sign that has left it.
-    if (this.diagnosis !== id) this.selectSign("", { reveal: false });
-    this.diagnosis = id;
+    if (this.chosen !== id) this.selectSign("", { reveal: false });
+    this.diagnosis = this.chosen = id;
     this.emit("diagnosis", true);
   }
 
-  /** Select the diagnosis that a sign bears on, so that the graph shows what correcting it does. @param {string} id */
-  followSign(id) {
-    const { links = {}, defines, parent } = this.editable?.signs[id] ?? {};
-    const restated = defines ?? this.editable?.signs[parent ?? ""]?.defines;
-    const best = restated ?? this.diagnoses.find((diagnosis) => links[diagnosis] > 0);
-    if (!best || best === this.diagnosis || (!restated && links[this.diagnosis])) return;
-    this.diagnosis = best;
+  /** Turn the graph to the diagnosis that a step moved most. The keys stay on the chosen one. @param {ReadingView} before */
+  #followLargestMove(before) {
+    const [was, now] = [before.result?.outcome.diagnoses, this.result?.outcome.diagnoses];
+    if (!was || !now) return;
+    /** @param {string} id */
+    const move = (id) => Math.abs(now[id] - was[id]);
+    const [most] = Object.keys(now).sort((one, other) => move(other) - move(one));
+    if (move(most) < NOTICEABLE || move(most) - move(this.diagnosis) < NOTICEABLE) return;
+    this.diagnosis = most;
     this.emit("diagnosis", false);
   }
 
@@ -152,19 +168,18 @@ export class OpenStudy {
   /** @param {ReadingView} reading */
   async #receive(reading) {
     const before = this.reading;
-    if (reading.model !== this.catalogue?.model.hash) {
-      this.catalogue = reading.model ? await Catalogue.of(reading.model) : undefined;
-    }
+    if (reading.model !== this.catalogue?.model.hash || before.hidden) this.catalogue = await Catalogue.of(reading);
     this.reading = reading;
     this.#receiveDrafts();
     /** @param {ReadingView} shown */
     const basis = (shown) => JSON.stringify([shown.model, shown.hidden, shown.films, shown.result?.ranked]);
     if (basis(before) !== basis(reading)) {
-      if (!before.result || !this.editable?.diagnoses[this.diagnosis]) this.diagnosis = this.diagnoses[0] ?? "";
+      if (!before.result || !this.editable?.diagnoses[this.chosen]) this.chosen = this.diagnoses[0] ?? "";
+      this.diagnosis = this.chosen;
       if (!this.editable?.signs[this.sign]) this.sign = "";
       this.explanation = null;
       this.emit("prediction");
-    }
+    } else this.#followLargestMove(before);
     this.emit("reading");
     if (reading.films.length > before.films.length && !this.signal.aborted) {
       notify(`Another film of ${reading.label} has arrived, and is now on the screen.`, "error", this.signal);

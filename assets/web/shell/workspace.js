@@ -6,6 +6,7 @@ import { Diagnoses } from "../reasoning/diagnoses.js";
 import { Graph } from "../reasoning/graph.js";
 import { SignEditor } from "../reasoning/sign-editor.js";
 import { Signs } from "../reasoning/signs.js";
+import { FindingForm } from "../report/finding-form.js";
 import { Report } from "../report/report.js";
 import { forgetFilms } from "../viewer/film-store.js";
 import { Tools, Viewer } from "../viewer/viewer.js";
@@ -28,6 +29,7 @@ export class Workspace extends EventTarget {
   #turn = 0;
   #closed = false;
   #stalled = false;
+  #leaving = 0;
 
   /** @param {HTMLElement} page @param {Session["settings"]} settings */
   constructor(page, settings) {
@@ -87,6 +89,19 @@ export class Workspace extends EventTarget {
     } else await this.open(null);
   }
 
+  /** Whether another study has been asked for, and this one is only still on the screen. */
+  get leaving() {
+    return this.#leaving > 0;
+  }
+
+  /** From now until the next study opens, no key or click reaches this one. @param {() => Promise<unknown>} move */
+  async leave(move) {
+    this.root.inert = ++this.#leaving > 0;
+    await move().finally(() => {
+      this.root.inert = --this.#leaving > 0;
+    });
+  }
+
   /** The server answers again. */
   async reconnected() {
     if (this.#stalled) await this.open(this.wanted);
@@ -104,10 +119,11 @@ export class Workspace extends EventTarget {
     showBanner(part(this.page, "banner"), study);
     const viewer = new Viewer(part(root, "viewer"), study, this.#tools);
     const diagnoses = new Diagnoses(part(root, "diagnoses"), study);
-    const editor = new SignEditor(part(root, "concepts"), study);
+    const form = new FindingForm(part(root, "finding-form", HTMLDialogElement), study);
+    const editor = new SignEditor(part(root, "concepts"), study, form);
     const signs = new Signs(part(root, "concepts"), study, editor);
     new Graph(part(root, "graph"), study, this.#figure);
-    const report = new Report(part(root, "report"), study, this.settings, (name) =>
+    const report = new Report(part(root, "report"), study, form, this.settings, (name) =>
       this.dispatchEvent(new Event(name)),
     );
     study.on(["gone"], () => {

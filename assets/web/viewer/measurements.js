@@ -33,7 +33,9 @@ export class Measurements extends EventTarget {
 
   get all() {
     /** @type {Map<string, Measurement | null>} */
-    const byId = new Map(this.study.reading.measurements.map((each) => [each.id, each]));
+    const byId = new Map(
+      [...this.study.priorMeasurements, ...this.study.reading.measurements].map((each) => [each.id, each]),
+    );
     for (const [id, local] of this.#local) byId.set(id, local);
     return [...byId.values()].filter((each) => each !== null);
   }
@@ -50,12 +52,13 @@ export class Measurements extends EventTarget {
 
   /** @param {Measurement} measurement */
   isLocked({ id }) {
-    return Boolean(this.study.reading.signed) && this.#isStored(id);
+    const onPrior = this.study.priorMeasurements.some((each) => each.id === id);
+    return onPrior || (Boolean(this.study.reading.signed) && this.#isStored(id));
   }
 
   /** @param {Measurement} measurement */
   status(measurement) {
-    if (!this.isKept(measurement)) return "not kept";
+    if (!this.isKept(measurement)) return this.isLocked(measurement) ? "signed" : "not kept";
     if (this.#waiting.has(measurement.id)) return "not saved yet";
     return measurement.in_report ? "in report" : "";
   }

@@ -1,4 +1,4 @@
-"""Corrections, flags and hints, as a reader meets them."""
+"""Corrections, flags and typed words, as a reader meets them."""
 
 import re
 
@@ -31,43 +31,54 @@ def test_inferred_signs_look_different_are_logged_and_are_no_finding(reading, ro
     path = r"Blunted costophrenic angle → Pleural fluid \+\d+.* → Pleural effusion \+\d+"
     expect(reading("#paths li")).to_have_text([re.compile(path)])
     expect(reading("#figure .arcs [data-kind=inferred]").first).to_be_attached()
+    expect(reading("#findings")).to_have_value("Costophrenic angle blunting.")
     reading.set("large_fluid_level", "present")
-    expect(fluid.locator(".value")).to_have_text("implied")
+    expect(fluid.locator(".value")).to_have_text("present")
     assert reading.probability("effusion") >= 0.95
     reading.sign("Effusion.")
     (signature,) = logged(room, "sign")
-    assert {sign["id"] for sign in signature["signs"]} == {"blunted_angle", "large_fluid_level"}
-    assert {row["finding"] for row in signature["diagnoses"]} == {None}
+    assert {sign["id"] for sign in signature["signs"]} == {"blunted_angle", "large_fluid_level", "pleural_fluid"}
+    assert signature["answers"] == {"effusion": True}
 
 
 def test_a_contradiction_shows_at_once_and_again_before_signing(reading):
-    reading.set("pleural_line", "present")
+    reading("#findings").fill("Right pneumothorax.")
     reading.set("mediastinal_shift", "present")
     expect(reading("#prompts")).to_contain_text("Tension pneumothorax?")
     reading("[data-diagnosis=pneumothorax] [data-finding=absent]").click()
-    contradiction = "Pneumothorax is marked absent, but the sign Pleural line or pleural air is set present."
+    contradiction = "Opposite findings: “no pneumothorax” and “right pneumothorax”."
     expect(reading("#prompts .warning")).to_contain_text(contradiction)
-    reading("#impression").fill("Unsure.")
     reading("#sign").click()
     expect(reading("#confirm")).to_contain_text(contradiction)
 
 
-def test_a_hint_is_shown_while_typed_and_a_typo_takes_a_click(reading, room):
-    reading("#hint").fill("Small left effusion. Atelectsis.")
-    lines = reading("#understood li")
-    expect(lines.first).to_contain_text("Will set Pleural fluid: present, left")
-    expect(lines.last.locator("mark")).to_have_text("Atelectsis")
-    assert logged(room, "hint") == []
-    reading("#hint").press("Enter")
+def test_words_are_read_while_typed_and_a_typo_takes_a_click(reading, room):
+    reading("#findings").press_sequentially("Small left effusion. Atelectsis.")
+    lines = reading("#finding-rows li")
+    expect(lines.first.locator("mark")).to_have_text("Atelectsis")
+    expect(lines.last.locator(".finding")).to_contain_text("Small left pleural effusion")
     expect(reading("[data-concept=pleural_fluid] .value")).to_have_text("left")
-    expect(reading("#understood")).to_have_attribute("data-applied", "true")
-    assert list(logged(room, "hint")[0]["changes"]) == ["large_fluid_level", "pleural_fluid"]
-    lines.last.locator("button").dblclick()
+    expect(reading("#figure")).to_have_attribute("data-focus", "effusion")
+    reading("[data-offer]").dblclick()
     expect(reading("[data-concept=atelectatic_opacity] .value")).to_have_text("present")
-    expect(lines).to_have_count(2)
     assert len(logged(room, "edit")) == 1
     reading("#undo").click()
+    expect(reading("#findings")).to_have_value("Small left effusion. Atelectsis.")
+    reading("#undo").click()
+    expect(reading("#findings")).to_have_value("")
     expect(lines).to_have_count(0)
+
+
+def test_the_keys_stay_on_the_chosen_diagnosis_while_the_graph_follows_the_largest_move(reading):
+    reading("[data-diagnosis=pneumonia] .name").click()
+    marks = reading("[data-concept] .name small:not(:empty)")
+    expect(marks).to_have_count(1)
+    expect(reading("[data-concept=infective_pattern]")).to_contain_text("= diagnosis")
+    reading("[data-concept=airspace_opacity] .name").click()
+    reading.keys("p")
+    expect(reading("#figure")).to_have_attribute("data-focus", "consolidation")
+    reading.keys("y")
+    expect(reading("#impression")).to_have_value("Pneumonia.\nConsolidation.")
 
 
 def test_the_research_views_wait_behind_a_switch_that_is_remembered(reading):

@@ -65,7 +65,7 @@ def test_films_come_first_and_the_rest_is_one_glance_away(reading, model):
     for setting in ("absent", "model"):
         reading.set(last_sign, setting)
     reading("[data-diagnosis]").last.locator("[data-finding=absent]").click()
-    expect(reading("#report-state")).to_contain_text("1 of")
+    expect(reading("#findings")).not_to_have_value("")
     reading.sign("Two masses.")
     assert size(reading, "#signed-text")[1] >= 80
 
@@ -102,6 +102,8 @@ def test_a_whole_reading_by_keyboard_keeps_the_selection_in_sight(reading, room,
         reading.keys("]")
         assert in_sight(reading, f"{diagnosis} .name") == 1
         seen.add(reading(diagnosis).get_attribute("data-diagnosis"))
+    for part in ("#side", "#grade", "#detail-text"):
+        expect(reading(part)).to_be_in_viewport(ratio=0.99)
     assert seen == set(model.catalogue.diagnosis_ids)
     reading("#diagnosis-list").evaluate("list => list.scrollTo(0, 0)")
     reading.keys("n")
@@ -120,7 +122,7 @@ def test_a_whole_reading_by_keyboard_keeps_the_selection_in_sight(reading, room,
     assert in_sight(reading, f"{sign} .name") == 1
     reading.keys("p")
     expect(reading("#figure")).to_have_attribute("data-focus", "pneumothorax")
-    assert in_sight(reading, f"{diagnosis} .name") == 1
+    assert in_sight(reading, "[data-diagnosis=pneumothorax] .name") == 1
     for keys, shown in ((["Shift+L"], "left"), (["7"], "set 70% left"), (["a", "Shift+R"], "absent")):
         reading.keys(*keys)
         expect(reading(f"{sign} .value")).to_have_text(shown)
@@ -133,7 +135,7 @@ def test_a_whole_reading_by_keyboard_keeps_the_selection_in_sight(reading, room,
         reading.keys("Tab")
         stops.append(reading.tab.evaluate("document.activeElement.id"))
         assert len(stops) < 90
-    assert {"find-study", "rest-absent", "hint", "grade", "sign"} <= set(stops)
+    assert {"find-study", "rest-absent", "search", "grade", "sign"} <= set(stops)
 
     reading.keys("Shift+T", "s", *"Masses.", "Control+Enter")
     expect(reading("#confirm")).to_contain_text("Masses.")
@@ -148,8 +150,8 @@ def test_axe_finds_nothing_in_any_state(page, tmp_path):
     page.set("blunted_angle", "present")
     page.set("pleural_line", "present")
     page("[data-diagnosis=pneumothorax] [data-finding=absent]").click()
-    page("#hint").fill("Small left effusion. Atelectsis.")
-    expect(page("#understood li")).to_have_count(2)
+    page("#findings").fill("Small left effusion. Right pneumothorax. Atelectsis.")
+    expect(page("#finding-rows q")).to_have_count(3)
     assert page.violations() == []
     page("#impression").fill("Unsure.")
     page("#sign").click()

@@ -45,27 +45,20 @@ def test_the_draft_follows_the_reader_and_a_critical_finding_asks_who_was_told(u
     page = visit(url, browser.new_context(timezone_id="Asia/Kolkata", viewport={"width": 1366, "height": 768}))
     page.upload(write(tmp_path / "a.dcm"))
     page.drawn()
-    findings, update = page("#findings"), page("[data-section=findings] button")
+    findings = page("#findings")
     page("#indication").fill("Stabbed.")
     page.set("pleural_fluid", "present")
     page("#side").select_option("left")
-    expect(findings).to_have_value("There is pleural fluid on the left.")
+    expect(findings).to_have_value("Left pleural effusion.")
     findings.press("Control+End")
-    with page.stored("save_draft"):
-        findings.press_sequentially(" A drain is in place.")
+    findings.press_sequentially(" A drain is in place.")
     page.set("pleural_line", "present")
-    page("[data-diagnosis=pneumothorax] [data-finding=present]").click()
-    expect(page("#impression")).to_have_value(re.compile("neumothorax"))
-    expect(update).to_be_visible()
-    assert "pleural air" not in findings.input_value()
-    update.click()
-    expect(findings).to_have_value(re.compile("pleural air"))
-    expect(findings).to_have_value(re.compile("fluid on the left. A drain is in place."))
-    expect(update).to_be_hidden()
+    expect(page("[data-diagnosis=pneumothorax] [data-finding=present]")).to_have_attribute("aria-pressed", "true")
+    expect(findings).to_have_value("Left pleural effusion.\nPneumothorax. A drain is in place.")
     page("#rest-absent").click()
-    expect(page("#report-state")).to_have_text("12 of 13 decided, unsigned")  # not the effusion, whose sign is set
+    expect(findings).to_have_value(re.compile("Heart size is normal"))
     page("#normal").click()
-    expect(page("#messages")).to_contain_text("Pneumothorax")
+    expect(page("#messages")).to_contain_text("pneumothorax")
 
     typed = {name: page(f"#{name}").input_value() for name in ("indication", "findings", "impression")}
     page("#sign").click()
@@ -112,3 +105,103 @@ def test_a_refused_study_is_reported_without_the_model_or_overruled(page, room, 
     page("[data-refuse]").click()
     expect(page("[data-diagnosis]")).to_have_count(0)
     assert len(list(room.log.records(Filter(action="overrule_refusal")))) == 2
+
+
+def test_typing_into_a_normal_report_and_taking_it_back_in_an_addendum(url, visit, tmp_path):
+    page = visit(url, size=(1366, 768))
+    page.upload(write(tmp_path / "a.dcm"))
+    page.drawn()
+    page("#normal").click()
+    expect(page("#findings")).to_have_value(re.compile("No pneumothorax"))
+    page.keys("Shift+E", "Control+End", "Enter", *"Large right pneumothorax. Quux.")
+    expect(page("#findings")).to_have_value(re.compile(r"^(?!.*No pneumo).*\nLarge right pneumothorax\. Quux\.$", re.S))
+    page.keys("Control+Enter")
+    expect(page("#unread")).to_contain_text("Quux.")
+    page("#unread-adds-nothing").check()
+    page("#told-who").fill("Dr Okoye")
+    page.confirm()
+    expect(page("#studies li")).to_contain_text("Large right pneumothorax")
+    expect(page("#signed-text")).to_contain_text(re.compile("Coded as absent: .*Pleural effusion"))
+    page(".finding[data-sign=pleural_line] button").click()
+    expect(page("#impression")).to_have_value("No right pneumothorax.")
+    page.keys("Control+Enter")
+    expect(page("#confirm")).to_contain_text("It withdraws: large right pneumothorax.")
+    page.confirm()
+    expect(page("#studies li")).not_to_contain_text("pneumothorax")
+    page.tab.reload()
+    expect(
+        page(
+            "#signed-text p",
+        ).filter(has_text="Addendum")
+    ).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_tube_is_entered_in_the_form_and_a_macro_is_kept(page, tmp_path):
+    page.upload(write(tmp_path / "a.dcm"))
+    page.drawn()
+    page("#add-finding").click()
+    for name, value in {"sign": "line_or_tube", "kind": "enteric tube", "tip": "esophagus"}.items():
+        page(f"#finding-form [name={name}]").select_option(value)
+    assert page.violations() == []
+    page("#finding-save").click()
+    expect(page("#impression")).to_have_value("Malpositioned enteric tube with its tip in the esophagus.")
+    expect(page("#report-state")).to_have_text("Critical, unsigned")
+    page(".finding[data-critical] button").first.click()
+    page("#finding-form [name=tip]").select_option("stomach")
+    page("#finding-save").click()
+    expect(page("#findings")).to_have_value("Enteric tube with its tip in the stomach.")
+    page("#recommendation").fill("Safe to feed.")
+    page("#recommendation").select_text()
+    page("#macros").select_option(" keep")
+    page("#confirm input").fill("feed")
+    with page.stored("choose"):
+        page.confirm()
+    page.tab.reload()
+    page.drawn()
+    page("#impression").fill("")
+    page("#impression").press_sequentially(".nad .feed ")
+    expect(page("#impression")).to_have_value("No acute disease. Safe to feed. ")
+
+
+def test_a_key_for_the_next_study_never_reaches_the_one_before(page, room, tmp_path):
+    page.upload(
+        *(write(tmp_path / f"{n}.dcm", chest()[n:], PatientID=f"P{n}", PatientName=f"Case^{n}") for n in (1, 2))
+    )
+    page("#order").select_option("added")
+    page.open("Case 1")
+    page.drawn()
+    held = page.hold("neighbour")
+    page.keys(".", "u")
+    page.tab.wait_for_timeout(300)
+    held[0].continue_()
+    expect(page("#banner")).to_contain_text("Case 2")
+    assert list(room.log.records(Filter(action="normal"))) == []
+
+
+def test_a_first_read_says_that_it_is_not_blind_and_comes_before_signing(page, room, tmp_path):
+    page.upload(
+        *(write(tmp_path / f"{n}.dcm", chest()[n:], PatientID=f"P{n}", PatientName=f"Case^{n}") for n in (1, 2))
+    )
+    expect(page("#studies [data-flag]").nth(1)).to_be_attached()
+    with page.stored("choose"):
+        page("#read-first").check()
+    page.open("Case 1")
+    expect(page("#not-blind")).to_be_visible()
+    page("#impression").fill("Scoliosis.")
+    page.keys("Control+Enter")
+    expect(page("#messages")).to_contain_text("Commit your first read before signing.")
+    expect(page("#confirm")).to_be_hidden()
+
+
+def test_one_key_carries_over_each_finding_of_the_prior(page, tmp_path):
+    page.upload(write(tmp_path / "a.dcm", StudyDate="20230101"))
+    page.drawn()
+    page.sign("Small left effusion. Mild cardiomegaly.")
+    page.upload(write(tmp_path / "b.dcm", chest()[3:], StudyDate="20240101"))
+    expect(page("#priors-count")).to_have_text("1 prior")
+    page("#report [data-fold]").focus()
+    page.keys("h")
+    expect(page("[data-earlier]").first).to_be_focused()
+    expect(page("#findings")).to_have_value("")
+    page.keys("r", "s")
+    expect(page("#findings")).to_have_value("The left pleural effusion has resolved.\nUnchanged mild cardiomegaly.")

@@ -32,11 +32,10 @@ def test_from_worklist_to_signed_report(page, room, tmp_path):
     page("#order").select_option("added")
     page.open("Case 1")
     page.drawn()
-    page("#hint").fill("Small effusion, no pneumothorax. Rule out pneumonia.")
-    page("#hint").press("Enter")
-    understood = "Set Pleural fluid: present; Fluid above the dome: absent.*pleural air: absent.*pneumonia.*nothing set"
-    expect(page("#understood")).to_have_text(re.compile(understood))
-    page("[data-diagnosis=effusion] [data-finding=present]").click()
+    page("#findings").fill("Small effusion, no pneumothorax. Rule out pneumonia.")
+    expect(page("#finding-rows")).to_have_text(
+        re.compile("Pneumonia.*Not taken.*Small pleural effusion.*No pneumothorax")
+    )
     page.type_draft("Unfinished thought")
     page.tab.reload()
     expect(page("#impression")).to_have_value("Unfinished thought")
@@ -50,7 +49,7 @@ def test_from_worklist_to_signed_report(page, room, tmp_path):
     expect(page("#banner")).to_contain_text("Case 2")
     expect(page("#studies li").first).to_have_attribute("data-status", "signed")
     (signature,) = events(room, "sign")
-    timeline = ["open", "predict", "hint", "overrule", "open", "sign", "addendum", "export_report", "export_report"]
+    timeline = ["open", "predict", "text", "open", "text", "sign", "addendum", "export_report", "export_report"]
     assert [event["action"] for event in room.log.records(Filter(reading=signature["reading"]))] == timeline
 
 
@@ -65,7 +64,7 @@ def test_one_deliberate_edit_is_one_event_however_it_was_made(reading, room):
     ways = [
         (row.locator("[data-set=present]").dblclick, "present"),
         (lambda: [keys.down("a"), keys.down("a"), keys.up("a")], "absent"),
-        (lambda: reading.drag("#grade", (0.05, 0.5), (1, 0.5)), "set 100%"),
+        (lambda: reading.drag("#grade", (0.05, 0.5), (0.5, 0.5)), "set 50%"),
         (slide_with_keys, "set 10%"),
         (reading("#cannot-assess").click, "cannot assess"),
         (lambda: [reading("#reason").fill("Meniscus"), reading("#side").select_option("left")], "left"),
@@ -120,7 +119,8 @@ def test_the_page_fits_and_is_honest(reading, model):
         for part in ("#films", "#figure", "#diagnosis-list", "#concept-list", "#sign", "#disclaimer"):
             expect(reading(part)).to_be_in_viewport(ratio=0.99)
     for part in ("#diagnoses", "#concepts", "#graph", "#report-body"):  # only the reader calls a study normal
-        assert not re.search(r"\bnormal\b", reading(part).text_content(), re.IGNORECASE)
+        said = reading(part).text_content().replace("The rest is normal", "")
+        assert not re.search(r"\bnormal\b", said, re.IGNORECASE)
     expect(reading("#not-looked-for")).to_contain_text("tuberculosis")
     expect(reading("#banner")).to_contain_text("Age 64Date 2024-01-31Projection AP")
     expect(reading("[data-diagnosis=cardiomegaly]")).to_contain_text("AP film magnifies")
@@ -190,7 +190,7 @@ def test_a_late_reply_is_not_painted_on_the_next_study(reading, tmp_path):
     expect(reading("#banner")).to_contain_text("Second Case")
     held[0].continue_()
     reading("[data-diagnosis=edema] [data-finding=absent]").click()
-    expect(reading("#report-state")).to_contain_text("1 of")
+    expect(reading("#findings")).to_have_value("No pulmonary edema.")
     expect(reading("#banner")).to_contain_text("Second Case")
     assert reading.probability("pneumothorax") < 0.25
 

@@ -163,9 +163,9 @@ def test_a_database_of_format_1_opens_whole(tmp_path):
         ]
         assert accounts.password_matches(accounts.find_user(log, "auditor1"), "format one fixture")
         reading = Reading(events[2]["reading"], events[2]["study"], "reader1").catch_up(log)
-        assert (reading.edits["pleural_fluid"].side, reading.findings, len(reading.addenda)) == (
+        assert (reading.edits["pleural_fluid"].side, [each.id for each in reading.findings], len(reading.addenda)) == (
             "left",
-            {"effusion": True},
+            ["pleural_fluid"],
             1,
         )
         assert log.append(Entry("x", Action.LOGIN))["seq"] == 13

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from core.catalogue import Catalogue
 from core.errors import HilumError
 from core.folders import ASSETS
-from core.inference.conflicts import finding_conflicts
 from core.inference.edits import Edit, Setting, named, with_edit
 from core.inference.explain import explain
 from core.inference.outcome import infer
@@ -110,13 +109,6 @@ def test_contradictions_are_named_and_both_values_stand(model, typical):
     outcome = infer(model, typical, made)
     assert outcome.conflicts == ["Fluid above the dome is set present, but Pleural fluid is set absent."]
     assert (outcome.signs["large_fluid_level"], outcome.signs["pleural_fluid"]) == (1, 0)
-    assert finding_conflicts(model, made, {"effusion": True}) == [
-        "Pleural effusion is marked present, but the sign Pleural fluid is set absent."
-    ]
-    assert finding_conflicts(model, made, {"effusion": False, "edema": True}) == [
-        "Pleural effusion is marked absent, but the sign Fluid above the dome is set present."
-    ]
-    assert finding_conflicts(model, edits(model, absent=["large_fluid_level"]), {"effusion": True}) == []
 
 
 def hinted(model, made, *hints):

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from core.audit.details import Action, FirstRead, Prediction, Signature, SignedDiagnosis
+from core.audit.details.old import flags_shown
 from core.audit.events import Entry
 from core.audit.log import AuditLog
 from core.inference.edits import Setting
-from core.monitoring.agreement import flags_shown
 from core.monitoring.rates import Rate
 from core.reading.settings import ReaderSettings, change_settings
 from core.store.schema import previews
@@ -91,7 +91,10 @@ def test_a_normal_decides_everything_and_a_reading_without_a_result_is_apart(toy
         ("bob", "effusion"): {"no_result": 1},
         ("bob", "cardiomegaly"): {"no_result": 1},
     }
-    assert counts(toy_room.folder, "--signs") == {}
+    assert counts(toy_room.folder, "--signs") == {
+        ("ann", "effusion_sign"): {"removed": 1},
+        ("ann", "cardiomegaly_sign"): {"confirmed": 1},
+    }
 
 
 def test_an_overruled_refusal_is_counted_with_the_flags_that_it_showed(room, tmp_path, counts):
@@ -140,8 +143,7 @@ def test_a_sign_counts_once_as_it_stood_at_signing(toy_room, tmp_path, counts):
     editor.undo()
     sign(editor)
     editor = read(toy_room, tmp_path / "b.dcm", effusion=1)
-    editor.hint("No pleural effusion. No enlarged heart.")
-    sign(editor)
+    sign(editor, "No pleural effusion. No enlarged heart.")
     editor = read(toy_room, tmp_path / "c.dcm")
     editor.edit("effusion_sign", Setting.CANNOT_ASSESS)
     sign(editor)
@@ -186,6 +188,27 @@ def test_each_old_release_is_held_to_the_flags_that_it_showed():
     rows = [("at", 0.1, 0.1), ("below", 0.09, 0.1), ("high", 0.25, None), ("low", 0.24, None)]
     assert flags_shown(old_signature("any", *rows)) == {"at", "high"}
     assert flags_shown(old_signature(FIRST_RELEASE, *rows)) == {"at"}
+
+
+@pytest.mark.parametrize(
+    ("sign_id", "setting", "value", "outcome"),
+    [
+        ("nodule_or_mass", "present", 1, "missed"),
+        ("large_mass", "present", 1, "missed"),
+        ("nodule_or_mass", "absent", 0, "agreed_absent"),
+        ("large_mass", "absent", 0, "undecided"),
+        ("nodule_or_mass", "graded", 0.6, "undecided"),
+    ],
+)
+def test_an_old_signature_is_answered_by_its_signs(tmp_path, counts, sign_id, setting, value, outcome):
+    row = {"id": "lung_lesion", "name": "Lesion", "finding": None, "model": 0.01, "current": 0.99, "threshold": 0.1}
+    signs = [{"id": sign_id, "name": "Sign", "setting": setting, "value": value}]
+    old = Signature(model="old", model_name="", not_looked_for=[], diagnoses=[row], signs=signs)
+    stored = old.model_dump(include={"model", "model_name", "not_looked_for", "diagnoses", "signs"})
+    with closing(AuditLog.open(tmp_path)) as log:
+        log.append(Entry("ann", Action.SIGN, "S-1", "R-1", Signature.model_construct(set(stored), **dict(old))))
+        assert "findings" not in next(log.records())
+    assert counts(tmp_path) == {("ann", "lung_lesion"): {outcome: 1}}
 
 
 def test_an_old_first_read_of_films_that_another_model_had_shown_is_not_blind(tmp_path, counts):

@@ -19,7 +19,7 @@ from core.store import database
 from core.studies.triage import assess
 from core.studies.worklist import note_previews
 from tests.support.films import write, write_pair
-from tests.support.rooms import actions, add_study, load, open_study, sign, statuses, stored_files, toy_film
+from tests.support.rooms import actions, add_study, load, open_study, sign, statuses, stored_files, toy_film, type_draft
 
 
 @pytest.fixture
@@ -80,14 +80,15 @@ def test_any_sequence_of_steps_replays_to_the_same_reading(room, chest_editor):
     assert replay(room.model, room.log, room.folder).from_pixels == 1
 
 
-def test_a_hint_is_one_event_and_one_undo(toy_room, editor):
-    editor.hint("Pleural effusion. No enlarged heart. Possible pneumonia.")
+def test_pasted_words_are_one_event_and_one_undo(toy_room, editor):
+    type_draft(toy_room, editor.study.id, "Pleural effusion. No enlarged heart. Possible pneumonia.")
+    editor.follow_words()
     assert {name: edit.value for name, edit in editor.reading.edits.items()} == {
         "effusion_sign": 1,
         "cardiomegaly_sign": 0,
     }
     editor.undo()
-    assert (editor.reading.edits, actions(toy_room)[-3:]) == ({}, ["predict", "hint", "undo"])
+    assert (editor.reading.edits, actions(toy_room)[-3:]) == ({}, ["predict", "text", "undo"])
 
 
 def test_a_locked_database_leaves_the_reading_as_it_was(open_room, tmp_path, monkeypatch):
@@ -127,7 +128,7 @@ def test_readers_stale_tabs_and_other_servers_are_kept_apart(open_room, location
 
 
 def test_a_finding_is_held_against_the_unedited_model(toy_room, editor):
-    editor.edit("effusion_sign", Setting.PRESENT)
+    editor.edit("effusion_sign", Setting.GRADED, 0.99)
     assert editor.outcome().flags == {"effusion": "possible"}
     editor.decide("effusion", True)
     editor.decide("effusion", False)
@@ -145,12 +146,12 @@ def test_signing_locks_the_reading_and_records_only_the_readers_findings(editor)
     editor.edit("effusion_sign", Setting.PRESENT)
     editor.decide("cardiomegaly", False)
     signature = sign(editor).reading.signature.detail
-    assert {row.id: row.finding for row in signature.diagnoses} == {"effusion": None, "cardiomegaly": False}
-    assert (signature.model_flags, [each.id for each in signature.signs]) == ({}, ["effusion_sign"])
+    assert {row.id: row.finding for row in signature.diagnoses} == {"effusion": True, "cardiomegaly": False}
+    assert (signature.model_flags, signature.found) == ({}, ["Pleural effusion"])
     for change in (
         editor.undo,
         editor.reset,
-        lambda: editor.hint("effusion"),
+        lambda: editor.declare_critical(True),
         lambda: editor.decide("effusion", True),
         lambda: sign(editor, "Other words."),
         editor.mark_normal,

@@ -34,7 +34,7 @@ def test_a_signed_reading_stays_signed_exportable_and_open_to_addenda(toy_room, 
     report, shown = export_report(room.archive, "ann", again.study.id, again.reading.id, "pdf"), reading_view(again)
     assert (list(statuses(room).values()), report.impression, len(report.addenda)) == (["signed"], "Left effusion.", 1)
     assert (report.signature.detail.model, shown.hidden, bool(shown.result)) == (toy_room.model.hash, False, kept)
-    assert "Pleural effusion: present, left" in [line.value for line in shown.report]
+    assert "Left pleural effusion" in [line.value for line in shown.report]
 
 
 def test_an_open_reading_keeps_its_edits_findings_draft_and_undo(toy_room, open_room, editor, tmp_path):
@@ -42,18 +42,17 @@ def test_an_open_reading_keeps_its_edits_findings_draft_and_undo(toy_room, open_
     room = open_room(model=next_model(tmp_path / "next"))
     again = open_study(room, editor.study.id)
     assert (again.reading.id, again.reading.model) == (editor.reading.id, room.model.hash)
-    assert (again.reading.edits, again.reading.findings) == (editor.reading.edits, {"effusion": True})
+    assert (again.reading.edits, again.reading.findings) == (editor.reading.edits, editor.reading.findings)
     assert again.draft().text == "Half a thought"
     again.undo()
-    again.undo()
-    assert (again.reading.edits, again.reading.findings) == ({}, {})
+    assert (again.reading.edits, again.reading.findings) == ({}, [])
 
 
 def test_what_the_new_model_lacks_is_still_signed(open_room, editor, tmp_path):
     room = open_room(model=next_model(tmp_path / "next", {"effusion_sign": "fluid_sign", "effusion": "fluid"}))
     again = sign(open_study(room, editor.study.id))
     report = export_report(room.archive, "ann", again.study.id, again.reading.id, "pdf")
-    assert (report.findings, report.signs) == ([("Effusion", "Present")], [("Effusion sign", "Present, left")])
+    assert [(row.name, row.finding.side) for row in report.signed.findings] == [("Effusion sign", "left")]
 
 
 def test_unsigned_studies_are_triaged_again_once(toy_room, open_room, editor, tmp_path):

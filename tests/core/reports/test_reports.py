@@ -109,8 +109,10 @@ def test_the_pdf_is_a_clinical_report_with_no_model_output(report):
     assert "%" not in page
 
 
-def test_a_reading_signed_without_sentences_lists_what_was_marked(report):
-    (page,) = pages(replace(changed(report, {"impression": "As before."}), first_read=["Cardiomegaly"]))
+def test_only_an_old_reading_signed_without_sentences_lists_what_was_marked(report):
+    assert "Findings Not recorded. Impression" in pages(changed(report, {"impression": "As before."}))[0]
+    old = changed(report, {"impression": "As before."}, marks_only=True)
+    (page,) = pages(replace(old, first_read=["Cardiomegaly"]))
     assert "Findings Effusion: present. " in page
     assert "Pleural effusion: present, right." in page
     assert "First read, before the model was shown: Cardiomegaly. Impression As before." in page

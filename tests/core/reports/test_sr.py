@@ -13,7 +13,7 @@ from pydicom import dcmread
 from pydicom.sr.codedict import codes
 from pydicom.valuerep import TM
 
-from core.audit.details import Measurement, SignedDiagnosis, SignedSign
+from core.audit.details import Measurement, Signature, SignedDiagnosis, SignedSign
 from core.reading.drafts import Draft
 from core.reports.encapsulated import pdf_document
 from core.reports.identity import shared_tags
@@ -50,7 +50,7 @@ def editor(toy_room, tmp_path):
 
 @pytest.fixture
 def report(editor):
-    """With everything that a signature can hold."""
+    """With everything that a signature could hold before it had a list of findings."""
     editor.add_addendum(Draft(text="Also a rib fracture."))
     loaded, (film,) = load_report(editor.archive, editor.study.id, editor.reading.id), editor.study.hashes
     numbers = {"model": 0.034, "current": 0.876, "threshold": 0.05}
@@ -74,9 +74,8 @@ def report(editor):
             measured(film, id="m2", kind="ratio", concept="", lengths=[140, 260], ratio=0.538, text="CTR 0.54"),
         ],
     }
-    return replace(
-        loaded, signature=replace(loaded.signature, detail=loaded.signature.detail.model_copy(update=detail))
-    )
+    old = Signature(**loaded.signature.detail.model_dump(exclude={"findings"}) | detail)
+    return replace(loaded, signature=replace(loaded.signature, detail=old))
 
 
 def test_dciodvfy_and_dcmtk_find_no_error_in_either_object(report, tmp_path):
@@ -151,7 +150,7 @@ def test_a_report_keeps_its_bytes_and_an_addendum_names_it(editor):
 
 
 def test_a_report_of_words_alone_is_still_a_measurement_report(report):
-    nothing = {"diagnoses": [], "signs": [], "measurements": [], "model_flags": {}}
+    nothing = {"findings": [], "diagnoses": [], "signs": [], "measurements": [], "model_flags": {}}
     bare = replace(
         report, signature=replace(report.signature, detail=report.signature.detail.model_copy(update=nothing))
     )

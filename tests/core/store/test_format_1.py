@@ -96,10 +96,7 @@ def test_it_opens_whole_under_the_shipped_model(folder, open_room, model, locati
     assert (editor.reading.model, editor.outcome().signs["pleural_line"]) == (model.hash, 1)
     editor.undo()
     sign(editor)
-    assert (report(room, "ann", otto).findings, list(editor.reading.edits)) == (
-        [("Pneumothorax", "Present")],
-        ["pleural_line"],
-    )
+    assert report(room, "ann", otto).findings == [("Pneumothorax", "Present"), ("Pleural effusion", "Absent")]
     assert open_study(room, rolf).reading.signature is None
     assert verify_log(room.log, checkpoint) > len(records)
 
