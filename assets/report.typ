@@ -8,8 +8,10 @@
   "Khmer", "Lao", "Malayalam", "Myanmar", "Oriya", "Sinhala", "Tamil", "Telugu", "Thai", "CJK JP", "Symbols",
 )
 #set document(title: report.title)
-// Ligatures, and the separate dots of Noto's Arabic, would garble the text for those who search or copy it.
-#let fonts = ("Noto Sans", "IBM Plex Sans Arabic", ..scripts.map(name => "Noto Sans " + name), "Noto Emoji")
+// The first that the machine has is used. For a letter that none of these has, Typst tries all its other fonts.
+#let common = ("Segoe UI", "Helvetica Neue", "Liberation Sans", "Arial", "DejaVu Sans")
+#let fonts = ("Noto Sans", ..scripts.map(name => "Noto Sans " + name), ..common)
+// Ligatures would garble the text for those who search or copy it.
 #set text(font: fonts, size: 10pt, ligatures: false)
 #set par(leading: 0.7em, spacing: 0.7em)
 #show heading.where(level: 1): set text(13pt)
@@ -58,6 +60,7 @@
   )
   heading(report.title)
   par(text(9.5pt, facts(report.study)))
+  if report.notice != none { part(report.notice) }
   // Addenda come first, so that nobody acts on what one of them takes back.
   report.addenda.map(part).join()
   report.sections.map(part).join()

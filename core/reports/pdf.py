@@ -3,21 +3,18 @@
 import re
 import unicodedata
 from datetime import datetime
-from functools import cache
-from importlib.util import find_spec
 
 import typst
 
 from core.documents import Document
-from core.errors import Unavailable
 from core.folders import ASSETS
 from core.imaging.radiograph import Header
 from core.notices import DISCLAIMER
 from core.reading.signed_text import addendum_text
+from core.reports.fonts import fonts, missing_font_notice
 from core.reports.report import BEFORE_MEASUREMENTS, MODEL_CAVEAT, NO_RESULT, NOT_ASSESSED, Report
 
 _TEMPLATE = ASSETS / "report.typ"
-_FONT_PACKAGES = ("manimgx_fonts", "manimgx_fonts_cjk", "fontpkg_ibm_plex_sans_arabic")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _ENDLESS_WORD = re.compile(r"(?<!\S)\S{2000,}")  # Typst fails on 64 kB without a break
 _LONGEST_TAG = 200  # a name's three spellings have 64 characters each; more would leave no room under the page's head
@@ -60,6 +57,7 @@ class _Content(Document):
     record: list[_Fact]
     appendix: _Appendix | None
     disclaimer: str
+    notice: _Part | None = None
 
 
 def _line(text: str) -> _Line:
@@ -143,21 +141,18 @@ def _content(report: Report, appendix: bool) -> _Content:
     )
 
 
-@cache
-def _fonts() -> typst.Fonts:
-    """The machine's own fonts are used only for a script that the packaged ones lack."""
-    # The packages hold data, so they are found and not imported.
-    specs = [find_spec(package) for package in _FONT_PACKAGES]
-    if not all(specs):
-        raise Unavailable("The fonts of the PDF are not installed. Install Hilum's requirements again.")
-    return typst.Fonts(font_paths=[path for spec in specs if spec for path in spec.submodule_search_locations or ()])
+def _owning_up(content: _Content) -> _Content:
+    """With a notice at the top if the machine lacks a font for some of it."""
+    if notice := missing_font_notice(content.name.text, content.model_dump_json()):
+        return content.model_copy(update={"notice": _part("Missing letters", notice, boxed=True)})
+    return content
 
 
 def render_pdf(report: Report, appendix: bool = False) -> bytes:
     """One version of a report always gives the same bytes. `appendix` adds the model's table."""
     return typst.compile(
         _TEMPLATE,
-        font_paths=_fonts(),
-        sys_inputs={"report": _content(report, appendix).model_dump_json()},
+        font_paths=fonts(),
+        sys_inputs={"report": _owning_up(_content(report, appendix)).model_dump_json()},
         timestamp=int(datetime.fromisoformat(report.versions[-1].time).timestamp()),
     )

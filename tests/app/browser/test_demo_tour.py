@@ -31,7 +31,7 @@ def test_the_demo_fetches_its_studies_and_tours_a_miss_to_the_audit_log(model, v
         expect(page("#fetch-dialog")).to_be_hidden()
         expect(page("#studies li")).to_have_count(7)
         expect(page("#fetch-studies")).to_be_hidden()
-        expect(page("#studies li").first).to_contain_text("large effusion")
+        expect(page("#studies li").first).to_contain_text("Open-i 124")
 
         page("#tour-next").click()
         expect(page("#tour-text")).to_contain_text("A frontal and a lateral")

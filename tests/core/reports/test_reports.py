@@ -152,7 +152,8 @@ def test_a_word_longer_than_the_line_stays_on_the_paper(report):
     assert max(right for _, _, right, _ in words(long).values()) < 545
     assert sum(len(word) for word in pages(long)[0].split() if set(word) == {"x"}) == 400
     for endless in ("\U00010400" * 20_000, "e" + "\U0001d167" * 19_999):
-        assert len(pages(changed(report, {"impression": endless}))) < 20
+        pdf = render_pdf(changed(report, {"impression": endless}))  # poppler warns of so long a cluster
+        assert 0 < subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True).stdout.count(b"\f") < 20
 
 
 def named(report, name):
@@ -161,7 +162,7 @@ def named(report, name):
 
 
 FONTS = {
-    "قاسم^محمد": "IBMPlexSansArabic",
+    "قاسم^محمد": "NotoSansArabic",
     "כהן^שרה": "NotoSansHebrew",
     "ใจดี^สมชาย": "NotoSansThai",
     "शर्मा^प्रिया": "NotoSansDevanagari",
