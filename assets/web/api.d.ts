@@ -7,6 +7,7 @@ export type Flag = "likely" | "possible";
 export type Setting = "present" | "absent" | "graded" | "cannot_assess" | "model";
 export type State = "present" | "possible" | "absent" | "cannot_assess";
 export type Scope = "current" | "unsigned" | "signed";
+export type AlertKind = "details" | "late_film" | "withdrawn_film" | "moved_prior";
 export type Order = "added" | "urgency";
 export type Tier = "critical" | "urgent" | "routine" | "likely_normal";
 export type Section = "indication" | "technique" | "comparison" | "findings" | "impression" | "recommendation";
@@ -31,13 +32,21 @@ export interface Api {
       request: Listing;
       reply: Ahead;
     };
-    carry_over: {
-      request: CarryOver;
-      reply: StepReply;
+    amend: {
+      request: Amend;
+      reply: Nothing;
+    };
+    answer_alert: {
+      request: AnswerAlert;
+      reply: Nothing;
     };
     choose: {
       request: ReaderSettings;
       reply: ReaderSettings1;
+    };
+    close_task: {
+      request: OneReport;
+      reply: Nothing;
     };
     correct_view: {
       request: CorrectView;
@@ -83,6 +92,14 @@ export interface Api {
       request: FirstRead;
       reply: StepReply;
     };
+    hint: {
+      request: Hint;
+      reply: StepReply;
+    };
+    leave_out: {
+      request: LeaveOut;
+      reply: StepReply;
+    };
     measure: {
       request: Measure;
       reply: StepReply;
@@ -90,6 +107,10 @@ export interface Api {
     model: {
       request: WhichModel;
       reply: ModelView;
+    };
+    move_shutter: {
+      request: MoveShutter;
+      reply: StepReply;
     };
     neighbour: {
       request: Move;
@@ -143,6 +164,10 @@ export interface Api {
       request: Watch;
       reply: PacsStatus;
     };
+    pacs_stop: {
+      request: OneReport;
+      reply: Nothing;
+    };
     pair: {
       request: Pair;
       reply: Nothing;
@@ -178,6 +203,10 @@ export interface Api {
     save_draft: {
       request: SaveDraft;
       reply: SavedDraft;
+    };
+    second_report_seen: {
+      request: SeeSecondReport;
+      reply: Nothing;
     };
     set_side: {
       request: SetSide;
@@ -432,30 +461,14 @@ export interface Ahead {
   study: string | null;
   films: string[];
 }
-export interface CarryOver {
+export interface Amend {
   study: string;
-  revision: number;
-  finding: Finding1;
-  change: "" | "new" | "better" | "same" | "worse" | "resolved";
+  version: number;
 }
-/**
- * One sign in one state. Every word in it comes from the vocabulary, so it holds no free text.
- */
-export interface Finding1 {
-  id: string;
-  state: State;
-  side?: "" | "left" | "right" | "bilateral";
-  place?: string;
-  size_mm?: number | null;
-  severity?: string;
-  age?: "" | "acute" | "chronic" | "old";
-  change?: "" | "new" | "better" | "same" | "worse" | "resolved";
-  multiple?: boolean;
-  kind?: string;
-  tip?: string;
-  malpositioned?: boolean;
-  likelihood?: number | null;
-  source?: "" | "template" | "findings" | "impression";
+export interface AnswerAlert {
+  study: string;
+  kind: AlertKind;
+  upto: number;
 }
 export interface ReaderSettings {
   read_first?: boolean;
@@ -494,6 +507,10 @@ export interface ReaderSettings1 {
     [k: string]: boolean | number | string;
   };
   [k: string]: unknown;
+}
+export interface OneReport {
+  study: string;
+  reading: string;
 }
 export interface CorrectView {
   study: string;
@@ -622,6 +639,17 @@ export interface FirstRead {
   revision: number;
   findings: string[];
 }
+export interface Hint {
+  study: string;
+  revision: number;
+  text: string;
+}
+export interface LeaveOut {
+  study: string;
+  revision: number;
+  film: string;
+  leave?: boolean;
+}
 export interface Measure {
   id: string;
   film: string;
@@ -691,6 +719,12 @@ export interface DiagnosisInfo {
   critical: boolean;
   skill: Skill;
 }
+export interface MoveShutter {
+  study: string;
+  revision: number;
+  film: string;
+  lift?: boolean;
+}
 export interface Move {
   scope?: Scope | null;
   search?: string;
@@ -729,12 +763,14 @@ export interface OpenedPrior {
   label: string;
   films: PriorFilm[];
   reports: PriorReport[];
+  measurements: Measurement[];
   changes: SignChange[];
   note: string;
 }
 export interface PriorFilm {
   sha256: string;
   name: string;
+  label: string;
   view: View | null;
 }
 export interface PriorReport {
@@ -765,15 +801,20 @@ export interface Fetched {
 }
 export interface OutboxReply {
   reports: Unsent[];
+  more: number;
 }
 export interface Unsent {
   study: string;
+  reading: string;
   label: string;
   reader: string;
+  can_open: boolean;
+  can_stop: boolean;
+  is_task: boolean;
   progress: Progress;
 }
 export interface Progress {
-  state: "waiting" | "sent" | "done" | "failed" | "withheld";
+  state: "waiting" | "sent" | "done" | "failed" | "withheld" | "stopped";
   text: string;
   action: string;
 }
@@ -799,12 +840,12 @@ export interface Found {
 }
 export interface Watch {
   study?: string | null;
+  opened?: boolean;
 }
 export interface PacsStatus {
   connected: boolean;
   searchable: boolean;
-  waiting: number;
-  failed: number;
+  outbox: Progress | null;
   priors: Progress | null;
   delivery: Progress | null;
 }
@@ -851,6 +892,10 @@ export interface SavedDraft {
   revision: number;
   text: string;
   reading: ReadingView | null;
+}
+export interface SeeSecondReport {
+  study: string;
+  signer: string;
 }
 export interface SetSide {
   study: string;
@@ -940,7 +985,9 @@ export interface ListPage {
 }
 export interface WorklistReply {
   rows: WorklistRow[];
+  pinned: WorklistRow[];
   open: WorklistRow | null;
+  notices: StudyNotices | null;
   counts: {
     [k: string]: number;
   };
@@ -961,12 +1008,41 @@ export interface WorklistRow {
   tier: Tier | null;
   flags: NamedFlag[];
   remark: string;
+  warnings: string[];
+  viewers: string[];
   stamp: string;
 }
 export interface NamedFlag {
   name: string;
   flag: Flag;
   critical: boolean;
+}
+export interface StudyNotices {
+  study: string;
+  notices: Notice[];
+  signed_by: string[];
+}
+export interface Notice {
+  text: string;
+  urgent: boolean;
+  details: ChangedDetail[];
+  answer: Answer | null;
+}
+export interface ChangedDetail {
+  name: string;
+  before: string;
+  now: string;
+  changed: boolean;
+}
+/**
+ * What a notice's button does.
+ */
+export interface Answer {
+  label: string;
+  kind: "alert" | "amend" | "second_report" | "close_task" | "open";
+  about: string;
+  upto: number;
+  question: string;
 }
 export interface Failure {
   code: string;

@@ -30,6 +30,17 @@ def has_real_id(patient_id: str) -> bool:
     return not _PLACEHOLDER_ID.fullmatch(re.sub(r"[\W_]", "", patient_id.casefold()))
 
 
+def names_agree(first: str, second: str, across_scripts: bool) -> bool:
+    """Whether they differ in no more than case and character set. `across_scripts` says it where they share none."""
+    return _same_name(_name_by_script(first), _name_by_script(second), across_scripts)
+
+
+def plain_spellings(text: str) -> list[str]:
+    """How someone without the accents on their keyboard would type it, in lower case."""
+    lower = unicodedata.normalize("NFC", text).casefold()
+    return list(dict.fromkeys([lower, _unaccented(lower), _unaccented(lower.translate(_SPELLED_OUT))]))
+
+
 def _conflicts(headers: Sequence[Header]) -> Iterator[str]:
     identified = all(has_real_id(header.patient_id) for header in headers)
     if _several(header.patient_id for header in headers):
@@ -98,8 +109,9 @@ def _same_name(first: dict[str, str], second: dict[str, str], identified: bool) 
 
 def _spellings(name: str) -> set[str]:
     """The name, and what a device with a smaller character set makes of it."""
-    lost = re.sub(r"[^\x00-\x7f]+", "?", name)
-    return {name, lost, _unaccented(name), _unaccented(name.translate(_SPELLED_OUT))}
+    beyond = (r"[^\x00-\x7f]+", r"[^\x00-\xff]+")  # ASCII, and Latin-1
+    lost = {re.sub(letters, stand_in, name) for letters in beyond for stand_in in ("?", "")}
+    return {name, *lost, *plain_spellings(name)}
 
 
 def _unaccented(name: str) -> str:

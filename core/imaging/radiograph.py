@@ -1,5 +1,6 @@
 """One decoded picture and what is known about it."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -165,3 +166,9 @@ class Radiograph:
 
     def brightness(self) -> NDArray[np.float32]:
         return self.curve.clip(0, 1)[self.levels]
+
+    def fingerprint(self) -> str:
+        """The same for one exposure in every lossless encoding, under any window, patient and UIDs."""
+        digest = hashlib.sha256(repr(self.levels.shape).encode())
+        digest.update(np.ascontiguousarray(self.levels, "<u2").data)
+        return digest.hexdigest()

@@ -25,6 +25,10 @@ class Film:
     def sha256(self) -> str:
         return self.file.sha256()
 
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.radiograph.fingerprint()
+
 
 @dataclass
 class Study:

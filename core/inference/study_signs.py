@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from core.imaging.radiograph import A_CHILD, ADULT_AGE, Header, PictureKind, Shutter, View
-from core.inference.edits import Values, named
-from core.inference.films import LATERAL_ALONE, FilmAnalysis, study_concepts
+from core.inference.edits import Values
+from core.inference.films import LATERAL_ALONE, FilmAnalysis, fused_values
 from core.inference.outcome import Outcome, infer
 from core.model.model import Model
 
@@ -158,11 +158,6 @@ def _refuse_a_child(films: Sequence[StudyFilm]) -> Sequence[StudyFilm]:
     ]
 
 
-def _signs(model: Model, analyses: Sequence[FilmAnalysis], views: Sequence[View | None]) -> Values:
-    vector = study_concepts(model, analyses, views)
-    return {} if vector is None else named(model.catalogue.concept_ids, vector)
-
-
 def _by_frontal(model: Model, uses: Sequence[FilmUse], analyses: Sequence[FilmAnalysis]) -> dict[str, Outcome]:
     frontals = [use for use in uses if use.view is View.FRONTAL]
     if len(frontals) < 2:
@@ -170,7 +165,7 @@ def _by_frontal(model: Model, uses: Sequence[FilmUse], analyses: Sequence[FilmAn
     outcomes = {}
     for frontal in frontals:
         views = [use.view if use is frontal or use not in frontals else None for use in uses]
-        outcomes[frontal.key] = infer(model, _signs(model, analyses, views), {})
+        outcomes[frontal.key] = infer(model, fused_values(model, analyses, views), {})
     return outcomes
 
 
@@ -198,7 +193,7 @@ def study_signs(model: Model, films: Sequence[StudyFilm], choices: FilmChoices |
         films = _refuse_a_child(films)
     decided = [_use(film, _exclusion(films, place), choices) for place, film in enumerate(films)]
     uses, analyses = [use for use, _ in decided], [analysis for _, analysis in decided]
-    signs = _signs(model, analyses, [use.view for use in uses])
+    signs = fused_values(model, analyses, [use.view for use in uses])
     if not signs:
         return StudySigns([replace(use, refusal=use.refusal or LATERAL_ALONE) for use in uses], {}, {})
     by_frontal = _by_frontal(model, uses, analyses)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from enum import StrEnum, auto
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, Self
 
 import sqlalchemy as sa
 from pydantic import BaseModel
@@ -20,20 +20,25 @@ from core.errors import HilumError, Unavailable
 from core.folders import create_private
 from core.imaging.files import File
 from core.imaging.radiograph import Header, Refusal, RefusalCode
+from core.imaging.rejections import RejectionNote
 from core.inference.encoder_thread import on_encoder_thread
 from core.inference.films import NOT_A_CHEST, analyse_films
 from core.pacs.copies import restore_dropped
-from core.pacs.jobs import fresh_job
+from core.pacs.jobs import add_once, fresh_job, want
+from core.pacs.peer import PacsError
 from core.reading.room import ReadingRoom
-from core.store.pacs_tables import awaited_films, prior_searches, received_studies
-from core.store.schema import studies
-from core.studies.intake import put_on_worklist
+from core.store.pacs_tables import awaited_films, listed_studies, pacs_checks, prior_searches, received_studies
+from core.studies.changes import studies_under
+from core.studies.intake import Intake, put_on_worklist, take_in
+from core.studies.placement import Origin
+from core.studies.twins import twins_of
 
 FILM_CLASSES = (
     uid.ComputedRadiographyImageStorage,
     uid.DigitalXRayImageStorageForPresentation,
     uid.SecondaryCaptureImageStorage,
 )
+AUTOMATIC = "hilum:pacs"  # no account can have this name
 _RESERVE_BYTES = 256 * 2**20
 _AWAIT_SECONDS = 600
 
@@ -46,6 +51,11 @@ class Purpose(StrEnum):
     RECALL = auto()
     REPORT = auto()
     DROP = auto()
+    CHECK = auto()
+    CATCH_UP = auto()
+
+
+_WORK = (Purpose.PUSH, Purpose.OPEN, Purpose.CATCH_UP)  # these put a study on the worklist
 
 
 class Errand(NamedTuple):
@@ -58,21 +68,29 @@ class Errand(NamedTuple):
 
 
 class Outcome(BaseModel):
-    study: str = ""
+    arrived: bool = False
+    study: str = ""  # empty for a rejection note, and for a film that one has rejected
     refusal: str = ""
+    code: RefusalCode | None = None
+
+    @classmethod
+    def of(cls, refusal: Refusal) -> Self:
+        return cls(arrived=True, refusal=refusal.cause, code=refusal.code)
 
 
-def add_once(connection: sa.Connection, table: sa.Table, study_id: str, row: dict[str, object]) -> None:
-    """Unless the study has its row already, or was removed meanwhile."""
-    lacking = sa.exists().where(studies.c.id == study_id, ~sa.exists().where(table.c.study == study_id))
-    if connection.scalar(sa.select(lacking)):
-        connection.execute(table.insert(), row | {"study": study_id})
+class NotDelivered(PacsError):
+    """The PACS has said that it would send a film, and none has come."""
 
 
 class Arrivals:
-    def __init__(self, room: ReadingRoom, wants_priors: bool) -> None:
-        self._room, self._wants_priors = room, wants_priors
+    def __init__(self, room: ReadingRoom, wants_priors: bool, wants_checks: bool = False) -> None:
+        self._room, self._wants_priors, self._wants_checks = room, wants_priors, wants_checks
         self._decoding = threading.Lock()  # one film at a time, however many senders there are
+
+    def require_ready(self) -> None:
+        """Raises if a film could not be stored now."""
+        self._require_space()
+        self._room.archive.require_ready()
 
     @contextmanager
     def awaiting(self, instance_uid: str, errand: Errand) -> Iterator[Callable[[], Outcome]]:
@@ -90,11 +108,16 @@ class Arrivals:
             with database.reading() as connection:
                 return Outcome.model_validate(connection.scalar(sa.select(awaited_films.c.answer).where(this)) or {})
 
+        late = False
         try:
             yield outcome
+        except NotDelivered:
+            late = True  # it may still come, and must then be taken for what it was asked for
+            raise
         finally:
-            with database.writing() as connection:
-                connection.execute(awaited_films.delete().where(this))
+            if not late:
+                with database.writing() as connection:
+                    connection.execute(awaited_films.delete().where(this))
 
     def _claim(self, awaited: sa.ColumnElement[bool]) -> Errand | None:
         """Each request explains one arrival. So a film that is pushed while it is fetched as a prior is still work."""
@@ -111,9 +134,10 @@ class Arrivals:
         awaited = (awaited_films.c.instance == pseudonym) & (awaited_films.c.until > time.time())
         asked = database.fetch(sa.select(awaited_films).where(awaited))
         try:
-            outcome.study = self.take((self._claim(awaited) if asked else None) or Errand(sender, Purpose.PUSH), write)
+            errand = self._claim(awaited) if asked else None
+            outcome = Outcome(arrived=True, study=self.take(errand or Errand(sender, Purpose.PUSH), write))
         except Refusal as refusal:
-            outcome.refusal = refusal.cause
+            outcome = Outcome.of(refusal)
             raise
         finally:
             if asked:
@@ -121,7 +145,10 @@ class Arrivals:
                     connection.execute(awaited_films.update().where(awaited), {"answer": outcome.model_dump()})
 
     def take(self, errand: Errand, write: Callable[[BinaryIO], None]) -> str:
-        """Returns the film's study once it is on the disk and in the log. Raises if it is not."""
+        """Returns the film's study once it is on the disk and in the log. Raises if it is not.
+
+        A rejection note is obeyed, and has no study. Nor has a film that one has rejected.
+        """
         try:
             self._require_space()
             with self._room.archive.scratch.folder() as folder:
@@ -129,23 +156,33 @@ class Arrivals:
                 with self._logging_refusal(errand):
                     with create_private(file.path) as stream:
                         write(stream)
-                    header = file.peek()
-                    study_id = restore_dropped(self._room.archive, file, header, errand.purpose is Purpose.RECALL)
-                    if not study_id and errand.purpose is not Purpose.OPEN:  # that is kept, as an upload is
-                        self._require_chest(file, header)
+                    header = self._admit(errand, file)
                 named = replace(file, name=f"Received {header.projection} film") if header.tagged_view else file
-                study_id = study_id or self._take_in(errand, named)
+                intake = self._take_in(errand, named)
         except OSError as error:
             raise Unavailable(f"The film cannot be stored ({error.strerror}).") from error
-        self._note(study_id, errand.purpose)
-        return study_id
+        self._note(errand.purpose, header, intake)
+        if refused := next((problem for problem in intake.problems if not problem.skipped), None):
+            raise Refusal(refused.code or RefusalCode.DAMAGED, refused.reason)
+        return intake.studies[0].id if intake.studies else ""
 
-    def _take_in(self, errand: Errand, file: File) -> str:
+    def _admit(self, errand: Errand, file: File) -> Header:
+        """Raises for what is not to be stored."""
+        try:
+            header = file.peek()
+        except RejectionNote:
+            return Header()
+        restored = restore_dropped(self._room.archive, file, header, errand.purpose is Purpose.RECALL)
+        if not restored and errand.purpose is not Purpose.OPEN:  # that is kept, as an upload is
+            self._require_chest(file, header)
+        return header
+
+    def _take_in(self, errand: Errand, file: File) -> Intake:
+        origin = Origin.PUSHED if errand.purpose is Purpose.PUSH else Origin.FETCHED
         with self._decoding:
-            intake = self._room.take_in(errand.reader, [file], as_prior=errand.purpose is Purpose.PRIORS)
-        if not intake.studies:
-            raise Refusal(intake.problems[0].code or RefusalCode.DAMAGED, intake.problems[0].reason)
-        return intake.studies[0].id
+            intake = take_in(self._room.archive, errand.reader, [file], False, errand.purpose not in _WORK, origin)
+        self._room.background.wake()
+        return intake
 
     def _require_space(self) -> None:
         """Films must not take the last of the disk, or nobody could sign."""
@@ -172,16 +209,28 @@ class Arrivals:
         if capture or (objection and objection.code is RefusalCode.OTHER_BODY_PART):
             with self._decoding:
                 radiograph = file.read()
-                (analysis,) = on_encoder_thread(lambda: analyse_films(self._room.model, [radiograph]))
+            (analysis,) = on_encoder_thread(lambda: analyse_films(self._room.model, [radiograph]))
             if not analysis.chest:
                 raise Refusal(RefusalCode.OTHER_BODY_PART, analysis.refusal or NOT_A_CHEST)
 
-    def _note(self, study_id: str, purpose: Purpose) -> None:
+    def _note(self, purpose: Purpose, header: Header, intake: Intake) -> None:
+        source = self._room.log.pseudonym("S", header.study_uid)
         with self._room.database.writing() as connection:
-            add_once(connection, received_studies, study_id, {"dropped_at": 0})
-            if purpose not in (Purpose.PUSH, Purpose.OPEN):
-                return
-            put_on_worklist(connection, study_id)
-            if self._wants_priors:
-                # A reader who opens a study is waiting, so its priors go before a backlog's.
-                add_once(connection, prior_searches, study_id, fresh_job(0 if purpose is Purpose.OPEN else None))
+            if self._wants_checks and purpose is Purpose.PUSH and intake.problems:  # a resend, or a refusal
+                for study in studies_under(connection, source):
+                    want(connection, pacs_checks, study.id)
+            for study in intake.studies:
+                add_once(connection, received_studies, study.id, {"dropped_at": 0})
+                if self._wants_checks and purpose is not Purpose.CHECK:
+                    for twin in twins_of(connection, study):
+                        want(connection, pacs_checks, twin.id)
+                if purpose in _WORK:
+                    self._note_work(connection, study.id, source, waited_for=purpose is Purpose.OPEN)
+
+    def _note_work(self, connection: sa.Connection, study_id: str, source: str, waited_for: bool) -> None:
+        put_on_worklist(connection, study_id)
+        if not connection.scalar(sa.select(sa.exists().where(listed_studies.c.source == source))):
+            connection.execute(listed_studies.insert(), {"source": source, "state": ""})
+        if self._wants_priors:
+            # A reader who opens a study is waiting, so its priors go before a backlog's.
+            add_once(connection, prior_searches, study_id, fresh_job(0 if waited_for else None))

@@ -9,7 +9,17 @@ from pynetdicom import AE, Association, _config, build_context
 from pynetdicom.status import STATUS_PENDING, STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
 from core.imaging.tags import assign
-from core.pacs.peer import Instance, Level, Moving, PacsError, Unreachable, explain_connection
+from core.pacs.peer import (
+    Busy,
+    CutShort,
+    Instance,
+    Level,
+    Moving,
+    NotAccepted,
+    PacsError,
+    Unreachable,
+    explain_connection,
+)
 from core.pacs.settings import PacsAddress, PacsSettings
 
 # pynetdicom would format every message for a log that is switched off.
@@ -18,7 +28,8 @@ _config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
 
 _FIND = uid.UID("1.2.840.10008.5.1.4.1.2.2.1")  # both in the study root
 _MOVE = uid.UID("1.2.840.10008.5.1.4.1.2.2.2")
-_UNKNOWN_DESTINATION = 0xA801
+_VERIFICATION = uid.UID("1.2.840.10008.1.1")
+_UNKNOWN_DESTINATION, _CLASS_NOT_SUPPORTED, _CANCELLED = 0xA801, 0x0122, 0xFE00
 _OUT_OF_RESOURCES = range(0xA700, 0xA800)
 _TRANSIENT_REJECTION = 2
 
@@ -66,7 +77,7 @@ class DimsePeer(Moving):
                 return Unreachable("The PACS is busy.")
             return PacsError(f"The PACS rejected Hilum. Check its AE title, and that it knows {self._settings.title}.")
         if association.rejected_contexts:
-            return PacsError(f"The PACS does not offer {service.name}.")
+            return NotAccepted(f"The PACS does not offer {service.name}.")
         # pynetdicom only logs why a connection failed, so another is made to find out.
         host, timeout = self._address.host, self._settings.timeout
         try:
@@ -87,13 +98,15 @@ class DimsePeer(Moving):
         if (code := status.Status) == _UNKNOWN_DESTINATION:
             raise PacsError(f"The PACS does not know where {self._settings.title} is. Add it to its destinations.")
         if (category := code_to_category(code)) not in (STATUS_PENDING, STATUS_SUCCESS, STATUS_WARNING):
-            kind = Unreachable if code in _OUT_OF_RESOURCES else PacsError
+            kind = Busy if code in _OUT_OF_RESOURCES else NotAccepted if code == _CLASS_NOT_SUPPORTED else PacsError
             raise kind(f"The PACS could not {what} (status {code:04X}).")
         return category == STATUS_PENDING
 
-    def find(self, level: Level, keys: Mapping[str, str]) -> Generator[Dataset, None, None]:
+    def find(self, level: Level, keys: Mapping[str, str], fuzzy: bool = False) -> Generator[Dataset, None, None]:
         with self._association(_FIND) as association:
             for status, match in association.send_c_find(_identifier(level, keys), _FIND):
+                if status.get("Status") == _CANCELLED:  # as some say that they have reached their limit of matches
+                    raise CutShort
                 if self._is_pending(status, "answer the query") and match is not None:
                     yield match
 
@@ -109,3 +122,14 @@ class DimsePeer(Moving):
     def store(self, dataset: Dataset) -> None:
         with self._association(dataset.SOPClassUID) as association:
             self._is_pending(association.send_c_store(dataset), "store the report")
+
+    def echo(self) -> None:
+        with self._association(_VERIFICATION) as association:
+            self._is_pending(association.send_c_echo(), "answer an echo")
+
+    def accepts(self, class_uid: uid.UID) -> bool:
+        try:
+            with self._association(class_uid):
+                return True
+        except NotAccepted:
+            return False

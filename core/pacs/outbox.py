@@ -1,36 +1,30 @@
-"""Signed reports on their way to the PACS."""
+"""Signed reports on their way to the PACS, as readers see and steer them. `sending.py` sends them."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import sqlalchemy as sa
-from pydicom import Dataset
 
-from core.audit.details import Action, Exchange
+from core.audit.details import Action, RecordChange
 from core.audit.events import Entry
-from core.errors import HilumError
-from core.imaging.identity import identity_conflict
-from core.pacs.arrivals import Errand, Purpose
-from core.pacs.jobs import Jobs, State, fresh_job
-from core.pacs.peer import Instance, PacsError, Unreachable
-from core.pacs.remote import Remote
+from core.audit.log import AuditLog
+from core.pacs.jobs import State, fresh_job
 from core.reading.state import Reading
-from core.reports.report import Report, can_reference, load_report, signed_films
-from core.store.database import Row
-from core.store.pacs_tables import outbox, received_studies
-from core.studies.archive import Archive
+from core.reports.report import can_reference, signed_films
+from core.store.pacs_tables import outbox
+from core.studies.changes import CLOSED_TASK, OPEN_TASK
 from core.studies.study import StoredStudy
 
+FINISHED = (State.DONE, State.REPLACED)
+_UNFINISHED = [state for state in State if state not in FINISHED]
 _earlier = outbox.alias()
 # An addendum names its predecessor, so it never goes before it.
-_IN_TURN = ~sa.exists().where(
+IN_TURN = ~sa.exists().where(
     _earlier.c.study == outbox.c.study,
     _earlier.c.reading == outbox.c.reading,
     _earlier.c.seq < outbox.c.seq,
-    _earlier.c.state != State.DONE,
+    _earlier.c.state.in_(_UNFINISHED),
 )
-_UNSENT = outbox.c.state.in_([State.WAITING, State.FAILED]) & _IN_TURN
-_NOT_FROM_THE_PACS = "This study was loaded from files, and the PACS does not hold it under this patient."
+_UNSENT = outbox.c.state.in_(_UNFINISHED) & IN_TURN
 
 
 class Delivery(NamedTuple):
@@ -39,6 +33,7 @@ class Delivery(NamedTuple):
     study: str
     reading: str
     reader: str
+    seq: int
     state: State
     note: str
 
@@ -46,8 +41,8 @@ class Delivery(NamedTuple):
 def _deliveries(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[Delivery]:
     found: dict[str, Delivery] = {}
     for row in connection.execute(sa.select(outbox).where(*where).order_by(outbox.c.seq)):
-        if row.reading not in found or found[row.reading].state is State.DONE:
-            found[row.reading] = Delivery(row.study, row.reading, row.reader, State(row.state), row.note)
+        if row.reading not in found or found[row.reading].state in FINISHED:
+            found[row.reading] = Delivery(row.study, row.reading, row.reader, row.seq, State(row.state), row.note)
     return list(found.values())
 
 
@@ -55,8 +50,14 @@ def delivery_of(connection: sa.Connection, study_id: str, reading_id: str) -> De
     return next(iter(_deliveries(connection, outbox.c.study == study_id, outbox.c.reading == reading_id)), None)
 
 
-def unsent(connection: sa.Connection) -> list[Delivery]:
-    return _deliveries(connection, _UNSENT)
+def unsent(connection: sa.Connection, study_id: str | None = None) -> list[Delivery]:
+    """Every report that has not gone, or those of one study."""
+    return _deliveries(connection, _UNSENT, outbox.c.study == study_id if study_id else sa.true())
+
+
+def misfiled(connection: sa.Connection, study_id: str | None = None) -> list[Delivery]:
+    """Reports that went under details which have changed since, until someone closes the task."""
+    return _deliveries(connection, outbox.c.task == OPEN_TASK, outbox.c.study == study_id if study_id else sa.true())
 
 
 def count_unsent(connection: sa.Connection) -> dict[State, int]:
@@ -66,89 +67,42 @@ def count_unsent(connection: sa.Connection) -> dict[State, int]:
 
 def queue_report(connection: sa.Connection, study: StoredStudy, reading: Reading) -> None:
     """Each version that is not in the outbox yet. A picture without UIDs belongs to no study in a PACS."""
-    if reading.signature and can_reference(signed_films(study, reading)):
-        queued = set(connection.scalars(sa.select(outbox.c.seq).where(outbox.c.study == study.id)))
-        row = {"study": study.id, "reading": reading.id, "reader": reading.reader, "insisted": False}
-        for seq in {event.seq for event in (reading.signature, *reading.addenda)} - queued:
-            connection.execute(outbox.insert(), row | fresh_job() | {"seq": seq})
+    if not (reading.signature and can_reference(signed_films(study, reading))):
+        return
+    queued = set(connection.scalars(sa.select(outbox.c.seq).where(outbox.c.study == study.id)))
+    row = {"study": study.id, "reading": reading.id, "reader": reading.reader, "insisted": False}
+    for seq in {event.seq for event in (reading.signature, *reading.addenda)} - queued:
+        connection.execute(outbox.insert(), row | fresh_job() | {"seq": seq})
+    # An amendment may be what an earlier version was withheld for.
+    withheld = (outbox.c.study == study.id) & (outbox.c.reading == reading.id) & (outbox.c.state == State.WITHHELD)
+    connection.execute(outbox.update().where(withheld), fresh_job())
 
 
-def insist(connection: sa.Connection, reading_id: str) -> None:
-    """Try again now. What was withheld goes whatever the PACS holds."""
-    this = outbox.c.reading == reading_id
-    connection.execute(outbox.update().where(this, outbox.c.state == State.WITHHELD), {"insisted": True} | fresh_job())
-    connection.execute(outbox.update().where(this, outbox.c.state == State.FAILED), fresh_job())
+def send_again(connection: sa.Connection, reading_id: str, insist: bool = False) -> None:
+    """Try now. With `insist`, the report of a study from files goes although the PACS lacks that study."""
+    unfinished = outbox.update().where(outbox.c.reading == reading_id, outbox.c.state.in_(_UNFINISHED))
+    connection.execute(unfinished, fresh_job() | ({"insisted": True} if insist else {}))
 
 
-class Outbox:
-    def __init__(self, archive: Archive, remote: Remote) -> None:
-        self._archive, self._remote = archive, remote
-        self.jobs = Jobs(archive.database, outbox, _IN_TURN)
+def retry_withheld(connection: sa.Connection) -> None:
+    """Have the PACS asked again about each."""
+    connection.execute(outbox.update().where(outbox.c.state == State.WITHHELD), fresh_job())
 
-    def work(self) -> bool:
-        return self.jobs.work(self._send)
 
-    def _send(self, job: Row) -> None:
-        from core.reports.encapsulated import pdf_document
-        from core.reports.sr import sr_document
+def stop(connection: sa.Connection, log: AuditLog, reader: str, study_id: str, reading_id: str) -> None:
+    """No version of the report goes until its author sends it again. An object that is on its way still arrives."""
+    this = (outbox.c.study == study_id) & (outbox.c.reading == reading_id)
+    going = this & outbox.c.state.in_(_UNFINISHED) & (outbox.c.state != State.STOPPED)
+    if versions := list(connection.scalars(sa.select(outbox.c.seq).where(going).order_by(outbox.c.seq))):
+        connection.execute(outbox.update().where(going), {"state": State.STOPPED, "note": f"{reader} stopped it."})
+        detail = RecordChange(why="Stopped a report from going to the PACS", events=versions)
+        log.append_in(connection, Entry(reader, Action.STOP_SENDING, study_id, detail=detail))
 
-        archive, errand = self._archive, Errand(job.reader, Purpose.REPORT, job.study, job.note)
-        report = load_report(archive, job.study, job.reading, upto=job.seq)
-        if not self._belongs(job, errand, report):
-            with archive.database.writing() as connection:
-                self.jobs.settle(connection, job, State.WITHHELD, _NOT_FROM_THE_PACS)
-            return
-        sent: list[str] = []
 
-        def event(failure: str) -> Entry:
-            detail = Exchange(
-                peer=self._remote.name,
-                purpose=errand.purpose,
-                count=len(sent),
-                signed=job.seq,
-                objects=sent,
-                failure=failure,
-            )
-            return Entry(job.reader, Action.SEND, job.study, job.reading, detail)
-
-        try:
-            for render in (sr_document, pdf_document):
-                self._store(errand, document := render(report))
-                sent.append(str(document.SOPInstanceUID))
-        except HilumError as error:
-            if str(error) != job.note:
-                archive.log.append(event(str(error)))
-            raise
-        with archive.database.writing() as connection:
-            if self.jobs.settle(connection, job, State.DONE):
-                archive.log.append_in(connection, event(""))
-
-    def _belongs(self, job: Row, errand: Errand, report: Report) -> bool:
-        """A disc from another hospital may carry an ID that is someone else's here."""
-        received = sa.exists().where(received_studies.c.study == job.study)
-        settled = sa.exists().where(
-            outbox.c.study == job.study,
-            outbox.c.reading == job.reading,
-            outbox.c.insisted | (outbox.c.state == State.DONE),
-        )
-        if self._archive.database.fetch(sa.select(received | settled))[0][0]:
-            return True
-        patient = report.patient
-        listed = self._remote.studies(errand, {"StudyInstanceUID": patient.study_uid}).studies
-        return any(
-            each.header.study_uid == patient.study_uid and not identity_conflict([each.header, patient])
-            for each in listed
-        )
-
-    def _store(self, errand: Errand, document: Dataset) -> None:
-        """Some refuse what they hold already, as after a crash between sending and noting it."""
-        try:
-            self._remote.peer.store(document)
-        except Unreachable:
-            raise
-        except PacsError as refusal:
-            instance = Instance(document.StudyInstanceUID, document.SeriesInstanceUID, document.SOPInstanceUID)
-            with suppress(PacsError):
-                if self._remote.holds(errand._replace(logged_failure=str(refusal)), [instance]):
-                    return
-            raise
+def close_task(connection: sa.Connection, log: AuditLog, reader: str, study_id: str, reading_id: str) -> None:
+    """The reader says that the misfiled report has been dealt with in the PACS."""
+    this = (outbox.c.study == study_id) & (outbox.c.reading == reading_id) & (outbox.c.task == OPEN_TASK)
+    if versions := list(connection.scalars(sa.select(outbox.c.seq).where(this).order_by(outbox.c.seq))):
+        connection.execute(outbox.update().where(this), {"task": CLOSED_TASK})
+        detail = RecordChange(why="Dealt with a report that was sent under former details", events=versions)
+        log.append_in(connection, Entry(reader, Action.CLOSE_TASK, study_id, detail=detail))

@@ -7,12 +7,12 @@ from collections.abc import Generator, Mapping
 from enum import StrEnum
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from pydicom import Dataset
+from pydicom import Dataset, uid
 
 from core.errors import HilumError
 
 # Both libraries log names, identifiers and URLs that hold them.
-for _library in ("pynetdicom", "dicomweb_client", "urllib3.connection", "urllib3.connectionpool"):
+for _library in ("pynetdicom", "dicomweb_client", "retrying", "urllib3.connection", "urllib3.connectionpool"):
     logging.getLogger(_library).setLevel(logging.CRITICAL + 1)
 
 
@@ -26,6 +26,30 @@ class Unreachable(PacsError):
     """It may pass by itself."""
 
     code = "pacs_unreachable"
+
+
+class Busy(Unreachable):
+    """The PACS has answered that it cannot do this now."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after  # seconds
+
+
+class NotAccepted(PacsError):
+    """The PACS has no use for this kind of object or request."""
+
+
+class CutShort(PacsError):
+    """The PACS has more matches than it gave. Those that it gave are sound."""
+
+    def __init__(self) -> None:
+        super().__init__("The PACS cut its answer short.")
+
+
+def is_of_one_request(error: PacsError) -> bool:
+    """Whether the PACS has answered, so that the next film or study is worth a try."""
+    return isinstance(error, Busy) or not isinstance(error, Unreachable)
 
 
 class Level(StrEnum):
@@ -45,8 +69,8 @@ class Instance(NamedTuple):
 
 
 class _Archive(Protocol):
-    def find(self, level: Level, keys: Mapping[str, str]) -> Generator[Dataset, None, None]:
-        """Every match, for as long as the caller reads on. An empty key is only asked for."""
+    def find(self, level: Level, keys: Mapping[str, str], fuzzy: bool = False) -> Generator[Dataset, None, None]:
+        """Every match, for as long as the caller reads on. An empty key is only asked for. May end in `CutShort`."""
 
     def store(self, dataset: Dataset) -> None: ...
 
@@ -55,10 +79,17 @@ class _Archive(Protocol):
 class Returning(_Archive, Protocol):
     def retrieve(self, instance: Instance) -> Dataset: ...
 
+    def store_nothing(self) -> None:
+        """Raises if Hilum would not be allowed to store."""
+
 
 class Moving(_Archive, Protocol):
     def move(self, instance: Instance) -> None:
         """Have it delivered to Hilum's DICOM port."""
+
+    def echo(self) -> None: ...
+
+    def accepts(self, class_uid: uid.UID) -> bool: ...
 
 
 Peer = Returning | Moving

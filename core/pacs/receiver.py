@@ -7,11 +7,11 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from io import BytesIO
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, Protocol, cast
 from weakref import WeakSet
 
 from pydicom import Dataset, uid
-from pynetdicom import AE, Association, _config, evt
+from pynetdicom import AE, AllStoragePresentationContexts, Association, _config, evt
 from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.dsutils import encode_file_meta
 from pynetdicom.events import Event
@@ -22,7 +22,7 @@ from core.failures import log_failure
 from core.imaging import limits
 from core.imaging.pixel_data import TRANSFER_SYNTAXES
 from core.imaging.radiograph import Refusal, RefusalCode
-from core.pacs.arrivals import FILM_CLASSES, Arrivals
+from core.pacs.arrivals import FILM_CLASSES
 from core.pacs.settings import PacsSettings
 
 _config.LOG_HANDLER_LEVEL = "none"
@@ -31,18 +31,36 @@ MAX_ASSOCIATIONS = 16
 IDLE_SECONDS = 120
 _VERIFICATION = uid.UID("1.2.840.10008.1.1")
 SUCCESS, OUT_OF_RESOURCES, PROCESSING_FAILURE = 0x0000, 0xA700, 0x0110
-CANNOT_UNDERSTAND, NOT_A_CHEST_FILM, OTHER_PATIENT = 0xC000, 0xC001, 0xC002
+CANNOT_UNDERSTAND, NOT_A_CHEST_FILM, OTHER_PATIENT, OVER_LIMIT = 0xC000, 0xC001, 0xC002, 0xC003
+DISCARDED = 0xB006  # a warning, after which a sender goes on with the rest of the study
 _STATUSES = {
-    RefusalCode.OVER_LIMIT: OUT_OF_RESOURCES,
+    RefusalCode.OVER_LIMIT: OVER_LIMIT,
     RefusalCode.DIFFERENT_PATIENT: OTHER_PATIENT,
-    RefusalCode.OTHER_DICOM_OBJECT: NOT_A_CHEST_FILM,
+    RefusalCode.OTHER_DICOM_OBJECT: DISCARDED,
     RefusalCode.OTHER_MODALITY: NOT_A_CHEST_FILM,
     RefusalCode.OTHER_BODY_PART: NOT_A_CHEST_FILM,
     RefusalCode.ANIMAL: NOT_A_CHEST_FILM,
-    RefusalCode.FOR_PROCESSING: NOT_A_CHEST_FILM,
+    RefusalCode.FOR_PROCESSING: DISCARDED,
 }
 _PERMANENT_BY_USER = (1, 1)
 _UNKNOWN_CALLER, _UNKNOWN_CALLED = 3, 7
+_READ_CLASSES = (*FILM_CLASSES, uid.KeyObjectSelectionDocumentStorage)
+# What a study of radiographs holds besides them. A sender that cannot store one of these stops there.
+_COMPANION_CLASSES = [
+    uid.DigitalXRayImageStorageForProcessing,
+    *(
+        kind
+        for context in AllStoragePresentationContexts
+        if (kind := context.abstract_syntax) and "Image" not in kind.name and kind not in _READ_CLASSES
+    ),
+]
+
+
+class Destination(Protocol):
+    def require_ready(self) -> None:
+        """Raises if a film could not be stored now."""
+
+    def receive(self, sender: str, instance_uid: str, write: Callable[[BinaryIO], None]) -> None: ...
 
 
 class _Server(ThreadedAssociationServer):
@@ -70,18 +88,19 @@ def _answer(status: int, comment: str) -> Dataset:
 
 
 class Receiver:
-    def __init__(self, settings: PacsSettings, arrivals: Arrivals) -> None:
+    def __init__(self, settings: PacsSettings, arrivals: Destination) -> None:
         self._settings, self._arrivals = settings, arrivals
         self._overflowed: WeakSet[BytesIO] = WeakSet()
         self._entity = entity = AE(settings.title)
         entity.maximum_associations, entity.network_timeout = MAX_ASSOCIATIONS, IDLE_SECONDS
         entity.maximum_pdu_size = 2**20
         entity.add_supported_context(_VERIFICATION)
-        for kind in FILM_CLASSES:
+        for kind in (*_READ_CLASSES, *_COMPANION_CLASSES):
             entity.add_supported_context(kind, list(TRANSFER_SYNTAXES))
         handlers: list[Any] = [
             (evt.EVT_REQUESTED, self._check_titles),
             (evt.EVT_PDU_RECV, self._bound_memory),
+            (evt.EVT_C_ECHO, self._echo),
             (evt.EVT_C_STORE, self._store),
         ]
         host, port = settings.listen_host, settings.port or 0
@@ -120,9 +139,20 @@ class Receiver:
             received.seek(0)
             received.truncate()
 
+    def _echo(self, _event: Event) -> Dataset | int:
+        """A sender takes an echo to mean that a store would work."""
+        try:
+            self._arrivals.require_ready()
+        except (HilumError, OSError) as error:
+            log_failure(error, "A C-ECHO")
+            return _answer(OUT_OF_RESOURCES, "Hilum cannot store a film now")
+        return SUCCESS
+
     def _store(self, event: Event) -> Dataset | int:
         request, sender = cast(C_STORE, event.request), f"dicom:{event.assoc.requestor.ae_title}"
         received = request.DataSet or BytesIO()
+        if request.AffectedSOPClassUID not in _READ_CLASSES:
+            return _answer(DISCARDED, "It is no film for reading, and was not kept")
 
         def write(file: BinaryIO) -> None:
             if received in self._overflowed:

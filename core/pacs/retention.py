@@ -10,9 +10,8 @@ from core.audit.details import Action, Images
 from core.audit.events import Entry
 from core.errors import Damaged, Gone
 from core.imaging.files import File
-from core.imaging.radiograph import Refusal
-from core.pacs.arrivals import Errand, Purpose
-from core.pacs.fetching import AUTOMATIC
+from core.imaging.radiograph import Refusal, Shutter
+from core.pacs.arrivals import AUTOMATIC, Errand, Purpose
 from core.pacs.peer import Instance, PacsError
 from core.pacs.remote import Remote
 from core.store.database import Query
@@ -48,6 +47,8 @@ class Retention:
                 tally = self._remote.retrieve(
                     Errand(AUTOMATIC, Purpose.RECALL, study_id), list(map(instance_of, absent))
                 )
+                if tally.errors:
+                    raise tally.errors[0]
                 if tally.refusals:
                     raise PacsError(f"The PACS's copy is refused: {tally.refusals[0]}.")
             except PacsError as error:
@@ -66,7 +67,7 @@ class Retention:
             .select_from(studies)
             .join(received_studies)
             .join(last, last.c.seq == _LAST_EVENT.scalar_subquery())
-            .where(studies.c.signed | studies.c.prior_only, ~studies.c.removed, ~unfinished)
+            .where(studies.c.settled | studies.c.prior_only, ~studies.c.removed, ~unfinished)
             .where(last.c.seq != received_studies.c.dropped_at, last.c.time < f"{before:%Y-%m-%dT%H:%M:%S.%fZ}")
         )
 
@@ -80,7 +81,8 @@ class Retention:
 
     def _drop(self, study: StoredStudy, last_used: int) -> bool:
         archive, this = self._archive, studies.c.id == study.id
-        here = [film for film in study.held if self._is_here(film)]
+        # The PACS cannot give back a film that it has withdrawn, or one whose shutter was lifted here.
+        here = [film for film in study.held if self._is_here(film) and film.header.shutter is not Shutter.LIFTED]
         # The query's event also puts off the next look at a study that the PACS lacks.
         if here and not self._remote.holds(Errand(AUTOMATIC, Purpose.DROP, study.id), list(map(instance_of, here))):
             return False

@@ -1,6 +1,8 @@
 """What a site tells Hilum about its PACS. Imports no DICOM library, so that a mistake is reported at once."""
 
 import ipaddress
+import json
+import math
 import os
 import re
 import socket
@@ -18,6 +20,11 @@ from core.errors import HilumError
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "dicom": 104, "dicoms": 2762}
 _EXAMPLES = "such as https://pacs.example.org/dicom-web, or dicom://PACS_AE@pacs.example.org:104 without DICOMweb"
+_UNQUOTED = re.compile(
+    rb"(?P<key>\b(?:user|password|token):[ \t]+)"
+    rb"(?P<value>(?:[!&#*@%`,\[\]{}]|[|>][-+]?[^-+\s])[^\r\n]*?)[ \t]*(?=\r?$)",
+    re.MULTILINE,
+)
 
 
 def checked_title(title: str) -> str:
@@ -75,6 +82,23 @@ class AllowedCaller:
         return False
 
 
+def _quoted(content: bytes) -> bytes:
+    """YAML would take a password such as `!abc`, `&abc` or `#abc` for a tag, an anchor or a comment."""
+
+    def quote(line: re.Match[bytes]) -> bytes:
+        return line["key"] + json.dumps(line["value"].decode(errors="replace"), ensure_ascii=False).encode()
+
+    return _UNQUOTED.sub(quote, content)
+
+
+def parse_catch_up(days: str) -> float:
+    if days.strip().lower() == "all":
+        return math.inf
+    if not re.fullmatch(r"[0-9]{1,4}", days.strip()):
+        raise HilumError("--catch-up must be a number of days, such as 2, or `all`.")
+    return int(days)
+
+
 class Credentials(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -87,7 +111,9 @@ class Credentials(BaseModel):
         """A parser's error would quote the secret, so none is passed on."""
         try:
             if file:
-                found = cls.model_validate(yaml.load(file.read_bytes(), yaml.BaseLoader))  # every value as text
+                found = cls.model_validate(
+                    yaml.load(_quoted(file.read_bytes()), yaml.BaseLoader)
+                )  # every value as text
             else:
                 found = cls.model_validate({k: os.environ.get(f"HILUM_PACS_{k.upper()}", "") for k in cls.model_fields})
         except OSError as error:
@@ -115,6 +141,8 @@ class PacsSettings:
     priors: int = 2
     send_reports: bool = False
     keep_days: float | None = None
+    queries: bool = True  # false for a store that answers none
+    catch_up_days: float | None = None
 
     @property
     def wanted(self) -> bool:
@@ -131,6 +159,7 @@ class PacsSettings:
             self.pacs and self.pacs.title,
             self.pacs and self.pacs.tls,
         )
+        catches_up = self.catch_up_days is not None
         needs = [
             (self.callers or self.host, listens, "--dicom-caller and --dicom-host need --dicom-port"),
             (self.certificate or self.key, self.certificate and self.key, "Give --dicom-tls-cert with --dicom-tls-key"),
@@ -138,6 +167,10 @@ class PacsSettings:
             (self.send_reports, self.pacs, "--send-reports needs --pacs"),
             (self.keep_days is not None, self.pacs, "--keep-days needs --pacs, from which images are fetched again"),
             (self.keep_days is not None and moves, listens, "--keep-days needs --dicom-port, to which C-MOVE delivers"),
+            (not self.queries, self.pacs, "--pacs-no-queries needs --pacs"),
+            (self.keep_days is not None, self.queries, "--keep-days needs a PACS that answers queries"),
+            (catches_up, self.pacs and self.queries, "--catch-up needs --pacs, and a PACS that answers queries"),
+            (catches_up and moves, listens, "--catch-up needs --dicom-port, to which C-MOVE delivers"),
             (self.pacs_ca, calls_with_tls, "--pacs-ca needs an https:// or dicoms:// address in --pacs"),
             (self.credentials, self.pacs and not moves, "--pacs-credentials needs a DICOMweb address in --pacs"),
             (not _is_loopback(self.listen_host), self.callers, "Listening beyond loopback needs --dicom-caller"),

@@ -11,9 +11,10 @@ from core.imaging.radiograph import View
 from core.inference.changes import SignChange, clear_changes
 from core.reading.editor import ReadingEditor
 from core.reading.prediction import read_study
+from core.reading.settings import load_settings
 from core.reading.signed_text import overruled_notice
 from core.reading.state import Reading
-from core.store.schema import readings
+from core.store.schema import readings, studies
 from core.studies.priors import Prior
 from core.studies.study import StoredStudy
 from core.studies.worklist import note_previews
@@ -43,6 +44,16 @@ def _caveat(editor: ReadingEditor, earlier: StoredStudy, changes: list[SignChang
     return " ".join(filter(None, parts))
 
 
+def _awaits_blind_read(editor: ReadingEditor, earlier: StoredStudy) -> bool:
+    """Whether it is on the worklist of a reader who reads first, and who has not seen the model's result for it."""
+    reader = editor.reading.reader
+    own = (readings.c.study == earlier.id) & (readings.c.reader == reader)
+    seen = sa.exists().where(own, readings.c.has_result | readings.c.has_work | readings.c.signed)
+    with editor.archive.database.reading() as connection:
+        waits = connection.scalar(sa.select(~studies.c.prior_only & ~seen).where(studies.c.id == earlier.id))
+        return bool(waits) and load_settings(connection, reader).read_first
+
+
 def _rate(editor: ReadingEditor, earlier: StoredStudy) -> tuple[dict[str, View | None], list[SignChange], str]:
     """The model that read the current study reads the prior too, and no reader's edit enters either."""
     model, now = editor.model, editor.reading.model_concepts
@@ -56,12 +67,11 @@ def _rate(editor: ReadingEditor, earlier: StoredStudy) -> tuple[dict[str, View |
     views |= {film.sha256: View(film.view) for film in films if film.view}
     if editor.is_hidden():
         return views, [], "The model's comparison is hidden until your first read is committed."
+    if _awaits_blind_read(editor, earlier):
+        return views, [], "The model's comparison is hidden until you have made your first read of the earlier study."
     if not (model and now and before):
         return views, [], "The model has not read both studies, so it cannot compare them."
     changes = clear_changes(model, before, now)
-    if changes:  # a first read of the prior would no longer be blind
-        with editor.archive.database.writing() as connection:
-            note_previews(connection, editor.reading.reader, [earlier.id])
     return views, changes, _caveat(editor, earlier, changes)
 
 
@@ -78,4 +88,7 @@ def compare(editor: ReadingEditor, prior_id: str) -> Comparison:
     signed = [Reading(row.id, prior_id, row.reader).catch_up(archive.log) for row in rows]
     signed.sort(key=lambda each: each.signature.seq if each.signature else 0)
     views, changes, note = _rate(editor, earlier)
+    if changes or signed:  # a first read of the prior would no longer be blind
+        with archive.database.writing() as connection:
+            note_previews(connection, reading.reader, [prior_id])
     return Comparison(prior, earlier, views, signed, changes, note)

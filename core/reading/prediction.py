@@ -1,16 +1,12 @@
-"""What the model makes of a study, under the views that the reader corrected and the refusals that they overruled."""
-
-from collections.abc import Collection, Mapping
+"""What the model makes of a study, under what the reader has said about its films."""
 
 from core.audit.details import PredictedFilm, Prediction
-from core.imaging.radiograph import View
-from core.inference.edits import Values, named
-from core.inference.films import LATERAL_ALONE, study_concepts
+from core.inference.edits import Values
 from core.inference.outcome import Origin, Outcome, infer
 from core.inference.study_signs import FilmChoices
 from core.model.model import Model
 from core.reading.state import Reading
-from core.studies.analyses import film_analyses, stored_signs
+from core.studies.analyses import stored_signs
 from core.studies.archive import Archive
 from core.studies.study import StoredStudy
 
@@ -19,29 +15,6 @@ def inferred_signs(outcome: Outcome | None) -> Values:
     if outcome is None:
         return {}
     return {name: outcome.signs[name] for name, origin in outcome.origins.items() if origin is Origin.INFERRED}
-
-
-def read_films(
-    archive: Archive, model: Model, hashes: list[str], chosen: Mapping[str, View], overruled: Collection[str]
-) -> tuple[list[PredictedFilm], Values]:
-    """The signs are empty without a frontal that the model can read."""
-    found = dict(zip(hashes, film_analyses(archive, model, hashes), strict=True))
-    used = {each: film.overruled() if each in overruled else film for each, film in found.items()}
-    views = {each: film.view and chosen.get(each, film.view) for each, film in used.items()}
-    vector = study_concepts(model, list(used.values()), list(views.values()))
-    films = [
-        PredictedFilm(
-            sha256=each,
-            view=views[each],
-            refusal=film.refusal or (LATERAL_ALONE if vector is None else ""),
-            overruled="" if film.refusal else found[each].refusal,
-            can_overrule=film.can_overrule,
-            chest=film.chest,
-            caution=film.caution,
-        )
-        for each, film in used.items()
-    ]
-    return films, {} if vector is None else named(model.catalogue.concept_ids, vector)
 
 
 def film_choices(reading: Reading) -> FilmChoices:

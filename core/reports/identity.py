@@ -41,13 +41,17 @@ def predecessors(report: Report, class_uid: str, kind: str) -> list[Dataset]:
 
 
 def referenced_images(report: Report) -> list[Header]:
-    return list({image.instance_uid: image for image in report.images}.values())
+    """Without those that the PACS had withdrawn by then, unless a measurement needs one, or no other is left."""
+    measured = {each.film for each in report.signature.detail.measurements}
+    films = [film for film in report.films if not film.is_retracted or film.sha256 in measured] or report.films
+    return list({film.header.instance_uid: film.header for film in films}.values())
 
 
 def shared_tags(report: Report, kind: str) -> dict[str, object]:
     """The patient and study are given as the films give them, so that a PACS files the report with those."""
     patient, version = report.patient, report.versions[-1]
-    written, signed = local_time(version), local_time(report.signature)
+    written = local_time(version)
+    signed = local_time(report.signature).astimezone(written.tzinfo)  # an object has one offset for all its times
     return {
         "SpecificCharacterSet": "ISO_IR 192",
         "PatientName": patient.patient_name,
@@ -69,5 +73,6 @@ def shared_tags(report: Report, kind: str) -> dict[str, object]:
         "InstanceNumber": len(report.versions),
         **dict.fromkeys(["ContentDate", "InstanceCreationDate"], f"{written:%Y%m%d}"),
         **dict.fromkeys(["ContentTime", "InstanceCreationTime"], f"{written:%H%M%S}"),
+        "TimezoneOffsetFromUTC": f"{written:%z}"[:5],
         "Manufacturer": "Hilum",
     }

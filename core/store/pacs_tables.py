@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, Table, Text, false
 
 from core.store.schema import Json, metadata
 
@@ -36,6 +36,32 @@ prior_searches = Table(
     Index("prior_searches_by_due", "state", "due"),
 )
 
+# Studies that are to be compared with what the PACS holds.
+pacs_checks = Table(
+    "pacs_checks",
+    metadata,
+    _of_study(primary_key=True),
+    *_job(),
+    Index("pacs_checks_by_due", "state", "due"),
+)
+
+# What catching up has seen in the PACS. A row outlives its study, so that a removed one is not fetched again.
+listed_studies = Table(
+    "listed_studies",
+    metadata,
+    Column("source", Text, primary_key=True),
+    Column("state", Text, nullable=False),  # a pseudonym of its details and its number of objects
+)
+
+# The study dates that catching up has covered.
+catch_ups = Table(
+    "catch_ups",
+    metadata,
+    Column("peer", Text, primary_key=True),
+    Column("first_day", Text, nullable=False),  # empty for all
+    Column("last_day", Text, nullable=False),
+)
+
 outbox = Table(
     "outbox",
     metadata,
@@ -45,6 +71,9 @@ outbox = Table(
     Column("reader", Text, nullable=False),
     Column("insisted", Boolean, nullable=False),  # the reader wants it sent although the PACS lacks the study
     *_job(),
+    Column("offered", Boolean, nullable=False, server_default=false()),  # the PACS may have it, whatever the state
+    Column("task", Text, nullable=False, server_default=""),  # open or closed, if it went under the wrong patient
+    Index("outbox_by_task", "task"),
     Index("outbox_by_due", "state", "due"),
     Index("outbox_by_study", "study"),
 )

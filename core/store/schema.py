@@ -124,7 +124,7 @@ studies = Table(
     Column("source", Text, nullable=False),  # a pseudonym of the StudyInstanceUID; empty without one
     Column("patient", Text, ForeignKey("patients.id"), nullable=False),
     Column("added", Text, nullable=False),
-    Column("version", BigInteger, nullable=False),  # rises whenever its films change
+    Column("version", BigInteger, nullable=False),  # rises whenever its films or details change
     Column("removed", Boolean, nullable=False),  # only a signed study outlives its images
     Column("signed", Boolean, nullable=False),  # by anyone
     Column("search", Text, nullable=False),
@@ -133,10 +133,12 @@ studies = Table(
     Column("rank", Double, nullable=False),  # lowest first
     Column("tier", Text, nullable=False, server_default="urgent"),
     Column("prior_only", Boolean, nullable=False, server_default=false()),  # fetched to compare with, and not to read
+    Column("record", Json, nullable=False, server_default="{}"),  # a StudyRecord, with the patient's former details
+    Column("settled", Boolean, nullable=False, server_default=false()),  # signed, and no change has reopened it
     Index("studies_by_number", "number", unique=True),
     Index("studies_as_loaded", "removed", "number"),
-    Index("studies_by_rank", "removed", "signed", "rank", "number"),
-    Index("studies_by_tier", "removed", "signed", "prior_only", "tier", "number"),
+    Index("studies_by_rank", "removed", "settled", "rank", "number"),
+    Index("studies_by_tier", "removed", "settled", "prior_only", "tier", "number"),
     Index("studies_by_source", "source"),
     Index("studies_by_patient", "patient"),
     Index("studies_by_triage", "triage_model", "removed", "number"),
@@ -150,7 +152,36 @@ films = Table(
     Column("position", BigInteger, nullable=False),
     Column("held", Boolean, nullable=False),  # false once the file is removed
     *(Column(name, Json, nullable=False) for name in ("name", "header", "notes")),
+    Column("fingerprint", Text, nullable=False, server_default=""),  # of its pixels, whatever the tags say
+    Column("networked", Boolean, nullable=False, server_default=false()),  # it came from a PACS, or is listed there
+    Column("withdrawal", Json, nullable=False, server_default="null"),
     Index("films_by_hash", "sha256"),
+    Index("films_by_fingerprint", "fingerprint"),
+)
+
+# Objects of a study that Hilum does not hold, by the pseudonyms of their UIDs.
+passed_over = Table(
+    "passed_over",
+    metadata,
+    *(Column(name, Text, primary_key=True) for name in ("source", "instance")),
+    *(Column(name, Text, nullable=False) for name in ("kind", "cause")),
+)
+
+viewers = Table(
+    "viewers",
+    metadata,
+    _of_study(primary_key=True),
+    Column("reader", Text, primary_key=True),
+    Column("until", Double, nullable=False),
+)
+
+# `signer` has signed after `reader`, who has not seen that yet.
+second_reports = Table(
+    "second_reports",
+    metadata,
+    _of_study(primary_key=True),
+    *(Column(name, Text, primary_key=True) for name in ("reader", "signer")),
+    Index("second_reports_by_reader", "reader"),
 )
 
 # Files that a committed removal has yet to delete, so that any server can finish it.
@@ -196,5 +227,3 @@ previews = Table("previews", metadata, _of_study(primary_key=True), Column("read
 
 # Format 1 `studies/` folders that are now in these tables, and only remain to be deleted.
 adopted_folders = Table("adopted_folders", metadata, Column("token", Text, primary_key=True))
-
-WITH_NAMES = (patients, studies, films, drafts)

@@ -14,16 +14,21 @@ import sqlalchemy as sa
 from core.audit.details import Action, Images, RefusedFile
 from core.audit.events import Entry
 from core.audit.log import AuditLog
-from core.errors import Damaged, Gone, Unavailable
+from core.errors import Gone, Unavailable
 from core.imaging.files import File, Problem
 from core.imaging.identity import identity_conflict
-from core.imaging.limits import MAX_STUDY_IMAGES
-from core.imaging.radiograph import Header, Radiograph, Refusal, RefusalCode
-from core.imaging.studies import Film, group_files, load_study, same_picture
+from core.imaging.patient_details import differing_details, with_details
+from core.imaging.radiograph import Header, Refusal, RefusalCode, Shutter
+from core.imaging.studies import Film, group_files, load_study
 from core.store.films import StagedFile, stage
 from core.store.schema import films, studies
 from core.studies.archive import Archive
-from core.studies.study import StoredFilm, StoredStudy, get_study, save_study
+from core.studies.changes import StudyChange, note_missing, obey_rejection
+from core.studies.passed_over import PassedOver, Passing
+from core.studies.patients import identifier_traces
+from core.studies.placement import Origin, Placement, Placer, Resend
+from core.studies.record import AlertKind, Cause
+from core.studies.study import StoredFilm, StoredStudy, get_study
 
 # Any other text in a header is hidden in a demo, so a tag that is added later is hidden too.
 _ANONYMOUS_TAGS = {"sex", "projection", "class_uid", "spacing_kind", "kind", "shutter", "modality"}
@@ -39,47 +44,67 @@ class Intake:
         return bool(identity_conflict(study.header for study in self.studies))
 
 
-@dataclass
-class _Placement:
-    """What becomes of the files of one study."""
+@dataclass(frozen=True)
+class _Delivery:
+    """Who brings the files, and how."""
 
-    study: StoredStudy
-    new: list[Film] = field(default_factory=list)
-    repairs: list[Film] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    recognised: bool = False  # a file was the study's already
+    reader: str
+    origin: Origin
+    anonymous: bool
+    as_prior: bool
 
 
 def take_in(
-    archive: Archive, reader: str, found: Iterable[File | Problem], anonymous: bool = False, as_prior: bool = False
+    archive: Archive,
+    reader: str,
+    found: Iterable[File | Problem],
+    anonymous: bool = False,
+    as_prior: bool = False,
+    origin: Origin = Origin.FILES,
 ) -> Intake:
-    """Each study is on the disk and in the log when this returns.
+    """Each study is on the disk and in the log when this returns, and each rejection note is obeyed.
 
     `anonymous` stores no identifier but the files. With `as_prior`, a new study is kept for comparison, not as work.
     """
     groups, problems = group_files(map(_unnamed, found, count(1)) if anonymous else found)
-    intake = Intake(problems=problems)
+    intake, delivery = Intake(problems=problems), _Delivery(reader, origin, anonymous, as_prior)
+    for rejection in filter(None, (problem.rejection for problem in problems)):
+        with archive.database.writing() as connection:
+            obey_rejection(connection, archive.log, reader, rejection)
     for files in groups:
-        loaded = load_study(files)
-        intake.problems += loaded.problems
         try:
-            placement = _store(archive, reader, loaded.films, anonymous, as_prior) if loaded.films else None
-        except Refusal as refusal:
-            intake.problems += [film.file.problem(refusal) for film in loaded.films]
+            _take_in_study(archive, delivery, files, intake)
         except (OSError, Unavailable) as error:
             cause = f"The files cannot be stored ({error.strerror})." if isinstance(error, OSError) else str(error)
-            done = f"{len(intake.studies):,} of the studies were loaded before this, and stay. " * bool(intake.studies)
-            raise Unavailable(done + cause) from error
-        else:
-            if placement:
-                intake.problems += placement.problems
-                intake.studies += [placement.study] if placement.new or placement.recognised else []
+            if intake.studies:
+                cause = f"{len(intake.studies):,} of the studies were loaded before this, and stay. {cause}"
+            raise Unavailable(cause) from error
     if refused := [problem for problem in intake.problems if not problem.skipped]:
         with archive.database.writing() as connection:
             for problem in refused:
                 detail = RefusedFile(reason=problem.reason, code=problem.code or "")
                 archive.log.append_in(connection, Entry(reader, Action.REFUSE, detail=detail))
     return intake
+
+
+def _take_in_study(archive: Archive, delivery: _Delivery, files: Sequence[File], intake: Intake) -> None:
+    loaded = load_study(files)
+    intake.problems += loaded.problems
+    for file, refusal in loaded.unreadable:
+        with suppress(Refusal):
+            header = file.peek()
+            with archive.database.writing() as connection:
+                note_missing(connection, archive.log, header.study_uid, {header.instance_uid: refusal.cause})
+    if not loaded.films:
+        return
+    try:
+        placement = _store(archive, delivery, loaded.films)
+    except Refusal as refusal:
+        intake.problems += [film.file.problem(refusal) for film in loaded.films]
+        return
+    intake.problems += placement.problems
+    if placement.new or placement.recognised:
+        intake.studies.append(placement.study)
 
 
 def put_on_worklist(connection: sa.Connection, study_id: str) -> None:
@@ -99,7 +124,7 @@ def _find_home(connection: sa.Connection, source: str, arrivals: Sequence[Film])
     return (row.id, row.version) if row else None
 
 
-def _store(archive: Archive, reader: str, arrivals: Sequence[Film], anonymous: bool, as_prior: bool) -> _Placement:
+def _store(archive: Archive, delivery: _Delivery, arrivals: Sequence[Film]) -> Placement:
     """Files are decoded and copied outside the write lock. If the study changed meanwhile, they are placed afresh."""
     uid = arrivals[0].radiograph.header.study_uid
     source = uid and archive.log.pseudonym("S", uid)
@@ -109,12 +134,8 @@ def _store(archive: Archive, reader: str, arrivals: Sequence[Film], anonymous: b
             study = StoredStudy(id=f"S-{secrets.token_hex(8)}", source=source)
             with suppress(Gone):
                 study = get_study(connection, home[0]) if home else study
-        placement = _place(archive, study, arrivals)
-        if not (kept := placement.new + placement.repairs):
-            if placement.recognised and not as_prior:
-                with archive.database.writing() as connection:
-                    put_on_worklist(connection, study.id)
-            return placement
+        placement = Placer(archive, study, delivery.origin, delivery.anonymous).place(arrivals)
+        kept = placement.new + placement.repairs
         with archive.scratch.folder() as scratch:
             staged = [_stage(film, scratch) for film in kept]
             placed: list[str] = []
@@ -127,11 +148,9 @@ def _store(archive: Archive, reader: str, arrivals: Sequence[Film], anonymous: b
                     for file in staged:
                         placed.append(file.sha256)
                         archive.files.place(file)
-                    _record(connection, archive.log, reader, placement, anonymous)
-                    if not as_prior:
-                        put_on_worklist(connection, study.id)
-                    elif not study.version:
-                        connection.execute(studies.update().where(studies.c.id == study.id), {"prior_only": True})
+                    if kept or placement.recognised:
+                        _record(connection, archive.log, delivery, placement)
+                    note_missing(connection, archive.log, uid, placement.missing)
             except BaseException:
                 if placed:
                     archive.delete_unheld(placed)
@@ -155,55 +174,77 @@ def _stage(film: Film, scratch: Path) -> StagedFile:
     return staged
 
 
-def _place(archive: Archive, study: StoredStudy, arrivals: Sequence[Film]) -> _Placement:
-    placement = _Placement(study)
-    known: dict[str, Radiograph] = {}
-    for sha256 in study.hashes:
-        with suppress(Damaged):
-            known[sha256] = archive.radiograph(sha256, fetch=False)
-    # A demo's stored headers are blanked, so the files are asked where they can be.
-    headers = [known[film.sha256].header if film.sha256 in known else film.header for film in study.films]
-    # As within one upload, films that the model will refuse do not crowd out the others.
-    objections = [sha256 in known and bool(known[sha256].objection) for sha256 in study.hashes]
-    for film in arrivals:
-        radiograph, name = film.radiograph, film.file.name
-        own = any(film.sha256 == stored.sha256 for stored in study.films)
-        if film.sha256 in study.hashes and film.sha256 not in known:
-            placement.repairs.append(film)
-            problem = Problem(name, "it is already on the worklist, and has repaired the stored copy", True)
-        elif not own and (tag := identity_conflict([*headers, radiograph.header])):
-            reason = f"it shares its StudyInstanceUID with a loaded study of a different patient or visit ({tag})"
-            problem = Problem(name, reason, code=RefusalCode.DIFFERENT_PATIENT)
-        elif any(same_picture(radiograph, other) for other in known.values()):
-            problem = Problem(name, "it is already on the worklist", True, RefusalCode.DUPLICATE)
-        elif objections.count(bool(radiograph.objection)) >= MAX_STUDY_IMAGES:
-            reason = f"its study has more than the limit of {MAX_STUDY_IMAGES} images"
-            problem = Problem(name, reason, code=RefusalCode.OVER_LIMIT)
-        else:
-            placement.new.append(film)
-            objections.append(bool(radiograph.objection))
-            continue
-        placement.problems.append(problem)
-        placement.recognised |= problem.skipped
-    return placement
-
-
-def _record(connection: sa.Connection, log: AuditLog, reader: str, placement: _Placement, anonymous: bool) -> None:
-    study = placement.study
+def _record(connection: sa.Connection, log: AuditLog, delivery: _Delivery, placement: Placement) -> None:
+    known = bool(placement.study.version)
+    # Read again under the lock, since an answer to an alert makes no new version.
+    study = get_study(connection, placement.study.id) if known else placement.study
+    change = StudyChange(connection, log, delivery.reader, study)
+    for header in placement.corrections:
+        if differing_details(_filed_as(change.study, header), header):
+            change.correct(header)
+    for resend in placement.resent:
+        _take_resend(change, PassedOver(connection, log, resend.header.study_uid), resend)
     for film in placement.new:
-        name, header = film.file.name.encode(errors="replace").decode(), film.radiograph.header
-        if anonymous:
-            name, header = f"Case {study.id[2:6]}, image {len(study.films) + 1}", _anonymised(log, header)
-        study = study.with_films(
-            [StoredFilm(sha256=film.sha256, name=name, header=header, notes=film.radiograph.notes)]
-        )
-    placement.study = save_study(connection, log, study)
+        header = film.radiograph.header
+        PassedOver(connection, log, header.study_uid).forget(header.instance_uid)
+        if delivery.origin is not Origin.FILES:
+            _withdraw_replaced(change, header.instance_uid)
+        change.add_film(_stored_film(log, delivery, change.study, film))
     for action, listed in ((Action.IMPORT, placement.new), (Action.REPAIR, placement.repairs)):
         if listed:
-            detail = Images(images=[film.sha256 for film in listed])
-            log.append_in(
-                connection, Entry(reader, action, study.id, detail=detail, private=identifier_traces(study.header))
-            )
+            detail, traces = Images(images=[film.sha256 for film in listed]), identifier_traces(change.study.header)
+            event = log.append_in(connection, Entry(delivery.reader, action, study.id, detail=detail, private=traces))
+            if any(film.sha256 not in (each.sha256 for each in study.films) for film in listed):
+                change.alert(event["seq"], AlertKind.LATE_FILM)
+    placement.study = change.save(read_again=bool(placement.repairs))
+    if not delivery.as_prior:
+        put_on_worklist(connection, study.id)
+    elif not known:
+        connection.execute(studies.update().where(studies.c.id == study.id), {"prior_only": True})
+
+
+def _filed_as(study: StoredStudy, arrival: Header) -> Header:
+    """The film's own header where the study has it, because one study may serve two orders."""
+    same = (film.header for film in study.films if film.header.instance_uid == arrival.instance_uid)
+    return next(same, study.header)
+
+
+def _withdraw_replaced(change: StudyChange, instance_uid: str) -> None:
+    earlier = [film.sha256 for film in change.study.held if instance_uid and film.header.instance_uid == instance_uid]
+    change.withdraw(earlier, Cause.REPLACED, "the PACS sent another picture under its SOPInstanceUID")
+
+
+def _take_resend(change: StudyChange, passed: PassedOver, resend: Resend) -> None:
+    """The study has the picture. The PACS may have given it new UIDs, or taken back its withdrawal."""
+    film, instance_uid = change.study.film(resend.sha256), resend.header.instance_uid
+    passed.forget(instance_uid)
+    if film.header.instance_uid != instance_uid:
+        passed.note(film.header.instance_uid, Passing.DUPLICATE)
+    for other in change.study.films:
+        if other is film or (other.header.shutter is Shutter.LIFTED and other.fingerprint == film.fingerprint):
+            change.renumber(other.sha256, resend.header)
+    if film.withdrawal and film.withdrawal.cause in (Cause.REPLACED, Cause.UNLISTED):
+        _withdraw_replaced(change, instance_uid)
+        change.restore([film.sha256])
+
+
+def _stored_film(log: AuditLog, delivery: _Delivery, study: StoredStudy, film: Film) -> StoredFilm:
+    name, header = film.file.name.encode(errors="replace").decode(), film.radiograph.header
+    if delivery.anonymous:
+        name, header = f"Case {study.id[2:6]}, image {len(study.films) + 1}", _anonymised(log, header)
+    elif study.record.corrections:
+        header = with_details(header, study.header)
+    removed = next((each for each in study.films if each.sha256 == film.sha256), None)
+    if removed:  # a signed study gets its own file back
+        return removed.model_copy(update={"held": True, "name": name, "header": header, "notes": film.radiograph.notes})
+    return StoredFilm(
+        sha256=film.sha256,
+        name=name,
+        header=header,
+        notes=film.radiograph.notes,
+        fingerprint=film.fingerprint,
+        networked=delivery.origin is not Origin.FILES,
+    )
 
 
 def _unnamed(file: File | Problem, number: int) -> File | Problem:
@@ -221,16 +262,3 @@ def _anonymised(log: AuditLog, header: Header) -> Header:
             stand_in = uuid.uuid5(uuid.NAMESPACE_OID, log.pseudonym("U", value))
             hidden[tag] = f"2.25.{stand_in.int}" if tag.endswith("_uid") else ""
     return replace(header, **hidden)
-
-
-def identifier_traces(header: Header) -> dict[str, str]:
-    """Enough to trace a study after its images are gone. It cannot be erased, so never a value that holds the name."""
-    found = {"patient_id": header.patient_id, "accession": header.accession, "study_uid": header.study_uid}
-    parts = [part for part in header.patient_name.casefold().replace("^", " ").split() if len(part) > 2]
-    return {
-        key: value
-        for key, value in found.items()
-        if value
-        and value != header.patient_name
-        and not any(part.isalpha() and part in value.casefold() for part in parts)
-    }

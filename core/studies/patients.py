@@ -13,7 +13,8 @@ def readable_name(header: Header) -> str:
 
 
 def _identity(header: Header) -> tuple[str, ...]:
-    return header.patient_id, header.patient_id_issuer, readable_name(header).casefold(), header.birth_date
+    """The issuer's place is empty, since an archive may add one to some films only. Two issuers still conflict."""
+    return header.patient_id, "", readable_name(header).casefold(), header.birth_date
 
 
 def same_patient(first: Header, second: Header) -> bool:
@@ -23,7 +24,7 @@ def same_patient(first: Header, second: Header) -> bool:
 
 
 def enrol_patient(connection: sa.Connection, log: AuditLog, header: Header, study_id: str) -> str:
-    """Studies share a patient only if id, issuer, name and birth date all agree, and the id is a real one."""
+    """Studies share a patient only if id, name and birth date all agree, and the id is a real one."""
     patient = log.pseudonym("P", *(_identity(header) if has_real_id(header.patient_id) else [study_id]))
     row = {
         "name": header.patient_name,
@@ -41,3 +42,16 @@ def forget_patient(connection: sa.Connection, patient: str) -> None:
     connection.execute(
         patients.delete().where(patients.c.id == patient, ~sa.exists().where(studies.c.patient == patient))
     )
+
+
+def identifier_traces(header: Header) -> dict[str, str]:
+    """The private text by which an auditor finds a study's events. No value that holds the name is among it."""
+    found = {"patient_id": header.patient_id, "accession": header.accession, "study_uid": header.study_uid}
+    parts = [part for part in header.patient_name.casefold().replace("^", " ").split() if len(part) > 2]
+    return {
+        key: value
+        for key, value in found.items()
+        if value
+        and value != header.patient_name
+        and not any(part.isalpha() and part in value.casefold() for part in parts)
+    }

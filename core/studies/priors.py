@@ -42,15 +42,18 @@ def _interval(other: Header, current: Header) -> str:
     return "earlier the same day"
 
 
+def is_prior(other: StoredStudy, current: StoredStudy) -> bool:
+    """A study that the PACS has deleted may have been someone else's."""
+    return (
+        same_patient(other.header, current.header) and is_earlier(other.header, current.header) and not other.is_deleted
+    )
+
+
 def find_priors(connection: sa.Connection, current: StoredStudy) -> list[Prior]:
     """The newest first."""
     patient = sa.select(studies.c.patient).where(studies.c.id == current.id).scalar_subquery()
     ids, header = connection.scalars(sa.select(studies.c.id).where(studies.c.patient == patient)).all(), current.header
-    earlier = [
-        other
-        for other in load_studies(connection, ids).values()
-        if is_earlier(other.header, header) and same_patient(other.header, header)
-    ]
+    earlier = [other for other in load_studies(connection, ids).values() if is_prior(other, current)]
     return [
         Prior(
             study=other.id,

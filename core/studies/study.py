@@ -9,9 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from core.audit.log import AuditLog
 from core.errors import Gone
+from core.imaging.identity import plain_spellings
+from core.imaging.patient_details import differing_details
 from core.imaging.radiograph import Header
-from core.store.schema import films, studies
+from core.store.schema import films, passed_over, studies
 from core.studies.patients import enrol_patient, forget_patient, readable_name
+from core.studies.record import Cause, Holding, StudyRecord, Withdrawal
 
 # Until the model has read it, nothing says that a study can wait. It is the last of the urgent ones.
 _AWAITING_TRIAGE = {"triage_model": "", "triage": None, "tier": "urgent", "rank": 1.0}
@@ -21,7 +24,9 @@ _OTHERS = sa.select(
 ).where(_SIBLINGS.c.patient == studies.c.patient, _SIBLINGS.c.id != studies.c.id)
 _WITH_FILMS = (
     sa.select(
-        *studies.c["id", "source", "added", "version", "signed"], _OTHERS.scalar_subquery().label("others"), films
+        *studies.c["id", "source", "added", "version", "signed", "record"],
+        _OTHERS.scalar_subquery().label("others"),
+        films,
     )
     .join(films)
     .order_by(films.c.position)
@@ -38,6 +43,14 @@ class StoredFilm(BaseModel):
     header: Header
     notes: tuple[str, ...] = ()
     held: bool = True  # a signed study keeps the headers of its removed films
+    fingerprint: str = ""  # empty for a film that an early release stored, until the PACS is asked about it
+    networked: bool = False  # it came over the network, or the PACS has listed it
+    withdrawal: Withdrawal | None = None
+
+    @property
+    def is_retracted(self) -> bool:
+        """Whether the PACS has taken it back."""
+        return self.withdrawal is not None and self.withdrawal.cause is not Cause.SHUTTER
 
     @property
     def file_name(self) -> str:
@@ -61,15 +74,27 @@ class StoredStudy(BaseModel):
     signed: bool = False
     others: int = 0  # changes with the patient's other studies; 0 if there is none
     films: tuple[StoredFilm, ...] = ()
+    record: StudyRecord = StudyRecord()
 
     @property
     def held(self) -> list[StoredFilm]:
-        return [film for film in self.films if film.held]
+        """The films that are shown."""
+        return [film for film in self.films if film.held and not film.withdrawal]
 
     @property
     def stored_hashes(self) -> list[str]:
-        """Of every film whose file is kept."""
+        """Of every film whose file is kept, also if it is withdrawn."""
         return [film.sha256 for film in self.films if film.held]
+
+    @property
+    def is_deleted(self) -> bool:
+        """In the PACS."""
+        return self.record.holding is Holding.DELETED
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it waits for no reader."""
+        return self.signed and not self.record.is_reopened
 
     @property
     def hashes(self) -> list[str]:
@@ -77,7 +102,7 @@ class StoredStudy(BaseModel):
 
     @property
     def removed(self) -> bool:
-        return not self.held
+        return not self.stored_hashes
 
     @property
     def header(self) -> Header:
@@ -85,7 +110,7 @@ class StoredStudy(BaseModel):
 
     @property
     def projections(self) -> str:
-        return " + ".join(filter(None, (film.header.projection for film in self.films)))
+        return " + ".join(filter(None, (film.header.projection for film in self.films if not film.withdrawal)))
 
     @property
     def loose(self) -> bool:
@@ -93,7 +118,35 @@ class StoredStudy(BaseModel):
 
     @property
     def label(self) -> str:
-        return readable_name(self.header) or self.header.patient_id or self.films[0].file_name
+        """A demo names its films `Case 1a2b, image 1` and so on."""
+        return readable_name(self.header) or self.header.patient_id or self.films[0].file_name.removesuffix(", image 1")
+
+    def film(self, sha256: str) -> StoredFilm:
+        return next(film for film in self.films if film.sha256 == sha256)
+
+    def as_of(self, seq: int) -> "StoredStudy":
+        """With the details and the withdrawals that it had at that event. A signed report is rendered from this."""
+        headers: dict[str, Header] = {}
+        for correction in reversed(self.record.corrections):
+            if correction.seq > seq:
+                headers |= correction.before
+        then = []
+        for film in self.films:
+            withdrawal = film.withdrawal if film.withdrawal and film.withdrawal.seq <= seq else None
+            header = headers.get(film.sha256, film.header)
+            then.append(film.model_copy(update={"header": header, "withdrawal": withdrawal}))
+        return self.with_films(then)
+
+    def patient_at(self, seq: int) -> Header:
+        """The header under which the study was filed at that event."""
+        return next((each.patient for each in self.record.corrections if each.seq > seq), self.header)
+
+    def details_changed_since(self, seq: int) -> list[str]:
+        """The header fields in which the study was filed otherwise at that event."""
+        return differing_details(self.patient_at(seq), self.header)
+
+    def retracted_since(self, seq: int) -> list[StoredFilm]:
+        return [film for film in self.films if film.withdrawal and film.is_retracted and film.withdrawal.seq > seq]
 
     def with_films(self, changed: Iterable[StoredFilm]) -> "StoredStudy":
         """A film that the study has keeps its place."""
@@ -103,7 +156,15 @@ class StoredStudy(BaseModel):
 
 def searchable(text: str) -> str:
     """Lower case and ASCII, so that one query works on every database."""
-    return json.dumps(text.casefold())[1:-1]
+    return json.dumps(plain_spellings(text)[0])[1:-1]
+
+
+def _search_text(study: StoredStudy) -> str:
+    """A name is also found without its accents, and a date without its hyphens."""
+    header = study.header
+    dates = [header.study_date, header.birth_date]
+    words = [*plain_spellings(study.label), header.patient_id, header.accession, *dates, study.id]
+    return searchable(" ".join([*words, *(day.replace("-", "") for day in dates)]))
 
 
 def _from_rows(rows: Sequence[sa.RowMapping]) -> StoredStudy:
@@ -127,38 +188,59 @@ def stored_version(connection: sa.Connection, study_id: str) -> int:
     return connection.scalar(sa.select(studies.c.version).where(studies.c.id == study_id)) or 0
 
 
-def save_study(connection: sa.Connection, log: AuditLog, study: StoredStudy) -> StoredStudy:
-    """Store it with its films, as a new version that awaits triage."""
-    header, this = study.header, studies.c.id == study.id
+def _record_row(study: StoredStudy) -> dict[str, object]:
+    return {"record": study.record.model_dump(mode="json", exclude_defaults=True), "settled": study.is_settled}
+
+
+def _save_films(connection: sa.Connection, study: StoredStudy) -> None:
+    connection.execute(films.delete().where(films.c.study == study.id))
+    listed = study.model_dump(mode="json", include={"films"})["films"]
+    connection.execute(films.insert(), [film | {"study": study.id, "position": n} for n, film in enumerate(listed)])
+
+
+def save_study(connection: sa.Connection, log: AuditLog, study: StoredStudy, keep_triage: bool = False) -> StoredStudy:
+    """Store it with its films, as a new version. It awaits triage again unless `keep_triage` is given."""
+    this = studies.c.id == study.id
     before = connection.execute(sa.select(studies.c.patient, studies.c.removed).where(this)).first()
-    words = (study.label, header.patient_id, header.accession, header.study_date, header.birth_date, study.id)
     row = {
-        "patient": enrol_patient(connection, log, header, study.id),
+        "source": study.source,
+        "patient": enrol_patient(connection, log, study.header, study.id),
         "version": study.version + 1,
         "removed": study.removed,
-        "search": searchable(" ".join(words)),
-        **_AWAITING_TRIAGE,
+        "search": _search_text(study),
+        **_record_row(study),
+        **({} if keep_triage and before else _AWAITING_TRIAGE),
     }
     if before is None or (before.removed and not study.removed):
         row["number"] = (connection.scalar(sa.select(sa.func.max(studies.c.number))) or 0) + 1
     if before is None:
-        connection.execute(studies.insert(), row | study.model_dump(include={"id", "source", "added", "signed"}))
+        connection.execute(studies.insert(), row | study.model_dump(include={"id", "added", "signed"}))
     else:
         connection.execute(studies.update().where(this), row)
-        connection.execute(films.delete().where(films.c.study == study.id))
         forget_patient(connection, before.patient)
-    listed = study.model_dump(mode="json")["films"]
-    connection.execute(films.insert(), [film | {"study": study.id, "position": n} for n, film in enumerate(listed)])
+    _save_films(connection, study)
     return study.model_copy(update={"version": study.version + 1})
 
 
+def save_record(connection: sa.Connection, study: StoredStudy) -> StoredStudy:
+    """Store what is known of it and of its films, without a new version, so that no reader's signature is held up."""
+    connection.execute(studies.update().where(studies.c.id == study.id), _record_row(study))
+    _save_films(connection, study)
+    return study
+
+
 def note_signed(connection: sa.Connection, study_id: str, seq: int) -> None:
-    """A reading of the study has got a signature or an addendum, in event `seq`."""
-    connection.execute(studies.update().where(studies.c.id == study_id), {"signed": True})
+    """A signature or an addendum, in event `seq`, answers the alerts about films before it."""
+    this = studies.c.id == study_id
+    record = StudyRecord.model_validate(connection.scalar(sa.select(studies.c.record).where(this)) or {})
+    left = tuple(alert for alert in record.alerts if alert.seq > seq or alert.kind.holds_up_signing)
+    signed = StoredStudy(id=study_id, signed=True, record=record.model_copy(update={"alerts": left}))
+    connection.execute(studies.update().where(this), {"signed": True, **_record_row(signed)})
 
 
 def delete_study(connection: sa.Connection, study_id: str) -> None:
     """With its films' rows, readings and drafts, and its patient if no other study is theirs."""
-    patient = connection.execute(sa.select(studies.c.patient).where(studies.c.id == study_id)).scalar_one()
+    row = connection.execute(sa.select(studies.c.patient, studies.c.source).where(studies.c.id == study_id)).one()
     connection.execute(studies.delete().where(studies.c.id == study_id))
-    forget_patient(connection, patient)
+    connection.execute(passed_over.delete().where(passed_over.c.source == row.source, passed_over.c.kind != "rejected"))
+    forget_patient(connection, row.patient)

@@ -17,6 +17,7 @@ from core.model.model import Model
 from core.store.schema import studies
 from core.studies.analyses import stored_signs
 from core.studies.archive import Archive
+from core.studies.passed_over import missing_films
 from core.studies.study import StoredStudy
 from core.studies.triage_results import note_triage
 
@@ -53,10 +54,9 @@ def _result(model: Model, found: StudySigns, outcome: Outcome, refusals: dict[st
     flagged: dict[str, NamedFlag] = {}
     for ranked in ranks:
         flagged |= {flag.name: flag for flag in ranked.flags if flag.name not in flagged}
-    doubtful = ranks[0].tier is Tier.LIKELY_NORMAL and found.is_doubtful
     return TriageResult(
         urgency=ranks[0].urgency,
-        tier=Tier.ROUTINE if doubtful else ranks[0].tier,
+        tier=ranks[0].tier,
         flagged=list(flagged.values()),
         abnormal=outcome.abnormal,
         flags={**outcome.flags},
@@ -73,7 +73,11 @@ def assess(archive: Archive, model: Model, study: StoredStudy) -> TriageResult:
     scores: dict[str, float] = {}
     if found.signs:
         outcome = infer(model, found.signs, {})
+        with archive.database.reading() as connection:
+            doubtful = found.is_doubtful or bool(missing_films(connection, study.source))
         result, scores = _result(model, found, outcome, refusals), outcome.diagnoses
+        if doubtful and result.tier is Tier.LIKELY_NORMAL:
+            result.tier = Tier.ROUTINE
     urgency = _UNREAD_URGENCY * may_be_chest if result.urgency is None else result.urgency
     rank = list(Tier).index(result.tier) - urgency / 2
     with archive.database.writing() as connection:
@@ -97,7 +101,7 @@ class TriageQueue:
     def _of_other_models(self) -> Iterator[str]:
         """Once after each start, so that servers with different models do not undo each other's work for ever."""
         other = studies.c.triage_model.not_in(["", self.model.hash])
-        query = sa.select(studies.c.id).where(other, ~studies.c.removed, ~studies.c.signed, ~studies.c.prior_only)
+        query = sa.select(studies.c.id).where(other, ~studies.c.removed, ~studies.c.settled, ~studies.c.prior_only)
         return iter([row.id for row in self.archive.database.fetch(query.order_by(studies.c.number.desc()))])
 
     def _next(self) -> str | None:

@@ -12,11 +12,12 @@ from core.documents import Document
 from core.inference.triage import Tier
 from core.store.database import Query
 from core.store.schema import drafts, previews, readings, studies
+from core.studies.colleagues import other_viewers, unseen_second_reports
 from core.studies.study import StoredStudy, load_studies, searchable
 from core.studies.triage import TriageResult
 
 PAGE_SIZE = 50
-_WAITING = (studies.c.removed == sa.false()) & (studies.c.signed == sa.false()) & (studies.c.prior_only == sa.false())
+_WAITING = (studies.c.removed == sa.false()) & (studies.c.settled == sa.false()) & (studies.c.prior_only == sa.false())
 Search = Annotated[str, Field(max_length=200)]
 
 
@@ -54,6 +55,8 @@ class WorklistEntry:
     draft_revision: int
     found: Mapping[str, Sequence[str]]  # by each reader who has signed it: what they found
     previewed: bool
+    viewers: Sequence[str]  # colleagues who have it open
+    followed_by: Sequence[str]  # colleagues whose second report this reader has not seen
 
 
 class WorklistPage(NamedTuple):
@@ -77,7 +80,7 @@ class Worklist:
     @property
     def _key(self) -> list[sa.Column[object]]:
         by_urgency = self.selection.order is Order.URGENCY
-        return [studies.c.signed, studies.c.rank, studies.c.number] if by_urgency else [studies.c.number]
+        return [studies.c.settled, studies.c.rank, studies.c.number] if by_urgency else [studies.c.number]
 
     def _selected(self) -> Query:
         scope, words = self.selection.scope, self.selection.search.replace("^", " ").replace(",", " ").split()
@@ -86,7 +89,7 @@ class Worklist:
         present = present if words else present & ~studies.c.prior_only
         scopes = {
             Scope.CURRENT: present | signed if words else present,
-            Scope.UNSIGNED: present & ~signed,
+            Scope.UNSIGNED: present & ~(signed & studies.c.settled),
             Scope.SIGNED: signed,
         }
         matches = (studies.c.search.contains(searchable(word), autoescape=True) for word in words)
@@ -95,7 +98,7 @@ class Worklist:
         return query.where(_WAITING, studies.c.tier == tier) if tier else query
 
     def counts(self) -> dict[Tier, int]:
-        """Of the studies that nobody has signed."""
+        """Of the studies that nobody has signed, or that a change has reopened."""
         rows = self.connection.execute(
             sa.select(studies.c.tier, sa.func.count()).where(_WAITING).group_by(studies.c.tier)
         )
@@ -126,8 +129,18 @@ class Worklist:
             else WorklistPage(self.entries(ids[::-1]), more, behind)
         )
 
+    def pinned(self) -> list[str]:
+        """Signed studies that need this reader again, and that the list's order would leave out of sight."""
+        if self.selection.search.strip():
+            return []
+        ids = list(unseen_second_reports(self.connection, self.reader))
+        if self.selection.order is Order.ADDED:
+            reopened = sa.select(studies.c.id).where(_WAITING, studies.c.signed).limit(PAGE_SIZE)
+            ids += self.connection.scalars(reopened)
+        return list(dict.fromkeys(ids))
+
     def neighbour(self, study_id: str | None, forwards: bool) -> str | None:
-        signed = sa.select(studies.c.signed).where(
+        signed = sa.select(studies.c.settled).where(
             studies.c.id == (study_id or ""), sa.exists().where(self._own, readings.c.signed)
         )
         if forwards and self.selection.order is Order.URGENCY and self.connection.scalar(signed):
@@ -151,6 +164,8 @@ class Worklist:
             reports = sa.select(readings).where(readings.c.study.in_(signed), readings.c.signed, readings.c.current)
             for report in self.connection.execute(reports.order_by(readings.c.revision)):
                 found.setdefault(report.study, {})[report.reader] = report.found
+        viewers = other_viewers(self.connection, self.reader, ids)
+        followed = unseen_second_reports(self.connection, self.reader)
         for row in self.connection.execute(query):
             if (study := loaded.get(row.id)) and (row.signed or not study.removed):
                 triage = row.triage and TriageResult.model_validate(row.triage)
@@ -158,7 +173,15 @@ class Worklist:
                 if triage and triage.urgency is None and not row.has_result and not row.signed:
                     status = Status.REFUSED
                 entries[row.id] = WorklistEntry(
-                    study, status, triage, row.revision or 0, int(row.draft or 0), found.get(row.id, {}), row.previewed
+                    study=study,
+                    status=status,
+                    triage=triage,
+                    revision=row.revision or 0,
+                    draft_revision=int(row.draft or 0),
+                    found=found.get(row.id, {}),
+                    previewed=row.previewed,
+                    viewers=viewers.get(row.id, []),
+                    followed_by=followed.get(row.id, []),
                 )
         return [entries[study_id] for study_id in ids if study_id in entries]
 

@@ -26,7 +26,7 @@ def add(toy_room, tmp_path):
         ({"PatientBirthDate": None}, {}, True),
         ({}, {"PatientID": "4712"}, False),
         ({}, {"IssuerOfPatientID": "B"}, False),
-        ({}, {"IssuerOfPatientID": None}, False),
+        ({}, {"IssuerOfPatientID": None}, True),
         ({}, {"PatientName": "Doe^Joan"}, False),
         ({}, {"PatientBirthDate": "19600102"}, False),
         ({"PatientSex": "F"}, {"PatientSex": "M"}, False),
@@ -91,11 +91,23 @@ def test_a_prior_shows_its_report_and_the_changes_and_opens_no_reading(open_room
     assert (kept["prior"]["films"], len(kept["prior"]["reports"]), len(tab.reading["priors"])) == ([], 1, 1)
 
 
-def test_the_changes_wait_for_a_blind_read_and_end_the_priors_blindness(toy_room, add):
+def test_the_changes_wait_for_a_blind_read_of_either_study(toy_room, add):
     Tab(toy_room).do("choose", read_first=True)
     prior, tab = add("20200101", effusion=1), Tab(toy_room, add("20240101"))
     assert tab.do("open_prior", prior=prior)["prior"]["changes"] == []
     tab.do("first_read", findings=[])
-    assert [each["direction"] for each in tab.do("open_prior", prior=prior)["prior"]["changes"]] == ["lower"]
+    shown = tab.do("open_prior", prior=prior)["prior"]
+    assert shown["changes"] == []
+    assert "first read of the earlier study" in shown["note"]
     Tab(toy_room, prior).do("first_read", findings=[])
-    assert [event.detail.blind for event in toy_room.log.events(Filter(action="first_read"))] == [True, False]
+    assert [each["direction"] for each in tab.do("open_prior", prior=prior)["prior"]["changes"]] == ["lower"]
+    assert [event.detail.blind for event in toy_room.log.events(Filter(action="first_read"))] == [True, True]
+
+
+def test_a_first_read_is_not_blind_after_a_colleagues_report_of_that_study_was_shown(toy_room, add):
+    Tab(toy_room).do("choose", read_first=True)
+    bob = Tab(toy_room, prior := add("20200101"), "bob")
+    bob.do("sign", **bob.signing(text="Clear."))
+    Tab(toy_room, add("20240101")).do("open_prior", prior=prior)
+    Tab(toy_room, prior).do("first_read", findings=[])
+    assert [event.detail.blind for event in toy_room.log.events(Filter(action="first_read"))] == [False]

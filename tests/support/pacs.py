@@ -4,17 +4,25 @@ import json
 import os
 import socket
 import subprocess
+import threading
 import time
+from collections import defaultdict
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pydicom
+from pydicom import Dataset, uid
 
 from core.pacs.link import PacsLink
 from core.pacs.settings import PacsAddress, PacsSettings
+from tests.support.films import dataset, save
 from tests.support.needs import program, unavailable
+from tests.support.tabs import Tab
 
 PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 USER, PASSWORD = "hilum", "pacs-secret-4711"
@@ -78,6 +86,7 @@ class Orthanc:
             "StorageDirectory": str(folder),
             "IndexDirectory": str(folder),
             "SyncStorageArea": False,
+            "OverwriteInstances": True,
             "Plugins": [str(PLUGIN)],
             "HttpPort": http_port,
             "HttpThreadsCount": 4,
@@ -140,6 +149,38 @@ class Orthanc:
     def push(self, *instances):
         self.api.post("/modalities/hilum/store", json={"Resources": instances}).raise_for_status()
 
+    def find(self, level, **query):
+        return self.api.post("/tools/find", json={"Level": level, "Query": query}).raise_for_status().json()
+
+    def refile(self, study_uid, new_uids=False, **tags):
+        """Correct every object of a study. Gives Orthanc's id and the UID of the study as it now is.
+
+        Orthanc 1.10 changes the PatientID of no single study, so the objects are changed one by one, and stored again.
+        """
+        changed, uids = [], defaultdict(uid.generate_uid)
+        for instance in self.find("Instance", StudyInstanceUID=study_uid):
+            own = self.api.get(f"/instances/{instance}/simplified-tags").json()
+            keys = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")
+            change = {"Replace": tags | {key: uids[own[key]] if new_uids else own[key] for key in keys}, "Force": True}
+            changed.append(self.api.post(f"/instances/{instance}/modify", json=change).raise_for_status().content)
+        self.delete(study_uid)
+        stored = [self.api.post("/instances", content=each).raise_for_status().json() for each in changed]
+        return stored[0]["ParentStudy"], uids.get(study_uid, study_uid)
+
+    def split(self, instance, **tags):
+        """Move a film's series to a new study. Gives Orthanc's id of that."""
+        series = self.api.get(f"/instances/{instance}/series").json()
+        change = {"Series": [series["ID"]], "Replace": tags, "KeepSource": False}
+        return (
+            self.api.post(f"/studies/{series['ParentStudy']}/split", json=change)
+            .raise_for_status()
+            .json()["TargetStudy"]
+        )
+
+    def delete(self, study_uid):
+        for study in self.find("Study", StudyInstanceUID=study_uid):
+            self.api.delete(f"/studies/{study}").raise_for_status()
+
     def clear(self):
         for patient in self.api.get("/patients").json():
             self.api.delete(f"/patients/{patient}")
@@ -184,3 +225,105 @@ def linked(room, pacs=None, **settings):
     with closing(PacsLink(room, PacsSettings(pacs=pacs and PacsAddress.parse(pacs), **settings))) as link:
         link.listen()
         yield link
+
+
+def drain(*services):
+    """Do every job that is due."""
+    for service in services:
+        while service.work():
+            pass
+
+
+def rejection_note(path, film, code="113037"):
+    """An IOCM note that rejects the film in that file."""
+    rejected, title, item, named = pydicom.dcmread(film), Dataset(), Dataset(), Dataset()
+    title.CodeValue, title.CodingSchemeDesignator, title.CodeMeaning = code, "DCM", "Rejected"
+    named.ReferencedSOPClassUID, named.ReferencedSOPInstanceUID = rejected.SOPClassUID, rejected.SOPInstanceUID
+    item.RelationshipType, item.ValueType, item.ReferencedSOPSequence = "CONTAINS", "IMAGE", [named]
+    tags = {keyword: rejected.get(keyword) for keyword in ("StudyInstanceUID", "PatientID", "PatientName")}
+    tags |= dict.fromkeys(["Rows", "Columns", "PixelData"])
+    tags |= {"SOPClassUID": uid.KeyObjectSelectionDocumentStorage, "Modality": "KO"}
+    return save(path, dataset(ConceptNameCodeSequence=[title], ContentSequence=[item], **tags))
+
+
+class LinkedTab(Tab):
+    """A reader's tab on a server that has this link."""
+
+    def __init__(self, link, study=None, reader="ann"):
+        super().__init__(link.room, reader=reader)
+        self.caller, self.link = replace(self.caller, served=SimpleNamespace(pacs=link)), link
+        if study:
+            self.open(study)
+
+    def open(self, study):
+        """As the page does it, and then as far as the server's workers would take it."""
+        self.do("open", study=study)
+        self.do("pacs_status", opened=True)
+        if self.link.reconciler:
+            drain(self.link.reconciler)
+        self.do("sync")
+
+    @property
+    def notices(self):
+        return self.do("worklist")["notices"]["notices"]
+
+    @property
+    def said(self):
+        return " ".join(notice["text"] for notice in self.notices)
+
+    def answer(self, label):
+        """Press the button of a notice."""
+        (answer,) = (each["answer"] for each in self.notices if each["answer"] and each["answer"]["label"] == label)
+        about, upto = answer["about"], answer["upto"]
+        command, arguments = {
+            "alert": ("answer_alert", {"kind": about, "upto": upto}),
+            "amend": ("amend", {"version": upto}),
+            "second_report": ("second_report_seen", {"signer": about}),
+            "close_task": ("close_task", {"reading": about}),
+        }[answer["kind"]]
+        self.do(command, **arguments)
+        self.do("sync")
+
+    def sign(self, text="Clear.", **more):
+        return self.ask("sign", **self.signing(text=text, told="nobody", **more))
+
+    @property
+    def delivery(self):
+        return self.do("pacs_status")["delivery"]
+
+
+@contextmanager
+def standing_in(orthanc, behave):
+    """The address of a DICOMweb server that differs from Orthanc as `behave(request, forward)` says.
+
+    `behave` gives the reply, and `forward(request)` gives Orthanc's.
+    """
+
+    def forward(request):
+        headers = {name: value for name, value in request.headers.items() if name in ("accept", "content-type")}
+        return orthanc.api.request(
+            request.method, request.url.raw_path.decode(), headers=headers, content=request.content
+        )
+
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            reply = behave(httpx.Request(self.command, self.path, headers=self.headers.items(), content=body), forward)
+            with suppress(OSError):
+                self.send_response(reply.status_code)
+                for name in {"content-type", "retry-after"} & set(reply.headers):
+                    self.send_header(name, reply.headers[name])
+                self.end_headers()
+                self.wfile.write(reply.content)
+
+        do_GET = do_POST = answer
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/dicom-web"
+        finally:
+            server.shutdown()

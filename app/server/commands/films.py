@@ -1,12 +1,14 @@
-"""Fetching the next study's films before the reader asks for it."""
+"""Leaving a film out, lifting its shutter, and fetching the next study's films before the reader asks for it."""
 
-from app.server.commands.registry import Caller, command
+from app.server.commands.registry import Caller, Id, command
+from app.server.commands.steps import Step, StepReply, shown, take_step
 from app.server.commands.worklist import Listing
 from core.access.accounts import Role
 from core.audit.details import Action, Images
 from core.audit.events import Entry
 from core.documents import Document
 from core.reading.settings import load_settings
+from core.studies.shutter import lift_shutter, lower_shutter
 from core.studies.study import get_study
 from core.studies.worklist import Worklist
 
@@ -17,6 +19,33 @@ _RELEASES = (Action.OPEN, Action.FETCH_AHEAD)
 class Ahead(Document):
     study: str | None = None
     films: list[str] = []
+
+
+class LeaveOut(Step):
+    film: Id
+    leave: bool = True  # False puts it back
+
+
+class MoveShutter(Step):
+    film: Id
+    lift: bool = True
+
+
+@command(Role.READER)
+def leave_out(caller: Caller, request: LeaveOut) -> StepReply:
+    return take_step(caller, request, lambda editor: editor.leave_out(request.film, request.leave))
+
+
+@command(Role.READER)
+def move_shutter(caller: Caller, request: MoveShutter) -> StepReply:
+    """For every reader, since the worklist's triage goes by the same picture."""
+    room = caller.room
+    with room.editing(caller.name, request.study) as editor:
+        editor.require_opened()
+    (lift_shutter if request.lift else lower_shutter)(room.archive, caller.name, request.study, request.film)
+    room.background.wake()
+    with room.editing(caller.name, request.study) as editor:
+        return StepReply(reading=shown(editor))
 
 
 @command(Role.READER, deliberate=False)

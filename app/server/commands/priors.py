@@ -3,9 +3,11 @@
 from app.server.commands.registry import Caller, Id, command
 from app.server.commands.steps import shown
 from app.server.commands.worklist import OneStudy
+from app.server.views.films import KINDS
 from app.server.views.reading import ReadingView
 from app.server.views.report import Fact, signed_lines
 from core.access.accounts import Role
+from core.audit.details import Measurement
 from core.documents import Document
 from core.imaging.radiograph import View
 from core.inference.changes import SignChange
@@ -20,6 +22,7 @@ class OpenPrior(OneStudy):
 class PriorFilm(Document):
     sha256: str
     name: str
+    label: str
     view: View | None
 
 
@@ -33,6 +36,7 @@ class OpenedPrior(Prior):
     label: str
     films: list[PriorFilm]
     reports: list[PriorReport]
+    measurements: list[Measurement]  # of those reports
     changes: list[SignChange]
     note: str
 
@@ -46,7 +50,10 @@ class PriorReply(Document):
 def open_prior(caller: Caller, request: OpenPrior) -> PriorReply:
     with caller.room.editing(caller.name, request.study) as editor:
         found = compare(editor, request.prior)
-        films = [PriorFilm(sha256=f.sha256, name=f.file_name, view=found.views[f.sha256]) for f in found.study.held]
+        films = [
+            PriorFilm(sha256=f.sha256, name=f.file_name, label=KINDS.get(f.header.kind, ""), view=found.views[f.sha256])
+            for f in found.study.held
+        ]
         prior = OpenedPrior(
             **found.prior.model_dump(),
             label=found.study.label,
@@ -56,6 +63,7 @@ def open_prior(caller: Caller, request: OpenPrior) -> PriorReply:
                 for reading in found.signed
                 if (signature := reading.signature)
             ],
+            measurements=[each for reading in found.signed for each in reading.measurements.values()],
             changes=found.changes,
             note=found.note,
         )

@@ -1,12 +1,18 @@
 """Listing, pairing and removing studies."""
 
+from contextlib import suppress
+
 from app.server.commands.registry import Caller, Id, Nothing, command
+from app.server.views.notices import StudyNotices, study_notices
 from app.server.views.worklist import WorklistRow, removal_warning, worklist_row
 from core.access.accounts import Role
 from core.documents import Document
+from core.errors import Unavailable
 from core.inference.triage import Tier
+from core.pacs.outbox import unsent
 from core.reading.removal import WorkAtStake, pair_studies, remove_study, work_at_stake
 from core.reading.settings import ReaderSettings, load_settings
+from core.studies.colleagues import note_viewer
 from core.studies.study import get_study
 from core.studies.worklist import Scope, Search, Selection, Worklist, note_previews
 
@@ -35,7 +41,9 @@ class Move(Listing):
 
 class WorklistReply(Document):
     rows: list[WorklistRow]
+    pinned: list[WorklistRow]  # to list before those
     open: WorklistRow | None  # the open study, if it is not on this page
+    notices: StudyNotices | None  # on the open study
     counts: dict[Tier, int]  # of the studies that nobody has signed
     has_earlier: bool
     has_later: bool
@@ -76,17 +84,24 @@ def worklist(caller: Caller, request: ListPage) -> WorklistReply:
         listed = Worklist(connection, caller.name, request.selection(settings))
         page = listed.page(request.after, request.before)
         counts = {} if settings.read_first else listed.counts()
-        elsewhere = request.study and all(entry.study.id != request.study for entry in page.entries)
-        entries = page.entries + (listed.entries([request.study]) if request.study and elsewhere else [])
-    fresh = [entry.study.id for entry in entries if entry.triage and not entry.previewed]
+        pinned, entries = listed.pinned(), {entry.study.id: entry for entry in page.entries}
+        if elsewhere := [each for each in (*pinned, request.study) if each and each not in entries]:
+            entries |= {entry.study.id: entry for entry in listed.entries(elsewhere)}
+        opened = entries.get(request.study or "")
+        notices = study_notices(connection, room.log, caller.name, opened) if opened else None
+    if opened:
+        with suppress(Unavailable):  # a full disk must not take the list away
+            note_viewer(room.database, caller.name, opened.study.id)
+    fresh = [entry.study.id for entry in entries.values() if entry.triage and not entry.previewed]
     if fresh and not settings.read_first:
         with room.database.writing() as connection:
             note_previews(connection, caller.name, fresh)
-    rows = [worklist_row(entry, caller.name, settings.read_first, failures.get(entry.study.id)) for entry in entries]
-    count = len(page.entries)
+    rows = {each: worklist_row(entries[each], caller.name, settings.read_first, failures.get(each)) for each in entries}
     return WorklistReply(
-        rows=rows[:count],
-        open=next(iter(rows[count:]), None),
+        rows=[rows[entry.study.id] for entry in page.entries],
+        pinned=[rows[each] for each in pinned if each in rows],
+        open=rows[opened.study.id] if opened and opened not in page.entries else None,
+        notices=notices,
         counts=counts,
         has_earlier=page.has_earlier,
         has_later=page.has_later,
@@ -106,8 +121,9 @@ def stakes(caller: Caller, request: OneStudy) -> Stakes:
     """What to warn of before a study leaves the worklist."""
     with caller.room.database.reading() as connection:
         study, work = get_study(connection, request.study), work_at_stake(connection, request.study)
+        warning = removal_warning(study, work, bool(unsent(connection, request.study)))
     losers = f" The edits and findings of {', '.join(work.unsigned)} on it will be dropped. Drafts are kept."
-    return Stakes(work=work, if_removed=removal_warning(study, work), if_paired=losers if work.unsigned else "")
+    return Stakes(work=work, if_removed=warning, if_paired=losers if work.unsigned else "")
 
 
 @command(Role.READER)

@@ -40,7 +40,7 @@ export class Priors extends EventTarget {
   toggle() {
     const usual = this.#listed.find(({ study }) => study === this.#last) ?? this.#listed.find(({ images }) => images);
     const chosen = usual ?? this.#listed[0];
-    if (!chosen) return notify("This patient has no earlier study here.", "note");
+    if (!chosen) return notify("This patient has no earlier study here.", "note", this.study.signal);
     return this.show(this.#wanted ? "" : chosen.study);
   }
 
@@ -60,7 +60,11 @@ export class Priors extends EventTarget {
     if (turn !== this.#turn || study.signal.aborted) return;
     if (answer?.error) {
       const { code, message } = answer.error;
-      notify(`The prior could not be opened. ${code === "offline" ? "The server did not answer." : message}`);
+      notify(
+        `The prior could not be opened. ${code === "offline" ? "The server did not answer." : message}`,
+        "error",
+        study.signal,
+      );
     } else {
       this.open = answer && { ...answer.result.prior, date: this.#when(id) || answer.result.prior.date };
     }
@@ -95,7 +99,11 @@ export class Priors extends EventTarget {
     const arrived = this.#listed.filter(({ study }) => !this.#buttons.has(study));
     if (arrived.length) {
       const dates = arrived.map(({ date }) => date).join(", ");
-      notify(`${this.study.reading.label} has a further prior: ${dates}. It is listed above the films.`, "note");
+      notify(
+        `${this.study.reading.label} has a further prior: ${dates}. It is listed above the films.`,
+        "note",
+        this.study.signal,
+      );
     }
     this.#drawList();
     if (!this.#wanted) return;

@@ -9,13 +9,14 @@ import { call, transfer } from "../shell/server.js";
 /** @typedef {[name: string, file: File]} NamedFile */
 const SHOWN_PROBLEMS = 8;
 
-/** @param {ProblemView[]} problems */
-export function showProblems(problems) {
+/** @param {ProblemView[]} problems @param {AbortSignal} [until] */
+export function showProblems(problems, until = undefined) {
   for (const kind of /** @type {const} */ (["error", "note"])) {
     const lines = problems.filter((problem) => problem.kind === kind).map(({ text }) => text);
     const rest = lines.splice(SHOWN_PROBLEMS).map((line) => make("p", {}, line));
-    for (const line of lines) notify(line, kind);
-    if (rest.length) notify(make("details", {}, make("summary", {}, `${rest.length} more files`), ...rest), kind);
+    for (const line of lines) notify(line, kind, until);
+    if (rest.length)
+      notify(make("details", {}, make("summary", {}, `${rest.length} more files`), ...rest), kind, until);
   }
 }
 
@@ -94,6 +95,20 @@ export class Intake {
     this.#load(() => transfer("upload", (reply) => reply.json(), { method: "POST", body }));
   }
 
+  /** Once the reader has had this study open and goes on to another. @param {string} study @param {() => void} act */
+  #whenLeft(study, act) {
+    const { workspace } = this.worklist;
+    const done = new AbortController();
+    let seen = workspace.wanted === study;
+    const watch = () => {
+      seen ||= workspace.wanted === study;
+      if (!seen || workspace.wanted === study) return;
+      done.abort();
+      act();
+    };
+    workspace.addEventListener("change", watch, { signal: done.signal });
+  }
+
   /** @param {() => Promise<Answer<IntakeReply>>} request */
   async #load(request) {
     const { page, worklist } = this;
@@ -107,11 +122,13 @@ export class Intake {
     waiting.remove();
     page.toggleAttribute("data-busy", false);
     if (page.hasAttribute("data-locked")) return;
-    showProblems(result?.problems ?? []);
+    const left = new AbortController();
+    showProblems(result?.problems ?? [], left.signal);
     // A refused film is shown only where it displaces nothing.
     const study = result?.open ?? (before || result?.added.length !== 1 ? null : result.added[0]);
     if (!study && result && result.added.length > 1)
       notify(`${result.added.length} studies are on the worklist.`, "note");
+    if (study) this.#whenLeft(study, () => left.abort());
     if (!study || study === workspace.wanted) return worklist.refresh();
     // The patient never changes under a reader who is at work, or whose cursor is in the text.
     const typing = takesText(document.activeElement) && workspace.root.contains(document.activeElement);

@@ -127,7 +127,6 @@ class SearchDialog {
     const turn = this.#begin(`Fetching the study of ${name || patient_id}…`);
     this.#fetching = study_uid;
     const { result, error } = await call("pacs_fetch", { study_uid, patient_id }, { quiet: true });
-    for (const note of result?.notes ?? []) notify(note);
     if (turn !== this.#turn) {
       if (error) notify(error.message);
       else notify(`${name || patient_id} is now on the worklist.`, "note");

@@ -3,6 +3,7 @@
 /** @import { Worklist } from "./worklist.js" */
 import { button, fill, find, make } from "../shell/dom.js";
 import { call } from "../shell/server.js";
+import { Outbox } from "./outbox.js";
 import { offerSearch } from "./pacs-search.js";
 
 const POLL_MILLISECONDS = 2000;
@@ -30,24 +31,14 @@ class Pacs {
   #connected = true;
   #searchable = false;
   #priors = make("span", { id: "pacs-priors" });
-  #badge = button("", () => this.#openOutbox());
-  #unsent = make("ul");
-  #listed = "";
+  /** The study that the server has been asked to compare with the PACS. @type {unknown} */
+  #checked;
 
   /** @param {HTMLElement} page @param {Worklist} worklist */
   constructor(page, worklist) {
     this.page = page;
     this.worklist = worklist;
-    Object.assign(this.#badge, { id: "pacs-unsent", hidden: true });
-    const retry = button("Try now", () => call("pacs_retry", {}).then(() => this.refresh()));
-    const close = button("Close", () => this.outbox.close());
-    const title = "Reports not yet in the PACS";
-    this.outbox = make(
-      "dialog",
-      { id: "pacs-outbox", ariaLabel: title },
-      make("header", {}, make("h2", {}, title), make("div", { className: "tools" }, retry, close)),
-      this.#unsent,
-    );
+    this.outbox = new Outbox(worklist.workspace, () => this.refresh());
     const { workspace } = worklist;
     workspace.addEventListener("change", () => {
       showProgress(this.#priors, null, () => {});
@@ -62,32 +53,25 @@ class Pacs {
     const turn = ++this.#turn;
     if (!this.#connected || document.hidden || !this.page.contains(this.worklist.root)) return;
     const { shown } = this.worklist.workspace;
-    const { result } = await call("pacs_status", { study: shown?.study.id }, { quiet: true });
+    const request = { study: shown?.study.id, opened: shown !== this.#checked };
+    const { result } = await call("pacs_status", request, { quiet: true });
+    if (result) this.#checked = shown;
     if (turn !== this.#turn) return;
     this.#timer = setTimeout(() => this.refresh(), POLL_MILLISECONDS);
     if (!result) return;
     this.#connected = result.connected;
-    if (result.connected && !this.outbox.isConnected) this.#attach();
-    this.#draw(result);
+    if (result.connected && !this.outbox.dialog.isConnected) this.#attach();
+    if (result.searchable && !this.#searchable) offerSearch(this.page, this.worklist.workspace);
+    this.#searchable ||= result.searchable;
     if (shown && shown === this.worklist.workspace.shown) this.#drawStudy(result, shown.study.id);
-    if (this.outbox.open) await this.#drawOutbox();
+    await this.outbox.show(result);
   }
 
   #attach() {
     document.head.append(make("link", { rel: "stylesheet", href: "/hilum/web/worklist/pacs.css" }));
-    this.page.append(this.outbox);
+    this.page.append(this.outbox.dialog);
     find(this.page, "#notices").append(this.#priors);
-    find(this.page, "#top-tools").prepend(this.#badge);
-  }
-
-  /** @param {PacsStatus} status */
-  #draw({ searchable, waiting, failed }) {
-    if (searchable && !this.#searchable) offerSearch(this.page, this.worklist.workspace);
-    this.#searchable ||= searchable;
-    const label = `Outbox: ${[failed && `${failed} failed`, waiting && `${waiting} waiting`].filter(Boolean).join(", ")}`;
-    if (this.#badge.textContent !== label) this.#badge.textContent = label;
-    this.#badge.hidden = !waiting && !failed;
-    this.#badge.dataset.state = failed ? "failed" : "waiting";
+    find(this.page, "#top-tools").prepend(this.outbox.badge);
   }
 
   /** @param {PacsStatus} status @param {string} study */
@@ -96,26 +80,6 @@ class Pacs {
     const again = (command) => () => call(command, { study }).then(() => this.refresh());
     showProgress(this.#priors, priors, again("pacs_priors"));
     showProgress(find(this.page, "#delivery"), delivery, again("pacs_send"));
-  }
-
-  async #openOutbox() {
-    await this.#drawOutbox();
-    if (!this.outbox.open) this.outbox.showModal();
-  }
-
-  async #drawOutbox() {
-    const { result } = await call("pacs_outbox", {}, { quiet: this.outbox.open });
-    if (!result || JSON.stringify(result) === this.#listed) return;
-    this.#listed = JSON.stringify(result);
-    const items = result.reports.map(({ label, reader, progress: { state, text } }) =>
-      make(
-        "li",
-        {},
-        make("span", {}, make("bdi", {}, label), make("span", { className: "dim" }, `, signed by ${reader}`)),
-        make("span", { className: "pacs-state", dataset: { state } }, text),
-      ),
-    );
-    fill(this.#unsent, ...(items.length ? items : [make("li", {}, "Every report has been sent.")]));
   }
 }
 

@@ -30,8 +30,10 @@ export function describeRow(row) {
   return [
     make("strong", { dir: "auto" }, row.label),
     identity && make("span", { className: "dim" }, identity),
+    ...row.warnings.map((text) => make("span", { className: "warning" }, `⚠ ${text}`)),
     ...flagLines(row),
     row.remark && make("span", { className: row.status === "signed" ? "" : "dim" }, row.remark),
+    row.viewers.length > 0 && make("span", { className: "dim" }, `Open with ${row.viewers.join(", ")}`),
     state,
   ];
 }

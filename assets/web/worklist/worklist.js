@@ -5,6 +5,7 @@ import { arrange, button, fill, fillIfChanged, find, findAll, listen, make, oneA
 import { confirmed, notify } from "../shell/messages.js";
 import { call } from "../shell/server.js";
 import { fetchAhead } from "../viewer/film-store.js";
+import { showNotices } from "../viewer/notices.js";
 import { describeRow, TIERS } from "./worklist-row.js";
 
 const POLL_MILLISECONDS = 1500;
@@ -140,7 +141,12 @@ export class Worklist {
     this.#draw();
     this.workspace.reconnected();
     study?.sync([...result.rows, result.open].find((row) => row?.id === study.id)?.stamp);
-    if (study) fetchAhead(this.#selection(), result.rows, study);
+    if (!study || study.signal.aborted) return;
+    if (result.notices?.study === study.id) {
+      const worklist = { refresh: () => this.refresh(), open: (/** @type {string} */ id) => this.#open(id) };
+      showNotices(find(this.workspace.root, "#study-notices"), study, result.notices, worklist);
+    }
+    fetchAhead(this.#selection(), result.rows, study);
   }
 
   /** @param {{ after?: string, before?: string }} place */
@@ -206,8 +212,10 @@ export class Worklist {
 
   #draw() {
     if (!this.#listed || this.#stopped || this.#pressed) return;
-    const { rows, open, counts, settings, has_earlier, has_later } = this.#listed;
-    const shown = open ? [open, ...rows] : rows;
+    const { rows, pinned, open, counts, settings, has_earlier, has_later } = this.#listed;
+    // A search lists only what matches.
+    const listed = [...(open && !this.search.value.trim() ? [open] : []), ...pinned, ...rows];
+    const shown = [...new Map(listed.map((row) => [row.id, row])).values()];
     this.#rows = new Map(shown.map((row) => [row.id, this.#item(row)]));
     arrange(this.list, [...this.#rows.values()]);
     for (const filter of findAll(this.tiers, "button")) {

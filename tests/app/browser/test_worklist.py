@@ -45,7 +45,7 @@ def test_tiers_filters_and_a_click_under_a_changing_list(page, room, tmp_path):
     page.keys("ArrowUp", "Enter")
     expect(page("#banner")).to_contain_text("Cole")
     page.keys("Shift+F", *"bel")
-    expect(names).to_have_text(["Cole", "Bell"])  # the open study stays listed
+    expect(names).to_have_text(["Bell"])  # although Cole is open
     page.keys("Enter")
     expect(page("#banner")).to_contain_text("Bell")
 

@@ -67,7 +67,7 @@ def test_credentials_come_from_a_file_or_the_environment(toy_room, orthanc, tmp_
         for token in ("first", "renewed"):
             file.write_text(f"token: {token}\n")
             assert link.fetching.search("ann", SEARCH).studies == []
-    assert [headers["Authorization"] for headers in seen] == ["Bearer first", "Bearer renewed"]
+    assert list(dict.fromkeys(headers["Authorization"] for headers in seen)) == ["Bearer first", "Bearer renewed"]
     assert "TESTNAME" not in caplog.text
 
 

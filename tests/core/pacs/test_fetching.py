@@ -16,7 +16,7 @@ from core.pacs.fetching import Search
 from core.store.pacs_tables import awaited_films, prior_searches
 from core.store.schema import studies
 from tests.support.films import write
-from tests.support.pacs import PASSWORD, dcmtk, dcmtk_command, eventually, free_port, linked
+from tests.support.pacs import PASSWORD, LinkedTab, dcmtk, dcmtk_command, eventually, free_port, linked
 from tests.support.rooms import add_study, toy_film, worklist
 
 ANN = {"PatientName": "Müller^Anna", "PatientID": "A-1", "PatientBirthDate": "19600102"}
@@ -43,7 +43,7 @@ def exchanges(room):
     return [record for record in records if record["action"] in ("query", "retrieve")]
 
 
-def test_a_reader_searches_by_name_id_accession_or_date(link, toy_room, orthanc, tmp_path):
+def test_a_reader_searches_by_name_id_accession_or_date(link, protocol, toy_room, orthanc, tmp_path):
     orthanc.add(
         *study(tmp_path, 1, "20240105"),
         *study(tmp_path, 2, "20240301"),
@@ -56,9 +56,10 @@ def test_a_reader_searches_by_name_id_accession_or_date(link, toy_room, orthanc,
     assert found(link, until=date(2024, 2, 1)) == ["N1"]
     assert found(link, patient_id="Müller") == found(link, name="Nobody") == []
     matches = link.fetching.search("ann", Search(since=date(2024, 3, 2)))
-    assert (matches.studies, matches.others) == ([], 1)
+    assert (matches.studies, len(matches.others)) == ([], 1)
     logged = exchanges(toy_room)
-    assert [(each["reader"], each["purpose"]) for each in logged] == [("ann", "search")] * 11  # Nobody, and NOBODY
+    searches = {"dimse": 11, "web": 13}[protocol]  # Nobody is also asked for in capitals, and then without wildcards
+    assert [(each["reader"], each["purpose"]) for each in logged] == [("ann", "search")] * searches
     assert (logged[1]["filtered"], logged[1]["count"], logged[1]["text"]["patient_id"]) == (["PatientID"], 3, "A-1")
     assert not any(secret in str(logged).casefold() for secret in ("müll", "neil", "nobody", PASSWORD))
 
@@ -157,7 +158,7 @@ def test_no_search_asks_for_everything_or_for_a_list(name, identifier):
     assert all(value.strip("* ") and "\\" not in value for value in filters.values())
 
 
-def test_dcmtks_archive_which_matches_case_and_knows_few_keys(toy_room, tmp_path):
+def test_dcmtks_archive_which_matches_case_and_knows_few_keys(toy_room, hilum, tmp_path):
     port, own_port = free_port(), free_port()
     (tmp_path / "archive").mkdir()
     (tmp_path / "settings").write_text(
@@ -170,10 +171,14 @@ def test_dcmtks_archive_which_matches_case_and_knows_few_keys(toy_room, tmp_path
     with Popen(dcmtk_command("dcmqrscp", "-c", tmp_path / "settings")) as archive:
         try:
             eventually(lambda: dcmtk("storescu", *caller, *paths)[0] == 0)
-            with linked(toy_room, pacs=f"dicom://QR@127.0.0.1:{port}", port=own_port) as link:
+            address = f"dicom://QR@127.0.0.1:{port}"
+            with linked(toy_room, pacs=address, port=own_port, send_reports=True) as link:
                 assert found(link, name="doe j") == ["N2", "N1"]
-                link.fetching.open("ann", "1.2.2", "A-1")
+                tab = LinkedTab(link, link.fetching.open("ann", "1.2.2", "A-1")[0])
                 assert link.fetching.work()
+                assert "error" not in tab.sign()
+                assert link.outbox.work()
+                assert tab.delivery["text"] == "Sent to the PACS."
         finally:
             archive.kill()
     assert held(toy_room) == {"N2": (1, False), "N1": (1, True)}

@@ -12,7 +12,7 @@ from core.pacs import outbox
 from core.pacs.peer import PacsError
 from core.reading.drafts import Draft
 from core.store import pacs_tables
-from tests.support.pacs import free_port, linked
+from tests.support.pacs import drain, free_port, linked
 from tests.support.rooms import add_study, load, open_study, sign, toy_film
 
 
@@ -29,11 +29,6 @@ def sends(room):
     return [record for record in room.log.records() if record["action"] == "send"]
 
 
-def drain(link):
-    while link.outbox.work():
-        pass
-
-
 def forget_that_it_was_sent(room):
     with room.database.writing() as connection:
         connection.execute(pacs_tables.outbox.update(), {"state": "waiting", "due": 0})
@@ -43,7 +38,7 @@ def test_a_report_and_its_addendum_are_stored_once_each(link, toy_room, orthanc,
     editor = sign(open_study(toy_room, received(link, orthanc, tmp_path / "a")))
     editor.add_addendum(Draft(text="Also a rib fracture."))
     assert (states(toy_room), orthanc.reports()) == (["waiting", "waiting"], [])
-    drain(link)
+    drain(link.outbox)
     pdf, added_pdf, sr, added_sr = orthanc.reports()
     assert {each.StudyInstanceUID for each in (pdf, added_pdf, sr, added_sr)} == {"1.2.97"}
     assert len(orthanc.api.get("/studies").json()) == 1
@@ -56,7 +51,7 @@ def test_a_report_and_its_addendum_are_stored_once_each(link, toy_room, orthanc,
         ([added_sr.SOPInstanceUID, added_pdf.SOPInstanceUID], ""),
     ]
     forget_that_it_was_sent(toy_room)
-    drain(link)
+    drain(link.outbox)
     assert (states(toy_room), len(orthanc.reports())) == (["done", "done"], 4)
 
 
@@ -75,7 +70,7 @@ def test_it_waits_through_an_outage_and_wrong_credentials_and_restarts(open_room
     ):
         with linked(room := open_room(), **settings | change) as link:
             link.outbox.jobs.resume()
-            drain(link)
+            drain(link.outbox)
         assert states(room) == [state, "done" if state == "done" else "waiting"]
     assert len(orthanc.reports()) == 4
     assert [bool(each["failure"]) for each in sends(room)] == [True, True, False, False]
@@ -87,7 +82,7 @@ def test_servers_that_share_a_database_send_each_report_once(open_room, location
         for name in "abc":
             sign(open_study(room, received(first, orthanc, tmp_path / name)))
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(drain, [first, second] * 2))
+            list(pool.map(drain, [first.outbox, second.outbox] * 2))
     rows = room.database.fetch(sa.select(pacs_tables.outbox))
     assert [(row.state, row.attempts) for row in rows] == [("done", 1)] * 3
     assert (len(orthanc.reports()), len(sends(room))) == (6, 3)
@@ -109,13 +104,14 @@ def test_a_study_from_files_is_sent_only_if_the_pacs_holds_it_or_the_reader_insi
         add_study(toy_room, tmp_path / "same uid", StudyInstanceUID="1.2.3"),
         add_study(toy_room, tmp_path / "disc"),
     ]
-    *_, disc = [sign(open_study(toy_room, each)) for each in ids]
-    drain(link)
+    *_, same_uid, disc = [sign(open_study(toy_room, each)) for each in ids]
+    drain(link.outbox)
     assert (states(toy_room), len(orthanc.reports())) == (["done", "withheld", "withheld"], 2)
     with toy_room.database.writing() as connection:
-        assert outbox.count_unsent(connection) == {}
-        outbox.insist(connection, disc.reading.id)
-    drain(link)
+        assert outbox.count_unsent(connection) == {"withheld": 2}
+        for editor in (same_uid, disc):
+            outbox.send_again(connection, editor.reading.id, insist=True)
+    drain(link.outbox)
     assert (states(toy_room), len(orthanc.reports())) == (["done", "withheld", "done"], 4)
 
 
@@ -124,11 +120,11 @@ def test_a_pacs_that_refuses_what_it_holds_has_still_got_it(link, toy_room, orth
         raise PacsError("The PACS refused the request (HTTP 409).")
 
     sign(open_study(toy_room, received(link, orthanc, tmp_path / "a")))
-    drain(link)
+    drain(link.outbox)
     forget_that_it_was_sent(toy_room)
     sign(open_study(toy_room, received(link, orthanc, tmp_path / "b")))
     monkeypatch.setattr(link.outbox._remote.peer, "store", refuse)
-    drain(link)
+    drain(link.outbox)
     assert states(toy_room) == ["done", "failed"]
 
 

@@ -119,9 +119,10 @@ def test_storescu_sends_compressed_films(toy_room, port, tmp_path):
 
 def test_other_objects_are_declined_and_leave_nothing(toy_room, port, tmp_path):
     capture, raw = uid.SecondaryCaptureImageStorage, uid.DigitalXRayImageStorageForProcessing
-    for kind in (uid.CTImageStorage, uid.GrayscaleSoftcopyPresentationStateStorage, raw):
-        code, output = dcmtk("storescu", "127.0.0.1", port, toy_film(tmp_path / "a", SOPClassUID=kind))
-        assert code and "No presentation context" in output
+    code, output = dcmtk("storescu", "127.0.0.1", port, toy_film(tmp_path / "a", SOPClassUID=uid.CTImageStorage))
+    assert code and "No presentation context" in output
+    for kind in (uid.GrayscaleSoftcopyPresentationStateStorage, raw):
+        assert store(port, toy_film(tmp_path / "a", SOPClassUID=kind)) == ["0xb006"]
     assert store(
         port,
         toy_film(tmp_path / "ct", SOPClassUID=capture, Modality="CT"),
@@ -173,7 +174,7 @@ def test_an_oversized_object_is_refused_without_being_held(toy_room, port, tmp_p
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 2**20)
     tracemalloc.start()
     try:
-        assert store(port, huge, small) == ["0xa700", "0x0000"]
+        assert store(port, huge, small) == ["0xc003", "0x0000"]
         assert tracemalloc.get_traced_memory()[1] < huge.stat().st_size / 2
     finally:
         tracemalloc.stop()

@@ -104,14 +104,14 @@ def test_a_zip_is_not_parsed_again_for_each_entry(toy_room, tmp_path, monkeypatc
     assert (len(load(toy_room, tmp_path / "day.zip").studies), len(parsed)) == (20, 1)
 
 
-def test_studies_share_a_patient_only_when_every_identifier_agrees(toy_room, tmp_path):
+def test_studies_share_a_patient_only_when_id_name_and_birth_date_agree(toy_room, tmp_path):
     ida = {"PatientID": "7", "PatientName": "Doe^Ida", "PatientBirthDate": "19600102"}
     others = [{"IssuerOfPatientID": "B"}, {"PatientName": "Doe^Eve"}, {"PatientBirthDate": "19610102"}]
     others += [{"PatientID": placeholder} for placeholder in ("", "", "ANONYMOUS", "ANONYMOUS")]
     for number, tags in enumerate([{}, {"PatientName": "DOE^IDA^^"}, *others]):
         add_study(toy_room, tmp_path / str(number), **ida | tags)
     patients = [row.patient for row in toy_room.database.fetch(sa.select(schema.studies).order_by("number"))]
-    assert [patients.count(patient) for patient in patients] == [2, 2] + [1] * 7
+    assert [patients.count(patient) for patient in patients] == [3, 3, 3] + [1] * 6
 
 
 def test_a_demo_stores_and_tells_no_identifier(open_room, tmp_path):

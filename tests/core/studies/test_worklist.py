@@ -49,6 +49,9 @@ def test_the_list_starts_at_the_newest_and_pages_both_ways(room):
     [
         ("MÜLLER", [0]),
         ("ann muller", [1]),
+        ("muller", [0, 1]),
+        ("mueller jorg", [0]),
+        ("20240131 p3", [3]),
         ("Muller^Ann", [1]),
         ("%", [2]),
         ("_", [2]),
