@@ -40,6 +40,10 @@ export interface Api {
       request: AnswerAlert;
       reply: Nothing;
     };
+    carry_over: {
+      request: CarryOver;
+      reply: StepReply;
+    };
     choose: {
       request: ReaderSettings;
       reply: ReaderSettings1;
@@ -90,10 +94,6 @@ export interface Api {
     };
     first_read: {
       request: FirstRead;
-      reply: StepReply;
-    };
-    hint: {
-      request: Hint;
       reply: StepReply;
     };
     leave_out: {
@@ -470,6 +470,31 @@ export interface AnswerAlert {
   kind: AlertKind;
   upto: number;
 }
+export interface CarryOver {
+  study: string;
+  revision: number;
+  finding: Finding1;
+  change: "" | "new" | "better" | "same" | "worse" | "resolved";
+}
+/**
+ * One sign in one state. Every word in it comes from the vocabulary, so it holds no free text.
+ */
+export interface Finding1 {
+  id: string;
+  state: State;
+  side?: "" | "left" | "right" | "bilateral";
+  place?: string;
+  size_mm?: number | null;
+  severity?: string;
+  age?: "" | "acute" | "chronic" | "old";
+  change?: "" | "new" | "better" | "same" | "worse" | "resolved";
+  multiple?: boolean;
+  kind?: string;
+  tip?: string;
+  malpositioned?: boolean;
+  likelihood?: number | null;
+  source?: "" | "template" | "findings" | "impression";
+}
 export interface ReaderSettings {
   read_first?: boolean;
   order?: Order;
@@ -638,11 +663,6 @@ export interface FirstRead {
   study: string;
   revision: number;
   findings: string[];
-}
-export interface Hint {
-  study: string;
-  revision: number;
-  text: string;
 }
 export interface LeaveOut {
   study: string;

@@ -74,6 +74,7 @@ export class Priors extends EventTarget {
     this.#drawList();
     this.#buttons.get(this.#wanted)?.scrollIntoView({ block: "nearest", inline: "nearest" });
     this.#drawPane();
+    study.priorMeasurements = this.open?.measurements ?? [];
     this.dispatchEvent(new Event("change"));
     if (answer?.result) study.sync(); // the report's comparison now names it
   }

@@ -60,7 +60,7 @@ export class Worklist {
     );
     workspace.addEventListener("change", () => (workspace.wanted && !workspace.shown ? this.#draw() : this.refresh()));
     workspace.addEventListener("signed", () => this.refresh());
-    workspace.addEventListener("next", () => this.move(true));
+    workspace.addEventListener("next", () => workspace.leave(() => this.move(true)));
     workspace.addEventListener("gone", () => notify("The open study was removed from the worklist."));
     document.addEventListener("visibilitychange", () => this.refresh());
   }
