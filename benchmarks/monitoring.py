@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from app.monitoring.findings import drift_headline
+from app.monitoring.headlines import drift_headline
 from core.audit.details import Values
 from core.folders import SHIPPED_MODEL
 from core.model.model import Model

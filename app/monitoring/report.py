@@ -6,7 +6,7 @@ from string import Template
 
 from plotly.offline import get_plotlyjs
 
-from app.monitoring import findings
+from app.monitoring import headlines
 from app.monitoring.sections import DRIFT, SECTIONS, Section, Shown, Table
 from core.audit.details import Action, ReportExport
 from core.audit.events import Entry
@@ -44,10 +44,10 @@ def governance_report(log: AuditLog, reader: str, selection: Selection, catalogu
     shown = Shown(overview(log, selection, reader if reads else None), catalogue)
     sections = [DRIFT, *(section for section in SECTIONS if section is not DRIFT)]
     texts = {
-        "scope": findings.scope(shown.overview, shown.diagnoses),
-        "verdict": "warning" if findings.has_warning(shown.overview.drift) else "",
-        "headline": findings.drift_headline(shown.overview.drift),
-        "summary": f"{findings.summary(shown.overview)} {findings.baseline(shown.overview.drift)}",
+        "scope": headlines.scope(shown.overview, shown.diagnoses),
+        "verdict": "warning" if headlines.has_warning(shown.overview.drift) else "",
+        "headline": headlines.drift_headline(shown.overview.drift),
+        "summary": f"{headlines.summary(shown.overview)} {headlines.baseline(shown.overview.drift)}",
         "disclaimer": DISCLAIMER,
         "origin": f"Exported by {reader} on {record['time'][:10]}, as event {record['seq']:,} of log {log.id}.",
     }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import plotly.graph_objects as go
 
-from app.monitoring import figures, findings
+from app.monitoring import figures, headlines
 from app.monitoring.figures import Groups, in_words
 from core.catalogue import Catalogue
 from core.errors import HilumError
@@ -170,14 +170,14 @@ LEGEND = f"Whiskers and brackets are 95% intervals. A hollow point rests on fewe
 DRIFT = Section(
     "drift",
     "Drift",
-    findings.DRIFT_TEST,
+    headlines.DRIFT_TEST,
     [],
     [
         Table(
             "drift-verdicts",
             "At the end of the period",
-            findings.DRIFT_COLUMNS,
-            lambda shown: findings.drift_rows(shown.overview.drift, shown.diagnoses),
+            headlines.DRIFT_COLUMNS,
+            lambda shown: headlines.drift_rows(shown.overview.drift, shown.diagnoses),
         )
     ],
 )

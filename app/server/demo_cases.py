@@ -60,7 +60,8 @@ class DemoCase(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"Open-i {self.number}" + (f", {TITLES[self.number]}" if self.number in TITLES else "")
+        """Without what the study shows, which would spoil a first read."""
+        return f"Open-i {self.number}"
 
     def as_dicom(self, folder: Path) -> Iterator[File]:
         """As files of one study the pictures need no pairing, and their report can be exported as an SR."""

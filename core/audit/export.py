@@ -70,12 +70,8 @@ def export(log: AuditLog, reader: str, format: Format, where: Filter, identified
         own.pop("text", None)
     records = log.identified_records(where) if identified else log.records(where)
     events = chain(takewhile(lambda event: event["seq"] < own["seq"], records), [own])
-    lines = (
-        {Format.CSV: _csv, Format.JSONL: _json_lines}[format](events)
-        if format is not Format.FHIR
-        else _fhir(events, log.id)
-    )
-    return (line.encode() for line in lines)
+    writers = {Format.CSV: _csv, Format.JSONL: _json_lines, Format.FHIR: lambda events: _fhir(events, log.id)}
+    return (line.encode() for line in writers[format](events))
 
 
 def _json_lines(events: Iterable[Record]) -> Iterator[str]:
@@ -130,5 +126,7 @@ def _fhir(events: Iterable[Record], log_id: str) -> Iterator[str]:
     yield '{"resourceType":"Bundle","type":"collection","entry":[\n'
     for number, event in enumerate(events):
         url = uuid.uuid5(uuid.UUID(log_id), str(event["seq"])).urn
-        yield ",\n" * bool(number) + json.dumps({"fullUrl": url, "resource": _audit_event(event, log_id)})
+        if number:
+            yield ",\n"
+        yield json.dumps({"fullUrl": url, "resource": _audit_event(event, log_id)})
     yield "\n]}\n"

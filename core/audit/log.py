@@ -4,7 +4,7 @@ import hmac
 import json
 import secrets
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 from heapq import merge
 from itertools import groupby
@@ -71,9 +71,12 @@ class AuditLog:
     @classmethod
     def open(cls, folder: Path, url: str | None = None, create: bool = True) -> Self:
         """An earlier format is upgraded."""
-        database = Database.open(folder, url, create)
-        with upgrading(database, folder) as connection:
-            return cls(database, connection)
+        with ExitStack() as on_failure:
+            database = on_failure.enter_context(closing(Database.open(folder, url, create)))
+            with upgrading(database, folder) as connection:
+                log = cls(database, connection)
+            on_failure.pop_all()
+        return log
 
     @classmethod
     def inspect(cls, folder: Path, url: str | None = None) -> Self:

@@ -40,17 +40,17 @@ def copy_rows(source: Database, target: Database) -> None:
     """One consistent snapshot, into a database that is new. It gets the source's format."""
     revision = source.revision()
     assert revision
-    with source.reading() as reader, target.writing() as writer:
+    with source.reading() as origin, target.writing() as copy:
         if not source.is_sqlite:
-            reader = reader.execution_options(isolation_level="REPEATABLE READ")
-        upgrade(writer, revision)
+            origin = origin.execution_options(isolation_level="REPEATABLE READ")
+        upgrade(copy, revision)
         stored = sa.MetaData()
-        stored.reflect(writer, only=lambda name, _: name != "alembic_version")
-        writer.execute(stored.tables["log"].delete())
+        stored.reflect(copy, only=lambda name, _: name != "alembic_version")
+        copy.execute(stored.tables["log"].delete())
         for table in stored.sorted_tables:
             query = sa.select(table).order_by(*table.primary_key).execution_options(yield_per=1000)
-            for rows in reader.execute(query).mappings().partitions():
-                writer.execute(table.insert(), [dict(row) for row in rows])
+            for rows in origin.execute(query).mappings().partitions():
+                copy.execute(table.insert(), [dict(row) for row in rows])
 
 
 def _copy_sqlite(database: Database, target: Path) -> None:

@@ -1,7 +1,9 @@
 """The demo's Open-i studies, fetched from a mirror on loopback. No test contacts the publisher."""
 
 import io
+import shutil
 import socket
+import tempfile
 import threading
 from contextlib import closing
 
@@ -60,7 +62,7 @@ def test_the_studies_are_what_the_tour_says_of_them(model, mirror):
         results = {TITLES[number]: assess(archive, model, study) for number, study in stored.items()}
         editor = sign(open_study(demo.room, stored["117"].id))
         sr = pydicom.dcmread(io.BytesIO(render_sr(load_report(archive, editor.study.id, editor.reading.id))))
-    assert sr.PatientName == "Open-i 117, normal"
+    assert sr.PatientName == "Open-i 117"
     assert [(studies()[number]["split"], len(stored[number].films)) for number in TITLES] == [("test", 2)] * 6
     assert [result.refusals for result in results.values()] == [{}] * 6
     assert (studies()[MISS.number][MISS.diagnosis], MISS.diagnosis in results[TITLES[MISS.number]].flags) == (
@@ -85,7 +87,7 @@ def test_a_bad_download_loses_only_its_study_and_the_rest_is_kept_for_later_runs
             f"{damaged.split('/')[-1]} arrived damaged.",
             f"{portal.split('/')[-1]} arrived damaged.",
         ]
-        assert labels(demo) == ["Open-i 2183, heart failure", "Open-i 7, atelectasis"]
+        assert labels(demo) == ["Open-i 2183", "Open-i 7"]
         mirror.mend()
         assert (fetch(demo), len(labels(demo)), mirror.asked) == ([], 6, [cut, lost, damaged, portal])
 
@@ -164,3 +166,12 @@ def test_a_folder_gives_the_same_studies_or_others_by_label(tmp_path):
         (tmp_path / name).write_text("".join(line for line in lines if not line.startswith(("7,", "7_"))), "utf-8")
     *same, other = cases_in(tmp_path)
     assert ([case.number for case in same], other.label) == (list(TITLES)[:5], f"Open-i {other.number}")
+
+
+def test_a_demo_deletes_what_a_killed_one_left_and_not_a_running_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with closing(DemoRoom(Model(TOY), None)) as running:
+        killed = shutil.copytree(running.room.folder, tmp_path / "hilum-demo-killed")
+        with closing(DemoRoom(Model(TOY), None)):
+            assert not killed.exists()
+            assert len(running.room.archive.files.hashes()) == 1

@@ -98,7 +98,7 @@ def script(function: str) -> str:
 
 def _top_bar(current: str) -> str:
     links = "".join(
-        f'<a id="tab-{name}" href="{path}"{" aria-current=page" * (name == current)}>{label}</a>'
+        f'<a id="tab-{name}" href="{path}"{" aria-current=page" if name == current else ""}>{label}</a>'
         for name, (path, label) in _LINKS.items()
     )
     markup = Template((ASSETS / "top-bar.html").read_text(encoding="utf-8"))

@@ -182,7 +182,7 @@ class LogPage(AuditorPage):
             )
         with gr.Column(variant="panel"):
             self.verify = gr.Button("Verify the chain", elem_id="verify")
-            self.verdict = gr.Textbox(
+            self.integrity = gr.Textbox(
                 label="Integrity", container=False, visible=False, interactive=False, max_lines=8, elem_id="verified"
             )
         self.chart = gr.Plot(show_label=False, elem_id="overruled")
@@ -203,9 +203,9 @@ class LogPage(AuditorPage):
         for changed in (revealed.then, self.number.change):
             changed(None, [self.number, self.revealed], self.text, js=script("textOf"))
         self.verify.click(
-            None, None, self.verdict, js="() => ({ __type__: 'update', value: 'Verifying…', visible: true })"
+            None, None, self.integrity, js="() => ({ __type__: 'update', value: 'Verifying…', visible: true })"
         )
-        self.on(self.verify.click, self._verify, [], [self.verdict])
+        self.on(self.verify.click, self._verify, [], [self.integrity])
         for format, button in self.exports.items():
             chosen = [self.identified, *self.fields]
             self.on_download(button, partial(_export_address, format), chosen, afterwards={self.identified: False})
@@ -276,10 +276,10 @@ class LogPage(AuditorPage):
         try:
             checkpoint = log.checkpoint()
             count = verify_log(log, checkpoint)
-            verdict = f"✓ {count:,} events verified. Keep this checkpoint elsewhere: {checkpoint.model_dump_json()}"
+            told = f"✓ {count:,} events verified. Keep this checkpoint elsewhere: {checkpoint.model_dump_json()}"
         except Damaged as error:
-            verdict = f"✕ {error}"
-        return {self.verdict: gr.update(value=verdict, visible=True)}
+            told = f"✕ {error}"
+        return {self.integrity: gr.update(value=told, visible=True)}
 
     def _draw_signs(self, caller: Caller) -> Updates:
         log = caller.room.log

@@ -10,7 +10,7 @@ from gradio.components import Component
 from gradio.events import Dependency
 from pydantic import ValidationError
 
-from app.monitoring import findings
+from app.monitoring import headlines
 from app.monitoring.sections import DRIFT, SECTIONS, Section, Shown, diagnosis_names
 from app.server.audit_pages.frame import AuditorPage, Updates, text_table
 from app.server.commands.registry import Caller
@@ -123,9 +123,10 @@ class MonitoringPage(AuditorPage):
         return {
             self.address: "" if selection == found.period() else urlencode(selection.model_dump(exclude_defaults=True)),
             self.headline: gr.update(
-                value=f"**{findings.drift_headline(drift)}**", elem_classes=["alarm"] * findings.has_warning(drift)
+                value=f"**{headlines.drift_headline(drift)}**",
+                elem_classes=["alarm"] if headlines.has_warning(drift) else [],
             ),
-            self.summary: findings.summary(shown.overview),
-            self.baseline: findings.baseline(drift),
+            self.summary: headlines.summary(shown.overview),
+            self.baseline: headlines.baseline(drift),
             **{panel: draw(shown) for panel, draw in self.panels.items()},
         }

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from app.monitoring import findings
+from app.monitoring import headlines
 from core.audit.details import Action
 from core.audit.events import Entry, Filter
 from core.audit.log import AuditLog
@@ -109,8 +109,8 @@ def test_a_study_counts_once_from_its_arrival_until_after_its_removal(toy_room, 
     assert (unknown.refusal_rate(), seen.intake.get(Count.REFUSED_FILES, "damaged")) == (Rate(1, 1), 1)
     assert sum(acme.get(Count.SCORED, "effusion", band) for band in BANDS) == 3
     assert acme.calibration("effusion") == (pytest.approx(editor.reading.model_diagnoses["effusion"]), Rate(1, 2))
-    assert "Too few readings to tell" in findings.summary(seen)
-    assert findings.drift_headline(seen.drift) == "Too few studies to tell whether there is drift: 4 of the 60 needed."
+    assert "Too few readings to tell" in headlines.summary(seen)
+    assert headlines.drift_headline(seen.drift) == "Too few studies to tell whether there is drift: 4 of the 60 needed."
 
 
 @pytest.mark.parametrize("tallied_between", [True, False])
@@ -137,7 +137,7 @@ def test_a_lone_studys_flags_are_either_withheld_or_end_its_blindness(toy_room, 
     with toy_room.database.reading() as connection:
         assert was_previewed(connection, "ann", study) is not read_first
     assert bool(seen.whole.counts) is not read_first
-    assert ("yet to read them blind: 1" in findings.summary(seen)) is read_first
+    assert ("yet to read them blind: 1" in headlines.summary(seen)) is read_first
 
 
 def test_a_pair_counts_as_one_study_and_a_fetched_prior_as_none(toy_room, tmp_path):
@@ -165,10 +165,10 @@ def test_drift_is_found_in_its_scanner_and_ends_with_a_new_baseline(tmp_path):
         fill_site(log, 300, shift=lambda share, scanner: 1.5 * (share > 0.7 and scanner == 2))
         check = looked(log).drift
         assert [name for name, each in check.scanners.items() if each.shifts] == [WARD]
-        assert findings.drift_headline(check).startswith("⚠ Drift")
-        assert not findings.has_warning(looked(log, until=choices(log).months[6]).drift)
+        assert headlines.drift_headline(check).startswith("⚠ Drift")
+        assert not headlines.has_warning(looked(log, until=choices(log).months[6]).drift)
         log.append(Entry("aud", Action.SET_BASELINE))
-        assert findings.drift_headline(looked(log).drift).startswith("Too few studies")
+        assert headlines.drift_headline(looked(log).drift).startswith("Too few studies")
 
 
 def test_the_stated_rate_of_false_warnings_holds_with_a_look_after_every_study(monkeypatch):
@@ -196,10 +196,10 @@ def test_what_is_and_is_not_drift():
 def test_drift_from_openi_to_hannover_and_none_within_openi(room, tmp_path):
     shuffler = random.Random(0)
     openi = site.let_arrive(room, shuffler.sample(site.openi_frontals("val"), 60), tmp_path)
-    assert findings.drift_headline(looked(room.log).drift) == "No drift from the site's baseline was found."
+    assert headlines.drift_headline(looked(room.log).drift) == "No drift from the site's baseline was found."
     assert not any(find_drift(shuffler.sample(openi, len(openi))).shifts for _ in range(20))
     site.let_arrive(room, shuffler.sample(site.hannover_films(), 20), tmp_path)
-    assert findings.drift_headline(looked(room.log).drift).startswith("⚠ Drift")
+    assert headlines.drift_headline(looked(room.log).drift).startswith("⚠ Drift")
 
 
 def test_the_report_is_one_logged_file_that_names_no_patient_or_study(toy_room, tmp_path, hilum):

@@ -33,10 +33,15 @@ def drift_headline(check: DriftCheck) -> str:
     """It holds no scanner's name, so it is safe as Markdown."""
     whole = check.site or next(iter(check.scanners.values()), Drift(0))
     drifted = sum(bool(each.shifts) for each in check.scanners.values())
-    places = ["the whole site"] * bool(check.site and check.site.shifts)
-    places += [f"{drifted} scanner{'s' * (drifted > 1)}"] * bool(drifted)
-    warnings = [f"Drift: the latest studies differ from the baseline, in {' and in '.join(places)}."] * bool(places)
-    warnings += ["Readers disagree with the model more often than in earlier months."] * bool(check.worsening)
+    places, warnings = [], []
+    if check.site and check.site.shifts:
+        places.append("the whole site")
+    if drifted:
+        places.append("1 scanner" if drifted == 1 else f"{drifted} scanners")
+    if places:
+        warnings.append(f"Drift: the latest studies differ from the baseline, in {' and in '.join(places)}.")
+    if check.worsening:
+        warnings.append("Readers disagree with the model more often than in earlier months.")
     if warnings:
         return "⚠ " + " ".join(warnings)
     if whole.too_few:
