@@ -25,6 +25,7 @@ _OWN_ENTRIES = (
     "incoming",
     "last-event.json",
     "models",
+    "report_template.yaml",
     "set-aside",
     "studies",
     "README.md",

@@ -24,7 +24,6 @@ TRIAGE_SECONDS = 300
 REPORT_SECONDS = 900
 _LOW_DISK_BYTES, _LOW_DISK_SHARE = 2**30, 0.02  # it is low below both
 _NOTICE_SECONDS = 60  # readers hear of a late triage sooner than whoever watches the server
-_RECOVER = "An administrator must run `hilum recover`."
 _UNTRIAGED = (studies.c.triage_model == "", studies.c.removed == sa.false())
 
 
@@ -96,9 +95,9 @@ def check_disk(room: ReadingRoom) -> DiskCheck:
 def check_history(connection: sa.Connection, room: ReadingRoom) -> HistoryCheck:
     set_aside, problem = len(room.archive.files.set_aside_hashes()), ""
     if history.awaits_recovery(connection) or history.is_behind(room.log, room.folder):
-        problem = f"The database has stepped back, so recent work may be lost. {_RECOVER}"
+        problem = "The database has stepped back, so recent work may be lost."
     elif set_aside:
-        problem = f"Films that the database does not name were set aside. {_RECOVER}"
+        problem = "Films that the database does not name were set aside."
     return HistoryCheck(problem=problem, films_set_aside=set_aside)
 
 

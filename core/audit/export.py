@@ -85,6 +85,9 @@ def _change_columns(event: Record) -> dict[str, str]:
         rows = [{"concept": sign, "before": each["before"], "after": each["after"]} for sign, each in changes.items()]
     if not rows and isinstance(marked := event.get("findings"), dict):
         rows = [{"diagnosis": diagnosis, "after": state or "withdrawn"} for diagnosis, state in marked.items()]
+    if not rows:  # findings that the model has no sign for
+        rows = [{"concept": each["id"], "before": each["state"], "after": None} for each in event.get("removed") or ()]
+        rows += [{"concept": each["id"], "before": None, "after": each["state"]} for each in event.get("added") or ()]
     if not rows or event.get("concept") or event.get("diagnosis"):
         return {}
     return {name: "; ".join("" if row[name] is None else str(row[name]) for row in rows) for name in rows[0]}

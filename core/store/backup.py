@@ -140,6 +140,8 @@ def _other_files(database: Database, folder: Path) -> Iterator[tuple[Path, str]]
         for path in sorted((folder / part).rglob("[!.]*")):
             if path.is_file():
                 yield path, path.relative_to(folder).as_posix()
+    for path in sorted(folder.glob("*.yaml")):  # the site's own settings, such as its report template
+        yield path, path.name
     for path in _unnamed(database, FilmFiles(folder)):
         yield path, f"{SET_ASIDE}/{path.name}"
 
@@ -163,7 +165,7 @@ def write_backup(database: Database, folder: Path, target: Path, linked: bool = 
     for path, name in _other_files(database, folder):
         with suppress(FileNotFoundError):  # a running server has dealt with it
             if name not in hashes:
-                _copy_file(path, target / name, linked)
+                _copy_file(path, target / name, linked and path.parent != folder)  # settings are edited in place
                 hashes[name] = file_hash(target / name)
     contents = Contents(files=hashes, missing_films=sorted(lost))
     with replacing(target / CONTENTS) as file:

@@ -58,6 +58,13 @@ def test_a_backup_of_a_live_room_restores_whole(open_room, location, hilum, tmp_
     assert Logins(restored.log, "token", 900).find(cookie) is None
 
 
+def test_a_sites_report_template_is_backed_up(room, hilum, tmp_path):
+    (room.folder / "report_template.yaml").write_text("# ours")
+    assert hilum("backup", tmp_path / "copy", "--data-dir", room.folder)[0] == 0
+    assert hilum("restore", tmp_path / "copy", "--data-dir", tmp_path / "new")[0] == 0
+    assert (tmp_path / "new" / "report_template.yaml").read_text() == "# ours"
+
+
 def test_a_backup_restores_into_another_database(copy, hilum, open_room, database, tmp_path):
     assert hilum("restore", copy, "--data-dir", tmp_path / "new", "--database", database)[0] == 0
     assert_whole(open_room(database, folder=tmp_path / "new"))
