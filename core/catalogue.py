@@ -50,6 +50,7 @@ class Concept(Document):
     synonyms: tuple[str, ...] = ()
     position: tuple[Fraction, Fraction] = (0.5, 0.5)
     region: str | None = None  # where on a frontal film the sign can lie
+    ratio_above: Fraction | None = None  # it is measured: the cardiothoracic ratio is above this
     links: dict[str, Literal[1, -1]] = {}
     defines: str | None = None  # the diagnosis that this sign merely restates
     parent: str | None = None  # the sign of which this is a grade

@@ -60,6 +60,15 @@ def overruled_by(model: Model, edits: Edits, concept: str, present: bool) -> Edi
     return {name: edit for name, edit in edits.items() if name not in grades or edit.value == 0}
 
 
+def with_ratio(model: Model, edits: Edits, ratio: float) -> Edits:
+    """The edits, with a reader's cardiothoracic ratio in place of the model's."""
+    for concept in model.catalogue.concepts:
+        if concept.ratio_above:
+            value = float(torch.tensor((ratio - concept.ratio_above) / 0.03).sigmoid())
+            edits = with_edit(model, edits, concept.id, Setting.GRADED, value)
+    return edits
+
+
 def as_vector(model: Model, signs: Values) -> Tensor:
     return torch.tensor([signs[name] for name in model.catalogue.concept_ids])
 
