@@ -3,15 +3,31 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from app.cli.options import Database, DataDir, ModelDir, SiteModelDir, tell
+from app.cli.pacs import (
+    USING,
+    AeTitle,
+    CatchUp,
+    DicomCallers,
+    DicomHost,
+    DicomPort,
+    DicomTlsCa,
+    DicomTlsCert,
+    DicomTlsKey,
+    NoQueries,
+    PacsCa,
+    PacsCredentials,
+    PacsTimeout,
+    PacsUrl,
+)
 from app.server.startup import lasting_objects
 from core.errors import HilumError
 from core.folders import SHIPPED_MODEL, default_data_folder
-from core.pacs.settings import AllowedCaller, PacsAddress, PacsSettings
+from core.pacs.settings import AllowedCaller, PacsAddress, PacsSettings, parse_catch_up
 
 if TYPE_CHECKING:
     from app.server.site import Site
@@ -19,11 +35,6 @@ if TYPE_CHECKING:
 Port = Annotated[int | None, Option(min=0, max=65535, show_default="7860, or a free one")]
 NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the URL.")]
 _SHARED = "Serving other machines"
-_RECEIVING, _PACS = "Receiving studies", "Using a PACS"
-
-
-def _file(help: str, panel: str) -> Any:
-    return Option(exists=True, dir_okay=False, help=help, rich_help_panel=panel)
 
 
 def serve(
@@ -48,38 +59,26 @@ def serve(
     idle_minutes: Annotated[
         float, Option(min=0.01, help="Lock an idle login after this.", rich_help_panel=_SHARED)
     ] = 15,
-    dicom_port: Annotated[
-        int | None, Option(min=0, max=65535, help="Answer C-ECHO and C-STORE here.", rich_help_panel=_RECEIVING)
-    ] = None,
-    ae_title: Annotated[str, Option(help="Hilum's own AE title.", rich_help_panel=_RECEIVING)] = "HILUM",
-    dicom_caller: Annotated[
-        list[str] | None,
-        Option(metavar="AE@ADDRESS", help="Who may send. Without any, only this machine.", rich_help_panel=_RECEIVING),
-    ] = None,
-    dicom_host: Annotated[
-        str | None, Option(help="Listen for DICOM on this address alone.", rich_help_panel=_RECEIVING)
-    ] = None,
-    dicom_tls_cert: Annotated[Path | None, _file("Receive over TLS, and show this to the PACS.", _RECEIVING)] = None,
-    dicom_tls_key: Annotated[Path | None, _file("The key of that certificate.", _RECEIVING)] = None,
-    dicom_tls_ca: Annotated[Path | None, _file("Callers need a certificate from this CA.", _RECEIVING)] = None,
-    pacs: Annotated[
-        str | None,
-        Option(
-            metavar="URL", help="A DICOMweb root, or dicom://AE@HOST:PORT (dicoms:// for TLS).", rich_help_panel=_PACS
-        ),
-    ] = None,
-    pacs_credentials: Annotated[
-        Path | None, _file("YAML with user and password, or token. Or set HILUM_PACS_USER and so on.", _PACS)
-    ] = None,
-    pacs_ca: Annotated[Path | None, _file("The CA of the PACS's certificate.", _PACS)] = None,
-    pacs_timeout: Annotated[float, Option(min=0.1, max=3600, help="Seconds.", rich_help_panel=_PACS)] = 30,
-    priors: Annotated[int, Option(min=0, max=10, help="How many to fetch.", rich_help_panel=_PACS)] = 2,
+    dicom_port: DicomPort = None,
+    ae_title: AeTitle = "HILUM",
+    dicom_caller: DicomCallers = None,
+    dicom_host: DicomHost = None,
+    dicom_tls_cert: DicomTlsCert = None,
+    dicom_tls_key: DicomTlsKey = None,
+    dicom_tls_ca: DicomTlsCa = None,
+    pacs: PacsUrl = None,
+    pacs_credentials: PacsCredentials = None,
+    pacs_ca: PacsCa = None,
+    pacs_timeout: PacsTimeout = 30,
+    pacs_no_queries: NoQueries = False,
+    catch_up: CatchUp = None,
+    priors: Annotated[int, Option(min=0, max=10, help="How many to fetch.", rich_help_panel=USING)] = 2,
     send_reports: Annotated[
-        bool, Option("--send-reports", help="Send each signed report to the PACS.", rich_help_panel=_PACS)
+        bool, Option("--send-reports", help="Send each signed report to the PACS.", rich_help_panel=USING)
     ] = False,
     keep_days: Annotated[
         float | None,
-        Option(min=0, max=36500, help="Drop signed studies' images after this many idle days.", rich_help_panel=_PACS),
+        Option(min=0, max=36500, help="Drop signed studies' images after this many idle days.", rich_help_panel=USING),
     ] = None,
 ) -> None:
     """Open the reading room."""
@@ -103,6 +102,8 @@ def serve(
         priors=priors,
         send_reports=send_reports,
         keep_days=keep_days,
+        queries=not pacs_no_queries,
+        catch_up_days=None if catch_up is None else parse_catch_up(catch_up),
     )
     link.check()
     folder = data_dir or default_data_folder()

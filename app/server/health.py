@@ -11,9 +11,12 @@ import sqlalchemy as sa
 from pydantic import computed_field
 
 from core.audit import history
+from core.audit.details import Action
 from core.documents import Document
 from core.errors import Unavailable
 from core.failures import log_failure, log_problem
+from core.pacs.jobs import State
+from core.pacs.outbox import IN_TURN
 from core.reading.room import ReadingRoom
 from core.store.disk import FILM_FLOOR_BYTES
 from core.store.pacs_tables import outbox
@@ -106,7 +109,7 @@ def check_triage(connection: sa.Connection, limit_seconds: float) -> QueueCheck:
     first = connection.scalar(sa.select(studies.c.id).where(*_UNTRIAGED).order_by(studies.c.number).limit(1))
     # A study waits from when its films last changed, and not from when it first came.
     changes = sa.select(events.c.time).where(events.c.study == first, events.c.reading.concat("") == "")
-    changes = changes.where(events.c.action.concat("") != "fetch_ahead").order_by(events.c.seq.desc())
+    changes = changes.where(events.c.action.concat("") != Action.FETCH_AHEAD).order_by(events.c.seq.desc())
     age = _age(connection.scalar(changes.limit(1))) if first else 0
     return QueueCheck(problem="Triage is behind." if age > limit_seconds else "", waiting=waiting, oldest_seconds=age)
 
@@ -115,7 +118,7 @@ def _check_reports(connection: sa.Connection) -> QueueCheck:
     unsent = sa.select(sa.func.count(), sa.func.min(events.c.time)).join_from(
         outbox, events, events.c.seq == outbox.c.seq
     )
-    waiting, oldest = connection.execute(unsent.where(outbox.c.state.in_(["waiting", "failed"]))).one()
+    waiting, oldest = connection.execute(unsent.where(outbox.c.state.in_([State.WAITING, State.FAILED]), IN_TURN)).one()
     problem = "A signed report has not reached the PACS." if _age(oldest) > REPORT_SECONDS else ""
     return QueueCheck(problem=problem, waiting=waiting, oldest_seconds=_age(oldest))
 

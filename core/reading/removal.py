@@ -4,7 +4,8 @@ import sqlalchemy as sa
 
 from core.audit.details import Action, Pairing, Removal
 from core.audit.erasure import erase_texts, searches_for, texts_of_study
-from core.audit.events import Entry
+from core.audit.events import Entry, Filter
+from core.audit.log import AuditLog
 from core.documents import Document
 from core.errors import HilumError, Stale
 from core.imaging.identity import identity_conflict
@@ -42,13 +43,13 @@ def _require_warned(connection: sa.Connection, reader: str, study_id: str, warne
         raise Stale(f"Nothing was changed, because you were not warned of the work of {', '.join(sorted(others))}.")
 
 
-def _searches_for(connection: sa.Connection, study: StoredStudy) -> list[int]:
-    """Those for its patient stay while the patient has another study."""
-    headers = [film.header for film in study.films]
-    identifiers = {tag for header in headers for tag in (header.accession, header.study_uid)}
-    if study.others:
-        return searches_for(connection, identifiers, "")
-    return searches_for(connection, identifiers | {study.header.patient_id}, study.header.patient_name)
+def _searches_for(log: AuditLog, connection: sa.Connection, study: StoredStudy) -> list[int]:
+    """Also under identifiers that it had earlier. Those for its patient stay while the patient has another study."""
+    kinds = ["accession", "study_uid"] if study.others else ["accession", "study_uid", "patient_id"]
+    identifiers = {getattr(film.header, kind) for film in study.films for kind in kinds}
+    for record in log.records(Filter(study=study.id), with_text=True):
+        identifiers |= {record.get("text", {}).get(kind, "") for kind in kinds}
+    return searches_for(connection, identifiers, "" if study.others else study.header.patient_name)
 
 
 def remove_study(archive: Archive, reader: str, study_id: str, warned: WorkAtStake) -> str:
@@ -58,7 +59,7 @@ def remove_study(archive: Archive, reader: str, study_id: str, warned: WorkAtSta
     """
     with archive.database.reading() as connection:  # this reads many events, so not under the write lock
         study = load_studies(connection, [study_id]).get(study_id)
-        searches = _searches_for(connection, study) if study and not study.signed else []
+        searches = _searches_for(archive.log, connection, study) if study and not study.signed else []
     with archive.database.writing() as connection:
         study = load_studies(connection, [study_id]).get(study_id)
         if study is None or study.removed:

@@ -21,7 +21,7 @@ from core.reports.sr import render_sr
 from core.studies.triage import assess
 from tests.support.needs import shared
 from tests.support.openi_mirror import REPORTS, openi_mirror, studies
-from tests.support.rooms import TOY, open_study, sign, toy_film
+from tests.support.rooms import TOY, load, open_study, sign, toy_film
 from tests.support.servers import Client, serving
 
 
@@ -166,6 +166,13 @@ def test_a_folder_gives_the_same_studies_or_others_by_label(tmp_path):
         (tmp_path / name).write_text("".join(line for line in lines if not line.startswith(("7,", "7_"))), "utf-8")
     *same, other = cases_in(tmp_path)
     assert ([case.number for case in same], other.label) == (list(TITLES)[:5], f"Open-i {other.number}")
+
+
+def test_a_visitors_study_of_two_films_is_called_a_case(open_room, tmp_path):
+    films = [toy_film(tmp_path / f"{n}.dcm", effusion=n, StudyInstanceUID="1.2") for n in (0, 1)]
+    (study,) = load(open_room(demo=True), *films).studies
+    assert len(study.films) == 2
+    assert study.label == f"Case {study.id[2:6]}"
 
 
 def test_a_demo_deletes_what_a_killed_one_left_and_not_a_running_one(tmp_path, monkeypatch):
