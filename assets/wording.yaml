@@ -57,7 +57,7 @@ words:
     heart failure|chf|ccf|congestive [heart|cardiac] failure|cardiac failure|lvf|(fluid|volume) overload,
     pericardial (effusion|fluid), mass effect, cystic fibrosis, bronchiectasis, tuberculosis|tb, metastasis|metastases,
     malignancy|cancer|carcinoma|neoplasm|tumor|tumour, aspiration, contusion, hypertension, lucency,
-    pneumonitis, sarcoidosis, metastatic disease, dislocation, pectus [excavatum|carinatum] [deformity],
+    pneumonitis, ards, sarcoidosis, metastatic disease, dislocation, pectus [excavatum|carinatum] [deformity],
     lobectomy, pneumonectomy, foreign body|bullet [fragment]|shrapnel,
     surgery|(postoperative|postsurgical|postop) change|thoracotomy|cholecystectomy|biopsy|thoracentesis|trauma|[chest] (tube|drain|line) removal|removal of [chest] (tube|drain|line)
   vague: >
@@ -110,7 +110,7 @@ words:
     chronic|longstanding, tip, malpositioned|malposition|misplaced|(too|abnormally) (low|high|deep)|coiled|kinked,
     subacute|centrilobular|paraseptal|panlobular|recurrent|evolving|scant|horizontal|oblique|obstructive|postobstructive|
     of (uncertain|indeterminate|unknown) (age|acuity|chronicity)|hyperdense|indistinct|morgagni|bochdalek|paraesophageal|
-    postsurgical|postoperative|posttraumatic|corticated|congenital|multilobar|pathologic|atypical|inflammatory|infectious|postinflammatory|focal area|mixed|oval|densely|heavily|radiopaque|radiodense|metallic|largest|bridging|flowing|senescent|diffuse|diffusely|extensive|widespread|dense|subtle|faint|vague|early|coarse|irregular|spiculated|
+    covid [19|- 19]|viral|postsurgical|postoperative|posttraumatic|corticated|congenital|multilobar|pathologic|atypical|inflammatory|infectious|postinflammatory|focal area|mixed|oval|densely|heavily|radiopaque|radiodense|metallic|largest|bridging|flowing|senescent|diffuse|diffusely|extensive|widespread|dense|subtle|faint|vague|early|coarse|irregular|spiculated|
     lobulated|single|solitary|loculated|layering|segmental|subsegmental|discoid|platelike|plate like|dependent|passive|
     compressive|bullous|noncalcified|non calcified|uncalcified|nondisplaced|non displaced|undisplaced|healing|well defined|
     circumscribed|exaggerated|asymmetric|symmetric|complete|total|partial|only|some|somewhat|very|benign|sliding|
@@ -120,7 +120,7 @@ words:
     (from|to) (prior|previous) [study|exam|examination|film|radiograph]
   old: old|healed|remote
   trend: >
-    new|newly|[new] onset [of]|[interval] development of|developing|developed, increased|increase|increasing|larger|bigger|enlarging|worse|worsening|
+    new|newly|[new] onset [of]|[interval] development of|developing|developed, increased|increase|increasing|grown|larger|bigger|enlarging|worse|worsening|
     worsened|progression|progressed|greater, decreased|decrease|decreasing|smaller|improved|improving|improvement|reduced
   stable: >
     residual|continued|ongoing|redemonstration [of],
@@ -139,7 +139,7 @@ words:
     most|more|primarily|relative|background [of]|combination [of]|feature|location|diameter|thickness|maximal|maximum|dimension|foci [of]|
     typical|expected|well|up|in part|at least|one third|whose|patient|patient's|as before|frontal and lateral|
     (pa|ap) and lateral|(two|2) view|obtained|performed|submitted|portable|upright|
-    dr|dr.|either|obviously|definitively|better|corresponding|included|shape|consist of|available|for review|notable for|
+    on [further|second] (review|look)|in (fact|retrospect)|actually|no doubt|than before|dr|dr.|either|obviously|definitively|better|corresponding|included|shape|consist of|available|for review|notable for|
     (to|from|with) comparison [study|exam]|given patient's history|(incompletely|partly|partially) (evaluated|imaged|visualized)|
     incidental|incidentally|note|presence of|located|distribution|portion of|element of|degree of|component of|its|appropriate|appropriately|satisfactory|good|
     (for|given) [patient's|patient] age|(seen|best seen) on lateral [view|projection]|projection|image|material|formation|sequela of|sequelae of|note is made of|as (described|above|described above)|
@@ -154,7 +154,7 @@ words:
   # Verbs
   verb: >
     is|has|appear|appear to be|look|show|demonstrate|reveal|project|overlie|overlies|has become|lie|contain, are|have,
-    terminate|terminating|end|ending|extend|extending|enter
+    terminate|terminating|course|coursing|end|ending|extend|extending|enter
   seen: seen|noted|noticed|identified|visible|evident|demonstrated|appreciated|detected|found|present|persist|remain|redemonstrated|in place|in situ
   exists: there (is|are|remain|has been|have been)|there's|(i|we) see|this is|it is|it's|that's
 
@@ -165,7 +165,7 @@ words:
     nothing to suggest|no e/o|without any|(is|are) not any|[i|we] do not see [any]|[i|we] don't see [any]
   negation: not|no longer
   absent: absent|none|nil|negative|neg|-ve|ruled out|excluded|false positive,
-    resolved|(has|have) been removed|gone|cleared|disappeared|    [complete] (resolution|clearing) of
+    resolved|(has|have) been removed|interval removal of|gone|cleared|disappeared|    [complete] (resolution|clearing) of
   answer_no: n|free|false|0
   answer_yes: y|yes|true|positive [for]|+ve|confirmed
   normal: >
@@ -199,6 +199,8 @@ words:
     was|were|had|previously|before|earlier|yesterday|ago|formerly|last (year|month|week|time)|mother|father|sister|brother|
     (on|in) (prior|previous|earlier|old|last|comparison) (film|study|exam|examination|radiograph|x ray|image)|
     on (prior|previous)|ct
+  # Who was told. Names and times may follow it.
+  told: discussed with|(communicated|telephoned|phoned|called|conveyed) (to|with)
   condition: if|whether|unless|until|should|would|will|recommend|recommended|follow up|followup|please
 
   # Links
@@ -226,6 +228,10 @@ shorthand:
   luz: left upper zone
   lmz: left middle zone
   llz: left lower zone
+  under right: below right
+  under left: below left
+  under both: below both
+  (upper|middle|lower) lobe bronchus: tip lung
   midlung: middle lung
   bibasilar|bibasal: bilateral base
   biapical: bilateral apex

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from core.findings import Finding, joint_side
@@ -95,7 +95,9 @@ def described(vocabulary: Vocabulary, bare: Finding, text: str, terms: Sequence[
         terms = _before_tip(terms)
     kinds = [term.meaning for term in terms if term.meaning in vocabulary.kinds(sign)]
     for part in _by_side(terms):
-        sizes = [float(term.meaning) for term in part if term.role is Role.MEASURE]
+        # "Over 3 cm" is a bound, and no size.
+        bounds = {after for before, after in pairwise(part) if before.meaning == "overlying"}
+        sizes = [float(term.meaning) for term in part if term.role is Role.MEASURE and term not in bounds]
         change = _only(_CHANGES, part)
         # Beside "larger", a second measurement may be the earlier size, and one after it the growth.
         grown = next((at for at, term in enumerate(part) if term.meaning in ("increased", "decreased")), None)

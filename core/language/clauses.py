@@ -47,7 +47,6 @@ class Clause:
     caution: Caution | None = None
     context: list[Term] = field(default_factory=list)  # its terms and those of the statements that bear on it
     hypothetical: bool = False  # a question, a condition or a request, which claims nothing even as possible
-    under_heading: bool = False  # such as INDICATION, which is not about this film
 
     @property
     def terms(self) -> list[Term]:
@@ -296,7 +295,6 @@ def _apply_frame(sentence: Sentence, clause: Clause) -> None:
     heading, terms = sentence.heading, sentence.terms
     if has(heading, Role.OTHER_HEADING, Role.HISTORY, Role.PAST):
         clause.stance, clause.caution = Stance.HISTORY, Caution.HISTORY
-        clause.under_heading = has(heading, Role.OTHER_HEADING)
     elif sentence.asks or has(terms, Role.CONDITION, Role.PAST):
         past, clause.hypothetical = has(terms, Role.PAST), True
         clause.caution = Caution.HISTORY if past else Caution.UNCERTAIN

@@ -4,7 +4,6 @@ It is strict in what sets a finding, and generous in what it doubts: whatever ma
 taken is given back as a doubt, so that nothing is called normal or absent against the words.
 """
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,10 +21,8 @@ from core.language.wording import DENIALS, MODIFIERS, SUBJECTS, Role
 
 NO_SIGN = "names no sign that Hilum knows"
 _MAY_BE_ABNORMAL = (Role.FINDING, Role.VAGUE, Role.STATE, Role.SIZE, Role.MEASURE, Role.TREND, Role.UNKNOWN)
-# "Discussed with Dr Ward" has unknown words, and yet reports nothing.
-_COMMUNICATION = re.compile(r"\b(?:discussed|communicated|(?:tele)?phoned|called) (?:with|to|by)\b", re.IGNORECASE)
-_CLINICAL = (Role.FINDING, Role.STATE, Role.SITE, Role.SIDE, Role.SIZE, Role.MEASURE)
 _UNKNOWN_IN_A_DENIAL = 2
+_NARROW = 2  # signs that a normal statement denies as firmly as if it had named them
 _WHOLE_STUDY = frozenset(["study", "chest"])
 
 
@@ -44,6 +41,7 @@ class ReadSentence:
     findings: list[Finding] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     unknown: list[tuple[int, int]] = field(default_factory=list)  # the words that were not understood
+    not_there: list[Finding] = field(default_factory=list)  # kinds that it denies: "no apical pneumothorax"
     normal: bool = False  # it calls the whole study normal
     broad: set[Finding] = field(default_factory=set)  # those of its findings that come from a word like "clear"
 
@@ -106,13 +104,13 @@ def _is_plain_denial(clause: Clause) -> bool:
 
 
 def _may_hide_a_finding(clause: Clause) -> bool:
-    if clause.caution is Caution.HISTORY and clause.stance is Stance.HISTORY and clause.under_heading:
-        return False
-    if _is_plain_denial(clause):
-        return False
     terms = [term for term in clause.terms if term.meaning != "study"]
-    not_normal = has(terms, Role.NORMAL) and has(terms, *DENIALS, Role.DOUBT, Role.UNLIKELY)
-    return not_normal or has(terms, *_MAY_BE_ABNORMAL) or "abnormal" in _meanings(terms)
+    names_a_finding = has(terms, Role.FINDING, Role.VAGUE, Role.STATE)
+    # "No lung markings at the apex" and "the hemidiaphragm is not seen" deny what ought to be there.
+    misses_a_part = has(terms, Role.SITE, Role.SIDE, Role.PLACE) and not names_a_finding
+    if has(terms, *DENIALS, Role.DOUBT, Role.UNLIKELY) and (misses_a_part or has(terms, Role.NORMAL)):
+        return True
+    return not _is_plain_denial(clause) and (has(terms, *_MAY_BE_ABNORMAL) or "abnormal" in _meanings(terms))
 
 
 def _calls_study_normal(clause: Clause) -> bool:
@@ -137,8 +135,6 @@ class _SentenceParser:
         sentence.unknown = sorted({(term.start, term.end) for term in strange})
         for clause in clauses:
             self._add_clause(sentence, clause)
-        if _COMMUNICATION.search(self._text, sentence.start, sentence.end) and not has(terms, *_CLINICAL):
-            sentence.doubts = [doubt for doubt in sentence.doubts if doubt.finding]
         sentence.findings = list(dict.fromkeys(sentence.findings))
         sentence.doubts = list(dict.fromkeys(sentence.doubts))
         return sentence
@@ -149,10 +145,12 @@ class _SentenceParser:
         sentence.normal |= _calls_study_normal(clause)
         if not named and (self._add_tip(clause) or self._add_unassessable(sentence, clause)):
             return
-        if clause.under_heading and clause.caution is Caution.HISTORY:
+        broad = sum(claim.basis is Basis.NORMAL for claim in named) > _NARROW
+        if broad and clause.leaning is not False:  # "not a normal study" says no more than that
+            sentence.doubts.append(Doubt(clause.caution or NO_SIGN))
             return
         for claim in self._most_specific(named):
-            self._add_claim(sentence, claim)
+            self._add_claim(sentence, claim, broad)
         unknown = has(clause.terms, Role.UNKNOWN) or any(term.start in self._passed_over for term in clause.terms)
         if (unknown or not named or any(not claim.concept for claim in claims)) and _may_hide_a_finding(clause):
             sentence.doubts.append(Doubt(Caution.UNKNOWN_WORD if unknown else NO_SIGN))
@@ -174,31 +172,35 @@ class _SentenceParser:
             if claim.basis is Basis.NORMAL or not (implied or claim.unclear):
                 yield claim
 
-    def _add_claim(self, sentence: ReadSentence, claim: Claim) -> None:
-        vocabulary, clause, state = self._vocabulary, claim.clause, _state(self._vocabulary, claim)
-        terms = without_borrowed_sizes(clause.terms)
+    def _add_claim(self, sentence: ReadSentence, claim: Claim, broad: bool) -> None:
+        vocabulary, clause, sign = self._vocabulary, claim.clause, claim.concept or ""
+        terms, state = without_borrowed_sizes(clause.terms), _state(vocabulary, claim)
         if state is State.ABSENT and any(term.start in self._passed_over for term in terms):
-            return  # the word may limit the denial
-        if state is None and claim.value is False and _is_plain_denial(clause):
-            if "resolved" not in _meanings(terms):
-                return
-            state = State.ABSENT if claim.caution is Caution.NARROW and not claim.strays else None
-        if state is None and claim.basis is Basis.NORMAL and clause.leaning is False:
+            state = None  # the word may limit the denial
+        # A line whose tip is given is there, even if it should be withdrawn.
+        denies = claim.value is False and not (vocabulary.has_tip(sign) and any(tip_of(self._text, terms).values()))
+        resolved = denies and "resolved" in _meanings(terms)
+        if state is None and resolved and claim.caution is Caution.NARROW and _is_plain_denial(clause):
+            state = State.ABSENT
+        if state is None and claim.value is False and _is_plain_denial(clause) and claim.partial:
+            if claim.basis is not Basis.NORMAL:
+                sentence.not_there += described(vocabulary, Finding(id=sign, state=State.PRESENT), self._text, terms)
             return
-        leaning = State.ABSENT if claim.value is False else State.PRESENT
-        resolved = "resolved" if claim.value is False and "resolved" in _meanings(terms) else ""
-        bare = Finding(id=claim.concept or "", state=state or leaning).but(change=resolved)
-        for finding in described(vocabulary, bare, self._text, terms):
-            if state is None:
-                sentence.doubts.append(Doubt(claim.caution or claim.basis, finding))
-                continue
-            if finding.state is State.ABSENT and not claim.partial:
-                finding = finding.but(side="")
-            sentence.findings.append(finding)
-            if claim.basis is Basis.NORMAL:
-                sentence.broad.add(finding)
-            if finding.seen:
-                self._last_line = (sentence, finding) if vocabulary.has_tip(finding.id) else None
+        if state is None and broad:
+            return
+        bare = Finding(id=sign, state=state or (State.ABSENT if denies else State.PRESENT))
+        findings = list(described(vocabulary, bare.but(change="resolved" if resolved else ""), self._text, terms))
+        if state is None:
+            why = claim.caution or Caution.UNKNOWN_WORD
+            sentence.doubts += [Doubt(why, finding) for finding in findings]
+            sentence.doubts += [Doubt(why)] if denies and not _is_plain_denial(clause) else []  # it may deny nothing
+            return
+        if state is State.ABSENT and not claim.partial:
+            findings = [finding.but(side="") for finding in findings]
+        sentence.findings += findings
+        sentence.broad.update(findings if broad else ())
+        if findings[-1].seen:
+            self._last_line = (sentence, findings[-1]) if vocabulary.has_tip(sign) else None
 
     def _add_tip(self, clause: Clause) -> bool:
         if not self._last_line or clause.caution or clause.stance is not Stance.ASSERTED:
@@ -260,7 +262,7 @@ def _stray_words(text: str, terms: Sequence[Term], sentences: Sequence[ReadSente
 def parse_report(vocabulary: Vocabulary, text: str) -> ReadText:
     """The result is cached and shared, so callers must not change it."""
     no_similar_words: Mapping[str, str] = {}
-    terms, passed_over = with_harmless_words(vocabulary.phrases.lexicon.terms(text, no_similar_words))
+    terms, passed_over = with_harmless_words(text, vocabulary.phrases.lexicon.terms(text, no_similar_words))
     parser = _SentenceParser(vocabulary, text, passed_over)
     sentences = [parser.parse(clauses) for clauses in read_sentences(text, terms)]
     _withdraw_opposites(vocabulary, sentences)

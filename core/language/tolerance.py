@@ -5,13 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from core.language.lexicon import Term
 from core.language.statements import LONGEST_SENTENCE, has
-from core.language.wording import DENIALS, MODIFIERS, Role
+from core.language.wording import CUES, DENIALS, MODIFIERS, SUBJECTS, Role
 
 _REDACTED = re.compile(r"x{3,}")
 # A verb, or a word that begins like a denial, can change what is claimed.
 _MAY_BE_A_CUE = re.compile(r"(?:un|non|no|dis|de|ex|re|mis|pseudo).*|.*(?:ed|ing|less)|.{1,3}|.*[^a-z].*")
 _DESCRIBES = MODIFIERS | {Role.SITE, Role.STATE, Role.PLAIN, Role.UNKNOWN}
 _JOINS = frozenset([Role.COMMA, Role.VERB, Role.PREPOSITION, Role.STABLE])
+_CLINICAL = SUBJECTS | CUES | {Role.SIDE, Role.SIZE, Role.MEASURE}
+_COLLEAGUES = frozenset(
+    ["am", "pm", "by", "phone", "telephone", "ward", "team", "nurse", "doctor", "physician", "clinician", "referring",
+     "ordering", "icu", "ed", "hours", "critical", "results"]
+)  # fmt: skip
 _KNOWN_FOR_EACH_UNKNOWN = 3
 
 
@@ -45,12 +50,34 @@ def _without_redactions(terms: Sequence[Term]) -> Iterator[Term]:
             yield term._replace(role=Role.MAYBE, meaning="possible")
 
 
-def with_harmless_words(terms: Sequence[Term]) -> tuple[list[Term], list[Term]]:
+def _without_communication(text: str, terms: Sequence[Term]) -> Sequence[Term]:
+    """Without a closing "discussed with Dr Ward at 10:15", whose names and times report nothing."""
+
+    def is_harmless(term: Term) -> bool:
+        written = text[term.start : term.end]
+        is_name_or_time = written.istitle() or not written[0].isalpha() or written.casefold() in _COLLEAGUES
+        clinical = term.role in _CLINICAL and term.meaning not in ("finding", "study") and not term.guessed
+        return not clinical and (is_name_or_time or not (term.guessed or term.role is Role.UNKNOWN))
+
+    start = next((at for at, term in enumerate(terms) if term.role is Role.TOLD), None)
+    if start is None or not all(map(is_harmless, terms[start:])):
+        return terms
+    before = terms[:start] if has(terms[:start], Role.FINDING, Role.STATE, Role.SITE) else []
+    if not before and not all(map(is_harmless, terms[:start])):
+        return terms
+    while before and before[-1].role in (Role.COMMA, Role.VERB, Role.PAST, Role.AND):
+        before = before[:-1]
+    return [*before, *(term for term in terms[-1:] if term.role is Role.STOP)]
+
+
+def with_harmless_words(text: str, terms: Sequence[Term]) -> tuple[list[Term], list[Term]]:
     """The terms with each such word made plain, and those words."""
     kept: list[Term] = []
     passed_over = []
     for whole in _sentences(terms):
-        sentence = list(_without_redactions(whole)) if len(whole) <= LONGEST_SENTENCE else []
+        sentence = (
+            list(_without_redactions(_without_communication(text, whole))) if len(whole) <= LONGEST_SENTENCE else []
+        )
         unknown = [at for at, term in enumerate(sentence) if term.role is Role.UNKNOWN]
         mostly_known = len(sentence) - len(unknown) >= _KNOWN_FOR_EACH_UNKNOWN * len(unknown)
         for at in unknown if mostly_known else ():

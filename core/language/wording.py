@@ -45,6 +45,7 @@ class Role(StrEnum):
     HISTORY = auto()
     PAST = auto()
     CONDITION = auto()
+    TOLD = auto()
 
     COMMA = auto()
     AND = auto()

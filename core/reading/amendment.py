@@ -72,6 +72,10 @@ class Amendment:
         doubted = [
             old for old in kept for d in self._suspected if vocabulary.denies(old, d) or vocabulary.denies(d, old)
         ]
+        kinds = [
+            each for sentence in self.read.sentences for each in sentence.not_there if each.attributes.keys() - {"side"}
+        ]
+        doubted += [old for old in kept if any(old.but(state=State.PRESENT).covers(each) for each in kinds)]
         if self.unread and not unread_adds_nothing:
             doubted += [each for each in kept if each.state is State.ABSENT]
         return vocabulary.findings([*(each for each in kept if each not in doubted), *self.read.findings])

@@ -371,6 +371,9 @@ def test_an_addendum_amends_the_sr_the_worklist_and_monitoring(tab, room):
     [
         ("The pneumothorax is a skin fold.", "No finding marked present"),
         ("Discussed with Dr Okoye at 10:15.", "Right pneumothorax"),
+        ("Having zoomed, no pneumothorax.", "No finding marked present"),
+        ("The pneumothorax that I discussed with Dr Lee is a skin fold.", "No finding marked present"),
+        ("No tension pneumothorax.", "Right pneumothorax"),
         ("The pneumothorax is small.", "Small right pneumothorax"),
         ("Correction: left pneumothorax.", "Left pneumothorax"),
         ("There is also a left pneumothorax.", "Left pneumothorax; Right pneumothorax"),

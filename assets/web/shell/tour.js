@@ -12,6 +12,9 @@ import { reveal } from "./layout.js";
 /** @typedef {{ panel: string, text: string, ofMiss?: (miss: Miss) => string }} Stop */
 
 const OFFER = " Fetch the Open-i studies to see laterals, triage and a real miss, or go on with the packaged chest.";
+const HIDDEN =
+  "Read first is on, so the model is hidden. Tick what you see and commit, or turn Read first off, to see what it found.";
+const OF_THE_MODEL = ["diagnoses", "concepts", "graph"];
 /** @type {Stop[]} */
 const STOPS = [
   {
@@ -43,7 +46,7 @@ const STOPS = [
   },
   {
     panel: "report",
-    text: "Hilum drafts the report from what you set and decide, never from untouched model output. Edit it and sign.",
+    text: "Type the report, or let your clicks draft it: both make one list of findings. Untouched model output never enters.",
   },
   {
     panel: "tab-audit",
@@ -141,7 +144,8 @@ class Tour {
     if (!stop) return;
     this.page.querySelector(`#${stop.panel}`)?.classList.add("toured");
     const offered = place === 0 && Boolean(this.demo.view?.missing);
-    const words = (miss && stop.ofMiss?.(miss)) ?? stop.text;
+    const hidden = this.workspace.shown?.study.reading.hidden && OF_THE_MODEL.includes(stop.panel);
+    const words = hidden ? HIDDEN : ((miss && stop.ofMiss?.(miss)) ?? stop.text);
     fillIfChanged(this.#text, `${place + 1} of ${STOPS.length}. ${words}${offered ? OFFER : ""}`);
     this.#fetch.hidden = !offered;
     const undone = place === CORRECTING && miss && !miss.corrected;
