@@ -2,6 +2,10 @@
 
 export type Nothing = Record<string, never>;
 export type View = "frontal" | "lateral";
+/**
+ * What a display shutter hides.
+ */
+export type Shutter = "none" | "over_border" | "over_anatomy" | "lifted";
 export type Origin = "model" | "reader" | "inferred";
 export type Flag = "likely" | "possible";
 export type Setting = "present" | "absent" | "graded" | "cannot_assess" | "model";
@@ -328,10 +332,15 @@ export interface Fact {
 export interface FilmView {
   sha256: string;
   name: string;
+  label: string;
+  time: string;
   view: View | null;
   refusal: string;
   can_overrule: boolean;
   overruled: string;
+  left_out: boolean;
+  can_leave_out: boolean;
+  shutter: Shutter;
   notes: string[];
 }
 export interface Prior {
@@ -937,6 +946,7 @@ export interface Sign {
   sections?: {
     [k: string]: Draft;
   };
+  after?: string[];
 }
 export interface Draft {
   revision?: number;

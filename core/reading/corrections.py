@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from core.audit.details import Change
 from core.findings import Finding, State, joint_side
-from core.inference.edits import Edits, Setting, with_edit
+from core.inference.edits import Edits, Setting, with_edit, with_ratio
 from core.inference.outcome import Outcome
 from core.language.report_wording import report_wording
 from core.language.vocabulary import Vocabulary, is_ruled_out
@@ -24,11 +24,14 @@ def _zones(findings: Sequence[Finding]) -> Iterator[str]:
             yield from (f"{side}_{place.zone}" for side in sides if place)
 
 
-def model_corrections(model: Model, findings: Sequence[Finding]) -> Edits:
-    """One for each of the model's signs that the findings settle. A denial on one side settles none."""
+def model_corrections(model: Model, findings: Sequence[Finding], ratio: float | None = None) -> Edits:
+    """One for each of the model's signs that the findings settle. A denial on one side settles none.
+
+    A measured cardiothoracic `ratio` corrects its own sign, unless a finding speaks of that.
+    """
     vocabulary = Vocabulary.of(model)
     whole, too_small = vocabulary.with_implied(findings), vocabulary.grades_not_reached(findings)
-    edits: Edits = {}
+    edits: Edits = {} if ratio is None else with_ratio(model, {}, ratio)
     for sign in model.catalogue.concept_ids:
         own = [each for each in whole if each.id == sign]
         seen = [each for each in own if each.seen]

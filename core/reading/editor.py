@@ -3,7 +3,7 @@
 A step that would change nothing is not an event and never fails, so a repeated request is harmless.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -15,7 +15,8 @@ from core.findings import Finding, State
 from core.imaging.radiograph import View
 from core.inference.study_signs import FilmChoices
 from core.reading.amendment import Amendment
-from core.reading.corrections import logged_changes, model_corrections
+from core.reading.clearance import clear_to_sign, earlier_reports
+from core.reading.corrections import logged_changes
 from core.reading.drafts import Draft, Drafts
 from core.reading.findings_editor import FindingsEditor
 from core.reading.following import as_signed
@@ -63,7 +64,7 @@ class ReadingEditor(FindingsEditor):
             self.models.served.catalogue.diagnosis_index(diagnosis)
         ticked = (Finding(id=self.vocabulary.sign_of[diagnosis], state=State.PRESENT) for diagnosis in found)
         work = self.list_editor().replaced([], list(ticked))
-        edits = model_corrections(self.models.served, self.vocabulary.findings(work.statements))
+        edits = self._corrections(self.models.served, work)
         change = self.reading.work.change_to(work)
         change["changes"] = logged_changes(self.reading, edits, None)
         self._commit(
@@ -127,10 +128,12 @@ class ReadingEditor(FindingsEditor):
         others: Mapping[Section, Draft] | None = None,
         told: Telling = None,
         unread_adds_nothing: bool = False,
+        after: Collection[str] | None = None,
     ) -> None:
         """`shown` are the films on the reader's screen. The signature covers those, and they must be all there are.
 
         With `unread_adds_nothing` the reader vouches that the sentences which were not understood report no finding.
+        `after` names the colleagues whose reports the reader has chosen to follow.
         """
         sections, signed = {**(others or {}), Section.IMPRESSION: impression}, self.reading.signature
         text = {str(section): checked_text(words.text) for section, words in sections.items() if words.text.strip()}
@@ -146,9 +149,12 @@ class ReadingEditor(FindingsEditor):
         report = as_signed(self.report(drafts), stored, {name: words.text for name, words in sections.items()})
         review = Review(report, unedited_flags(model, self.reading))
         signature = describe_signature(model, review, told, unread_adds_nothing)
+        with self.archive.database.reading() as connection:
+            if follows := earlier_reports(connection, self.study.id, self.reading.reader):
+                signature = signature.model_copy(update={"follows": follows})
         if signature.told_at and isinstance(told, Told):
             text["told"] = told.who
-        self._commit_words(Action.SIGN, signature, text, sections)
+        self._commit_words(Action.SIGN, signature, text, sections, after)
 
     def add_addendum(self, addendum: Draft, told: Telling = None, unread_adds_nothing: bool = False) -> None:
         """Its words amend the signed findings. The signature itself stays as it is."""
@@ -171,17 +177,25 @@ class ReadingEditor(FindingsEditor):
         """Add an addendum of Hilum's own wording, which changes no finding and leaves the drafts alone."""
         self._commit(Action.ADDENDUM, details.Addendum(), {"addendum": text}, also=self._run_signing_hooks)
 
-    def _run_signing_hooks(self, connection: sa.Connection, reading: Reading) -> None:
+    def _run_signing_hooks(
+        self, connection: sa.Connection, reading: Reading, after: Collection[str] | None = None
+    ) -> None:
+        clear_to_sign(connection, reading, after)
         for hook in self.when_signed:
             hook(connection, self.study, reading)
 
     def _commit_words(
-        self, action: Action, detail: details.Step, text: Mapping[str, str], drafts: Mapping[Section, Draft]
+        self,
+        action: Action,
+        detail: details.Step,
+        text: Mapping[str, str],
+        drafts: Mapping[Section, Draft],
+        after: Collection[str] | None = None,
     ) -> None:
         """Exactly as typed. The drafts that they came from go in the same transaction."""
 
         def finish(connection: sa.Connection, reading: Reading) -> None:
             Drafts(connection, reading.study, reading.reader).clear_signed(drafts)
-            self._run_signing_hooks(connection, reading)
+            self._run_signing_hooks(connection, reading, after)
 
         self._commit(action, detail, text, also=finish)

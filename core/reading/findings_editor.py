@@ -11,14 +11,15 @@ from core.audit import details
 from core.audit.details import Action
 from core.errors import HilumError, Stale
 from core.findings import Change, Finding, Side, State
-from core.inference.edits import DIGITS, Setting
+from core.inference.edits import DIGITS, Edits, Setting
 from core.inference.outcome import infer
 from core.language.drafting import phrase
+from core.model.model import Model
 from core.reading import following
 from core.reading.corrections import contradicts_model, logged_changes, model_corrections
 from core.reading.drafting import READ_SECTIONS
 from core.reading.drafts import Drafts, StoredDraft
-from core.reading.measurements import MAX_MEASUREMENTS, Drawing, is_lateral, measure
+from core.reading.measurements import MAX_MEASUREMENTS, Drawing, is_lateral, measure, measured_ratio
 from core.reading.open_reading import OpenReading
 from core.reading.prediction import inferred_signs, unedited_flags
 from core.reading.signed_text import Section
@@ -31,6 +32,10 @@ _AlsoInTransaction = Callable[[sa.Connection, Reading], None]
 
 
 class FindingsEditor(OpenReading):
+    def _corrections(self, model: Model, work: Work) -> Edits:
+        findings = self.vocabulary.findings(work.statements)
+        return model_corrections(model, findings, measured_ratio(self.study, self.reading, work))
+
     def _take(
         self,
         action: Action,
@@ -44,7 +49,7 @@ class FindingsEditor(OpenReading):
         model, reading = self._unsigned_model(), self.reading
         if work.says_the_same_as(self.list_editor().work) and action not in (Action.UNDO, Action.REDO):
             return
-        edits = model_corrections(model, self.vocabulary.findings(work.statements))
+        edits = self._corrections(model, work)
         outcome = infer(model, reading.model_concepts, edits) if reading.model_concepts else None
         changes, clicked = logged_changes(reading, edits, outcome), fields.get("concept", "")
         if change := changes.get(clicked):

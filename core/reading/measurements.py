@@ -74,6 +74,12 @@ def is_lateral(study: StoredStudy, reading: Reading, sha256: str) -> bool:
     return views.get(sha256) == View.LATERAL
 
 
+def measured_ratio(study: StoredStudy, reading: Reading, work: Work) -> float | None:
+    """The newest cardiothoracic ratio on a frontal film of the study, whether or not it is in the report."""
+    drawn = [each for each in work.measurements.values() if each.ratio is not None and each.film in study.hashes]
+    return next((each.ratio for each in reversed(drawn) if not is_lateral(study, reading, each.film)), None)
+
+
 def reported_measurements(study: StoredStudy, reading: Reading, work: Work) -> list[Measurement]:
     """Not those on a film that has left the study, nor a ratio on one that has turned out to be a lateral."""
     chosen = (each for each in work.measurements.values() if each.in_report and each.film in study.hashes)

@@ -192,7 +192,8 @@ def load_report(archive: Archive, study_id: str, reading_id: str, upto: int | No
     last = max(event.seq for event in (signature, *reading.addenda))
     ((head,),) = archive.database.fetch(sa.select(events.c.hash).where(events.c.seq == last))
     checkpoint = Checkpoint(log=archive.log.id, count=last, head=head)
-    return Report(signed_films(archive.study(study_id), reading), signature, reading.addenda, first_read, checkpoint)
+    films = signed_films(archive.study(study_id).as_of(last), reading)
+    return Report(films, signature, reading.addenda, first_read, checkpoint)
 
 
 def export_report(archive: Archive, reader: str, study_id: str, reading_id: str, format: ReportFormat) -> Report:

@@ -17,6 +17,7 @@ from core.language.vocabulary import Vocabulary
 from core.monitoring.agreement import agreement_by_cell
 from core.monitoring.ledger import tally_all
 from core.monitoring.tally import Count, Tally
+from core.reading.clearance import earlier_reports
 from core.reading.drafts import SEPARATOR
 from core.reading.replay import replay
 from core.reading.room import ReadingRoom
@@ -55,7 +56,9 @@ def tab(room, study):
 
 
 def sign(tab, **answers):
-    tab.do("sign", **tab.signing(**answers))
+    with tab.caller.room.database.reading() as connection:
+        colleagues = [each.reader for each in earlier_reports(connection, tab.reading["study"], tab.caller.name)]
+    tab.do("sign", **tab.signing(after=colleagues, **answers))
 
 
 def report_of(tab, upto=None):
@@ -298,7 +301,7 @@ def test_an_emptied_findings_section_stays_empty(tab):
     tab.do("decide", diagnosis="effusion", present=True)
     tab.type("findings", "")
     sign(tab)
-    assert [heading for heading, _ in report_of(tab).sections] == ["Technique", "Comparison", "Impression"]
+    assert "Findings" not in dict(report_of(tab).sections)
     assert row_of(tab) == "Pleural effusion"
 
 

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from app.server.commands.notices import check_before_signing
 from app.server.commands.registry import Caller, Id, Text, command
 from app.server.commands.steps import Step, StepReply, shown, take_step
 from app.server.commands.worklist import OneStudy
@@ -47,6 +48,7 @@ class Sign(Addendum):
 
     films: list[Id]  # those on the screen
     sections: dict[Section, Draft] = Field(default_factory=dict)
+    after: list[str] = Field(default_factory=list)  # colleagues whose reports the reader has chosen to follow
 
 
 @command(Role.READER, deliberate=False)
@@ -67,11 +69,13 @@ def save_draft(caller: Caller, request: SaveDraft) -> SavedDraft:
 
 @command(Role.READER)
 def sign(caller: Caller, request: Sign) -> StepReply:
+    check_before_signing(caller, request.study)
     asked = (request.words, request.films, request.sections, request.told, request.unread_adds_nothing)
-    return take_step(caller, request, lambda editor: editor.sign(*asked))
+    return take_step(caller, request, lambda editor: editor.sign(*asked, request.after))
 
 
 @command(Role.READER)
 def addendum(caller: Caller, request: Addendum) -> StepReply:
+    check_before_signing(caller, request.study)
     asked = (request.words, request.told, request.unread_adds_nothing)
     return take_step(caller, request, lambda editor: editor.add_addendum(*asked))

@@ -1,5 +1,6 @@
 """One reading, with every decision made about what is shown, flagged or warned of."""
 
+from app.server.views.films import FilmView, film_views
 from app.server.views.findings import FindingView, SentenceView, finding_view, sentence_views
 from app.server.views.report import (
     Fact,
@@ -12,31 +13,18 @@ from app.server.views.report import (
 )
 from app.server.views.result import ResultView, result_view
 from app.server.views.worklist import stamp
-from core.audit.details import Measurement, PredictedFilm
+from core.audit.details import Measurement
 from core.documents import Document
 from core.findings import State
-from core.imaging.radiograph import View
 from core.inference.edits import Edit
-from core.inference.films import view_disagreement
 from core.reading.amendment import Amendment
 from core.reading.editor import ReadingEditor
 from core.reading.prediction import unedited_flags
 from core.reading.review import Review
 from core.reading.signed_text import Section, overruled_notice
-from core.reading.state import Reading
 from core.reading.texts import MAX_TEXT_CHARACTERS
 from core.studies.priors import Prior
-from core.studies.study import StoredFilm, StoredStudy
-
-
-class FilmView(Document):
-    sha256: str
-    name: str
-    view: View | None
-    refusal: str
-    can_overrule: bool
-    overruled: str  # the refusal that the reader set aside
-    notes: list[str]
+from core.studies.study import StoredStudy
 
 
 class ReadingView(Document):
@@ -93,34 +81,6 @@ def _banner(study: StoredStudy) -> list[Fact]:
     )
 
 
-def _film_view(reading: Reading, film: StoredFilm, predicted: PredictedFilm | None) -> FilmView:
-    predicted = predicted or PredictedFilm(sha256=film.sha256, view=None, refusal="")
-    view, late = View(predicted.view) if predicted.view else None, film.sha256 not in reading.hashes
-    notes = [
-        *film.notes,
-        view_disagreement(film.header, view),
-        predicted.caution,
-        predicted.overruled and f"Read although {predicted.overruled}.",
-        "Added after this reading was signed, and not part of it." if reading.signature and late else "",
-    ]
-    return FilmView(
-        sha256=film.sha256,
-        name=film.file_name,
-        view=view,
-        refusal=predicted.refusal,
-        can_overrule=bool(predicted.can_overrule) and not reading.signature,
-        overruled=predicted.overruled,
-        notes=list(filter(None, notes)),
-    )
-
-
-def _films(editor: ReadingEditor) -> list[FilmView]:
-    predicted = {film.sha256: film for film in editor.reading.films}
-    films = [(_film_view(editor.reading, film, predicted.get(film.sha256)), film.header) for film in editor.study.held]
-    films.sort(key=lambda pair: (bool(pair[0].refusal), (pair[0].view or pair[1].tagged_view) is View.LATERAL))
-    return [view for view, _ in films]
-
-
 def reading_view(editor: ReadingEditor, problem: str = "") -> ReadingView:
     reading, study, model, drafts = editor.reading, editor.study, editor.model, editor.drafts()
     hidden, report, vocabulary, signed = editor.is_hidden(), editor.report(drafts), editor.vocabulary, reading.signed
@@ -134,7 +94,7 @@ def reading_view(editor: ReadingEditor, problem: str = "") -> ReadingView:
         findings, answers, normal = report.findings, report.answers, report.normal
         sentences = [each for read in report.read.values() for each in sentence_views(vocabulary, read, findings)]
     has_negatives = normal or any(each.state is State.ABSENT for each in findings)
-    films, problems = _films(editor), [problem] if problem else []
+    films, problems = film_views(editor), [problem] if problem else []
     if reading.signature and model is None:
         problems.append("It was signed with an earlier model that is not in the data folder. The PDF has its numbers.")
     if not reading.model_concepts:

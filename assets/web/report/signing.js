@@ -3,6 +3,7 @@
 /** @import { OpenStudy } from "../shell/study.js" */
 import { listen, make, mount, part } from "../shell/dom.js";
 import { confirmed, notify } from "../shell/messages.js";
+import { signedBefore, signingNotices } from "../viewer/notices.js";
 
 /** What the reader's clock shows, with its offset from UTC. @param {Date} time */
 function localTime(time) {
@@ -88,6 +89,7 @@ export class Signing {
     const more = [
       make("blockquote", { tabIndex: 0 }, impression),
       cautions.length > 0 && make("ul", {}, ...cautions.map((text) => make("li", {}, `⚠ ${text}`))),
+      ...signingNotices(this.study),
       unread.length > 0 && this.#askAboutUnread(unread),
       critical.length + maybe_critical.length > 0 && this.#telling.ask(critical, maybe_critical),
     ].filter((each) => each !== false);
@@ -117,6 +119,7 @@ export class Signing {
     if (study.signal.aborted) return;
     const { revision, films, critical, maybe_critical, unread } = study.reading;
     const { impression, ...sections } = this.#words();
+    const after = signedBefore(study);
     if (!(await this.#confirm(impression.text))) return;
     const told = critical.length + maybe_critical.length ? this.#telling.answer() : null;
     const answers = { told, unread_adds_nothing: unread.length > 0 && this.#vouched.checked };
@@ -124,7 +127,7 @@ export class Signing {
     this.freeze(true);
     const { result } = await (adding
       ? study.step("addendum", request)
-      : study.step("sign", { ...request, sections, films: films.map(({ sha256 }) => sha256) }));
+      : study.step("sign", { ...request, sections, after, films: films.map(({ sha256 }) => sha256) }));
     this.freeze(false);
     return result;
   }
