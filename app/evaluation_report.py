@@ -14,7 +14,7 @@ from rich.table import Table
 
 Json = dict[str, Any]
 Rows = list[list[Any]]
-_OUTSIDE = "Outside films"
+_OUTSIDE = "Other films"
 
 
 def _cell(value: Any) -> str:
@@ -69,6 +69,8 @@ def _tables(measured: Json) -> Iterator[tuple[str, Rows]]:
         yield "Against the peer (other), paired", _pairs(peer)
     if "views" in measured:
         yield "All views against the frontal alone (other), paired", _pairs(measured["views"])
+    if "restating" in measured:
+        yield "The diagnoses against their restating signs alone (other), paired", _pairs(measured["restating"])
     if "subgroups" in measured:
         yield (
             "Subgroups",
@@ -87,11 +89,10 @@ def _tables(measured: Json) -> Iterator[tuple[str, Rows]]:
         yield "Macro AUROC with signs corrected", [["Signs", "None", "Three", "All"], *rows]
     for key, title in (
         ("corrected", "One coded sign set present, and the diagnoses that it raises"),
-        ("attention", "Attention against measured effects"),
+        ("attention", "Attention"),
         ("flags", "Flags"),
         ("abnormal", "The abnormal score"),
         ("gate", "Refusals and views"),
-        ("sides", "Suggested sides against the codes"),
     ):
         if key in measured:
             yield title, _pairs(measured[key])
@@ -100,13 +101,24 @@ def _tables(measured: Json) -> Iterator[tuple[str, Rows]]:
         ("hints", "Reports as hints", "Layout"),
         ("robustness", "Points moved by a changed film", "Change"),
         ("pointing", "Pointing game", "Sign"),
+        ("sides", "The likelier side against the codes", "Sign"),
     ):
         if key in measured:
             yield title, _keyed(heading, measured[key])
 
 
-def _outside_tables(results: Json) -> list[tuple[str, Rows]]:
-    return [("Refusals", _keyed("Source", results["outside"]))] if results.get("outside") else []
+def _outside_tables(results: Json) -> Iterator[tuple[str, Rows]]:
+    if results.get("outside"):
+        yield "Refusals", _keyed("Source", results["outside"])
+    if anatomy := results.get("anatomy"):
+        yield "Anatomy", _pairs(anatomy | {f"Dice of the {part}": dice for part, dice in anatomy["dice"].items()})
+
+
+def _left_out(results: Json) -> list[str]:
+    return [
+        f"{source}: {count} test studies were left out, because the model was trained on their patients."
+        for source, count in results["left_out"].items()
+    ]
 
 
 def _html_tables(tables: Iterable[tuple[str, Rows]]) -> Iterator[str]:
@@ -125,6 +137,8 @@ def print_summary(results: Json, console: Console) -> None:
             console.print(table, "")
     for source, measured in results["sources"].items():
         console.print(_headline(source, measured["accuracy"]), soft_wrap=True)
+    for line in _left_out(results):
+        console.print(line, soft_wrap=True)
 
 
 def _plot(title: str, axes: tuple[str, str], lines: Json, diagonal: bool) -> str:
@@ -171,6 +185,7 @@ def write_report(results: Json, folder: Path) -> None:
         '<!doctype html><meta charset="utf-8"><title>Hilum evaluation</title>',
         f"<style>{style}</style><script>{get_plotlyjs()}</script>",
         f"<h1>{escape(results['model'])} {results['hash'][:12]}</h1><p>Research software, not a medical device.</p>",
+        *(f"<p>{escape(line)}</p>" for line in _left_out(results)),
         *(section for source, measured in results["sources"].items() for section in _sections(source, measured)),
         *(f"<h2>{_OUTSIDE}</h2>{table}" for table in _html_tables(_outside_tables(results))),
     ]

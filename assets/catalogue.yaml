@@ -5,18 +5,18 @@ question: Which diagnoses do the signs on this chest radiograph support?
 not_looked_for: [tube and line position, free air under the diaphragm, tuberculosis, aortic dissection, pulmonary
     embolism, bone lesions, anything outside the chest]
 diagnoses:
-- {id: atelectasis, name: Atelectasis, urgency: 0.3,
+- {id: atelectasis, name: Atelectasis, urgency: 0.3, opacity: true,
   code: {scheme: SCT, value: '46621007', meaning: Atelectasis}}
 - {id: cardiomegaly, name: Cardiomegaly, urgency: 0.2,
   code: {scheme: SCT, value: '8186001', meaning: Cardiomegaly}}
-- {id: consolidation, name: Consolidation or airspace disease, urgency: 0.7,
+- {id: consolidation, name: Consolidation or airspace disease, urgency: 0.7, opacity: true,
   code: {scheme: SCT, value: '95436008', meaning: Lung consolidation}}
-- {id: edema, name: Pulmonary edema, urgency: 0.8,
+- {id: edema, name: Pulmonary edema, urgency: 0.8, opacity: true,
   code: {scheme: SCT, value: '19242006', meaning: Pulmonary edema}}
 - {id: effusion, name: Pleural effusion, urgency: 0.6,
   code: {scheme: SCT, value: '60046008', meaning: Pleural effusion}}
 - {id: emphysema, name: Emphysema or COPD, urgency: 0.1}
-- {id: fibrosis, name: Scarring or fibrosis, urgency: 0.1,
+- {id: fibrosis, name: Scarring or fibrosis, urgency: 0.1, opacity: true,
   code: {scheme: SCT, value: '112674009', meaning: Fibrosis}}
 - {id: fracture, name: 'Fracture, acute or healed', urgency: 0.4,
   code: {scheme: SCT, value: '125605004', meaning: Fracture of bone}}
@@ -24,7 +24,7 @@ diagnoses:
   code: {scheme: SCT, value: '39839004', meaning: Diaphragmatic hernia}}
 - {id: lung_lesion, name: Lung nodule or mass, urgency: 0.6}
 - {id: pleural_thickening, name: Pleural thickening, urgency: 0.1}
-- {id: pneumonia, name: Pneumonia, urgency: 0.8,
+- {id: pneumonia, name: Pneumonia, urgency: 0.8, opacity: true,
   code: {scheme: SCT, value: '233604007', meaning: Pneumonia}}
 - {id: pneumothorax, name: Pneumothorax, urgency: 1.0,
   code: {scheme: SCT, value: '36118008', meaning: Pneumothorax}}
@@ -73,6 +73,7 @@ concepts:
   synonyms: [atelectasis, atelectases, atelectatic]
   position: [0.35, 0.64]
   region: lungs
+  focal: true
   defines: atelectasis
   links: {atelectasis: 1}
   rule:
@@ -86,6 +87,7 @@ concepts:
   definition: A whole lobe or lung without air, with a displaced fissure.
   synonyms: [collapsed lobe, lobar atelectasis, lobe collapse]
   position: [0.37, 0.56]
+  focal: true
   parent: atelectatic_opacity
   reader_only: true
   urgency: 0.7
@@ -101,12 +103,14 @@ concepts:
       opacity, air bronchogram]
   position: [0.33, 0.55]
   region: lungs
+  focal: true
   defines: consolidation
   links: {consolidation: 1, pneumonia: 1, edema: 1}
   rule:
     codes: [Airspace Disease, Consolidation]
     entailed_by: consolidation
-    boxes: [Lung Opacity]
+    boxes: [Lung Opacity, Consolidation]
+    reads: [Consolidation, Lung Opacity, Airspace opacity]
 
 - id: infective_pattern
   name: Opacity typical of pneumonia
@@ -115,6 +119,7 @@ concepts:
   synonyms: [pneumonia, bronchopneumonia, lobar opacity]
   position: [0.35, 0.52]
   region: lungs
+  focal: true
   defines: pneumonia
   links: {pneumonia: 1, consolidation: 1}
   rule:
@@ -129,6 +134,7 @@ concepts:
   synonyms: [infiltrate, infiltration, hazy opacity, ground glass]
   position: [0.66, 0.55]
   region: lungs
+  focal: true
   links: {pneumonia: 1, consolidation: 1, edema: 1}
   rule:
     codes: [Infiltrate]
@@ -142,6 +148,7 @@ concepts:
   synonyms: [basilar opacity, bibasilar opacity, lower lobe opacity, base opacity]
   position: [0.3, 0.68]
   region: bases
+  focal: true
   links: {atelectasis: 1, consolidation: 1, pneumonia: 1}
   rule:
     codes: [Opacity/base, Opacity/lower lobe]
@@ -153,6 +160,7 @@ concepts:
   synonyms: [middle lobe opacity, lingular opacity, midlung opacity, mid lung opacity]
   position: [0.3, 0.5]
   region: lungs
+  focal: true
   links: {atelectasis: 1, consolidation: 1}
   rule:
     codes: [Opacity/middle lobe, Opacity/lingula]
@@ -164,6 +172,7 @@ concepts:
   synonyms: [upper lobe opacity, apical opacity]
   position: [0.33, 0.27]
   region: apices
+  focal: true
   links: {fibrosis: 1, pneumonia: 1, consolidation: 1}
   rule:
     codes: [Opacity/upper lobe, Opacity/apex]
@@ -175,6 +184,7 @@ concepts:
   synonyms: [hilar opacity, suprahilar opacity, infrahilar opacity]
   position: [0.41, 0.44]
   region: hila
+  focal: true
   links: {edema: 1, consolidation: 1}
   rule:
     codes: [Opacity/hilum]
@@ -186,6 +196,7 @@ concepts:
   synonyms: [linear opacity, streaky density, bandlike opacity]
   position: [0.7, 0.65]
   region: lungs
+  focal: true
   links: {atelectasis: 1, fibrosis: 1}
   rule:
     codes: [Opacity/streaky]
@@ -197,6 +208,7 @@ concepts:
   synonyms: [patchy density, multifocal opacity]
   position: [0.7, 0.52]
   region: lungs
+  focal: true
   links: {consolidation: 1, pneumonia: 1}
   rule:
     codes: [Opacity/patchy]
@@ -218,6 +230,7 @@ concepts:
   definition: One side of the chest is white from apex to base.
   synonyms: [white out, whiteout, opacified hemithorax]
   position: [0.72, 0.5]
+  focal: true
   reader_only: true
   urgency: 0.9
   links: {effusion: 1, atelectasis: 1, consolidation: 1}
@@ -229,12 +242,14 @@ concepts:
   synonyms: [nodule, lung lesion, pulmonary lesion, coin lesion]
   position: [0.3, 0.42]
   region: lungs
+  focal: true
   defines: lung_lesion
   links: {lung_lesion: 1}
   rule:
     codes: [Nodule, Mass]
     entailed_by: lung_lesion
-    boxes: [Nodule, Mass]
+    boxes: [Nodule, Mass, Diffuse Nodule]
+    reads: [Nodule, Mass, Diffuse Nodule, Nodule or mass]
 
 - id: large_mass
   name: Mass over 3 cm
@@ -243,6 +258,7 @@ concepts:
   synonyms: [mass, lung mass, pulmonary mass]
   position: [0.32, 0.35]
   region: lungs
+  focal: true
   parent: nodule_or_mass
   code: {scheme: SCT, value: '4147007', meaning: Mass}
   links: {lung_lesion: 1}
@@ -251,6 +267,7 @@ concepts:
     grade_of: lung_lesion
     tags: [Mass]
     boxes: [Mass]
+    reads: [Mass]
 
 - id: multiple_nodules
   name: Multiple nodules
@@ -259,12 +276,15 @@ concepts:
   synonyms: [scattered nodules, numerous nodules, bilateral nodules]
   position: [0.7, 0.42]
   region: lungs
+  focal: true
   parent: nodule_or_mass
   code: {scheme: SCT, value: '445249002', meaning: Multiple nodules of lung}
   links: {lung_lesion: 1}
   rule:
     codes: [Nodule/multiple, Nodule/scattered]
     grade_of: lung_lesion
+    boxes: [Diffuse Nodule]
+    reads: [Diffuse Nodule]
 
 - id: rounded_density
   name: Indeterminate rounded density
@@ -273,6 +293,7 @@ concepts:
   synonyms: [nodular opacity, nodular density, round opacity, rounded opacity, rounded density]
   position: [0.72, 0.47]
   region: lungs
+  focal: true
   links: {lung_lesion: 1}
   rule:
     codes: [Opacity/round, Density/round]
@@ -283,6 +304,7 @@ concepts:
   definition: An air space within a nodule, a mass or consolidation.
   synonyms: [cavity, cavitary lesion, cavitating lesion]
   position: [0.33, 0.3]
+  focal: true
   reader_only: true
   urgency: 0.7
   links: {lung_lesion: 1, pneumonia: 1}
@@ -296,10 +318,13 @@ concepts:
   synonyms: [granuloma, granulomata, calcified nodule, granulomatous disease]
   position: [0.27, 0.47]
   region: lungs
+  focal: true
   links: {lung_lesion: -1}
   rule:
     codes: [Calcified Granuloma, Granuloma, Calcinosis/lung/lower lobe, Calcinosis/lung/upper lobe, Granulomatous
         Disease]
+    boxes: [Calcification]
+    reads: [Calcification]
 
 - id: scar_lines
   name: Scar lines or fibrotic reticulation
@@ -308,11 +333,14 @@ concepts:
   synonyms: [scar, scarring, fibrosis, fibrotic change, honeycombing]
   position: [0.68, 0.6]
   region: lungs
+  focal: true
   defines: fibrosis
   links: {fibrosis: 1}
   rule:
     codes: [Cicatrix, Pulmonary Fibrosis, 'Lung Diseases, Interstitial', Fibrosis]
     entailed_by: fibrosis
+    boxes: [Fibrosis]
+    reads: [Fibrosis]
 
 - id: apical_scarring
   name: Apical scarring
@@ -321,6 +349,7 @@ concepts:
   synonyms: [biapical scarring, apical scar, upper lobe scarring]
   position: [0.35, 0.19]
   region: apices
+  focal: true
   parent: scar_lines
   links: {fibrosis: 1, pleural_thickening: 1}
   rule:
@@ -334,6 +363,7 @@ concepts:
   synonyms: [interstitial markings, interstitial opacity, interstitial prominence, reticular opacity, reticulation]
   position: [0.7, 0.45]
   region: lungs
+  focal: true
   links: {edema: 1, fibrosis: 1}
   rule:
     codes: [Markings/interstitial, Opacity/interstitial, Lung/interstitial, Infiltrate/interstitial]
@@ -385,6 +415,7 @@ concepts:
   rule:
     codes: [Emphysema, Pulmonary Emphysema, Bullous Emphysema, 'Pulmonary Disease, Chronic Obstructive']
     entailed_by: emphysema
+    reads: [Emphysema]
 
 - id: hyperinflation
   name: Hyperinflation
@@ -404,6 +435,7 @@ concepts:
   synonyms: [hyperlucent, hyperlucency, bulla, bullae, bleb]
   position: [0.68, 0.26]
   region: lungs
+  focal: true
   links: {emphysema: 1, pneumothorax: 1}
   rule:
     codes: ['Lung, Hyperlucent', Blister, Lucency/lung]
@@ -426,6 +458,7 @@ concepts:
   synonyms: [volume loss]
   position: [0.3, 0.4]
   region: lungs
+  focal: true
   links: {atelectasis: 1, fibrosis: 1, pneumonia: -1}
   rule:
     codes: [Volume Loss, Pneumonectomy]
@@ -437,12 +470,14 @@ concepts:
   synonyms: [effusion, pleural effusion, pleural fluid, meniscus]
   position: [0.16, 0.74]
   region: lower_chest
+  focal: true
   defines: effusion
   links: {effusion: 1, edema: 1}
   rule:
     codes: [Pleural Effusion]
     entailed_by: effusion
     boxes: [Effusion]
+    reads: [Effusion]
 
 - id: blunted_angle
   name: Blunted costophrenic angle
@@ -451,6 +486,7 @@ concepts:
   synonyms: [blunting, blunted angle, costophrenic blunting, blunted sulcus]
   position: [0.84, 0.76]
   region: bases
+  focal: true
   links: {effusion: 1, pleural_thickening: 1}
   rule:
     codes: [Costophrenic Angle/blunted, Costophrenic Angle/obscured, Sulcus/blunted, Sulcus/obscured]
@@ -462,6 +498,7 @@ concepts:
   synonyms: [large effusion, moderate effusion, large pleural effusion, moderate pleural effusion]
   position: [0.2, 0.64]
   region: lower_chest
+  focal: true
   parent: pleural_fluid
   links: {effusion: 1, atelectasis: 1}
   rule:
@@ -475,11 +512,14 @@ concepts:
   synonyms: [pleural thickening, thickened pleura, pleural plaque]
   position: [0.15, 0.45]
   region: chest
+  focal: true
   defines: pleural_thickening
   links: {pleural_thickening: 1}
   rule:
     codes: [Thickening/pleura]
     entailed_by: pleural_thickening
+    boxes: [Pleural Thickening]
+    reads: [Pleural Thickening]
 
 - id: apical_cap
   name: Apical cap
@@ -488,6 +528,7 @@ concepts:
   synonyms: [apical pleural thickening, biapical pleural thickening, apical capping]
   position: [0.65, 0.15]
   region: apices
+  focal: true
   parent: pleural_band
   links: {pleural_thickening: 1}
   rule:
@@ -501,12 +542,14 @@ concepts:
   synonyms: [pneumothorax, pneumothoraces, pleural air, pleural line, hydropneumothorax, ptx]
   position: [0.25, 0.22]
   region: chest
+  focal: true
   defines: pneumothorax
   links: {pneumothorax: 1}
   rule:
     codes: [Pneumothorax, Hydropneumothorax, Hemopneumothorax]
     entailed_by: pneumothorax
     boxes: [Pneumothorax]
+    reads: [Pneumothorax]
 
 - id: deep_sulcus
   name: Deep sulcus
@@ -514,6 +557,7 @@ concepts:
   definition: An unusually deep, lucent costophrenic angle on a supine film.
   synonyms: [deep sulcus sign]
   position: [0.14, 0.84]
+  focal: true
   reader_only: true
   urgency: 0.9
   links: {pneumothorax: 1}
@@ -532,6 +576,7 @@ concepts:
     codes: [Cardiomegaly, Cardiac Shadow/enlarged]
     entailed_by: cardiomegaly
     boxes: [Cardiomegaly]
+    reads: [Cardiomegaly]
 
 - id: markedly_enlarged_heart
   name: Markedly enlarged heart
@@ -545,6 +590,19 @@ concepts:
   rule:
     codes: [Cardiomegaly/moderate, Cardiomegaly/severe, Cardiac Shadow/enlarged/moderate, Cardiac
         Shadow/enlarged/severe]
+    grade_of: cardiomegaly
+
+- id: cardiothoracic_ratio
+  name: Cardiothoracic ratio over 0.5
+  group: Heart and mediastinum
+  definition: The width of the heart over the inner width of the chest, measured on a frontal film. An AP film magnifies it.
+  position: [0.54, 0.66]
+  region: heart
+  ratio_above: 0.5
+  links: {cardiomegaly: 1}
+  rule:
+    codes: [Cardiomegaly, Cardiac Shadow/enlarged]
+    tags: [Cardiomegaly]
     grade_of: cardiomegaly
 
 - id: tortuous_aorta
@@ -599,6 +657,7 @@ concepts:
       arteries]
   position: [0.42, 0.42]
   region: hila
+  focal: true
   links: {lung_lesion: 1}
   rule:
     codes: [Lung/hilum/prominent, Lung/hilum/enlarged, Pulmonary Artery, 'Hypertension, Pulmonary']
@@ -656,6 +715,7 @@ concepts:
   synonyms: [elevated hemidiaphragm, elevated diaphragm, hemidiaphragm elevation, hemidiaphragm elevated]
   position: [0.3, 0.7]
   region: bases
+  focal: true
   links: {atelectasis: 1}
   rule:
     codes: [Diaphragm/elevated]
@@ -695,6 +755,8 @@ concepts:
   rule:
     codes: ['Fractures, Bone']
     entailed_by: fracture
+    boxes: [Fracture]
+    reads: [Fracture]
 
 - id: acute_fracture
   name: Acute fracture

@@ -32,6 +32,7 @@ class LabelRule(Document):
     codes: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     boxes: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()  # labels that radiologists gave in a later read of the picture
     mentioned: bool = False  # the report asserts the name or a synonym
     entailed_by: str | None = None
     grade_of: str | None = None
@@ -50,6 +51,7 @@ class Concept(Document):
     synonyms: tuple[str, ...] = ()
     position: tuple[Fraction, Fraction] = (0.5, 0.5)
     region: str | None = None  # where on a frontal film the sign can lie
+    focal: bool = False  # it has a value in each of the six lung zones
     ratio_above: Fraction | None = None  # it is measured: the cardiothoracic ratio is above this
     links: dict[str, Literal[1, -1]] = {}
     defines: str | None = None  # the diagnosis that this sign merely restates
@@ -58,6 +60,11 @@ class Concept(Document):
     urgency: Fraction = 0.0  # of the sign itself, once a reader has set it
     code: Code | None = None
     rule: LabelRule = LabelRule()
+
+    @property
+    def is_learned(self) -> bool:
+        """Whether the encoder is trained to see it."""
+        return not self.reader_only and self.ratio_above is None
 
     def settles(self, diagnosis: str) -> bool:
         """Format 1 bundles have no `defines`, and name such a sign only in its label's rule."""
@@ -68,7 +75,13 @@ class Diagnosis(Document):
     id: Identifier
     name: str
     urgency: Fraction = 0.5
+    opacity: bool = False  # it shows as an opacity in the lung, which another such diagnosis may also explain
     code: Code | None = None
+
+    @property
+    def worth(self) -> float:
+        """How many false flags one of its findings is worth, beside one of a diagnosis with no urgency."""
+        return 1 + 4 * self.urgency**2
 
 
 class Pattern(Document):
@@ -128,12 +141,21 @@ class Catalogue(Document):
         return [concept.id for concept in self.concepts]
 
     @cached_property
+    def concept_indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.concept_ids)}
+
+    @cached_property
     def diagnosis_ids(self) -> list[str]:
         return [diagnosis.id for diagnosis in self.diagnoses]
 
     @cached_property
     def groups(self) -> list[str]:
         return list(dict.fromkeys(concept.group for concept in self.concepts))
+
+    def learned(self) -> "Catalogue":
+        """Only the signs that the encoder is trained to see."""
+        concepts = tuple(concept for concept in self.concepts if concept.is_learned)
+        return Catalogue(**self.model_dump(exclude={"concepts", "patterns"}), concepts=concepts)
 
     def links(self, inherited: bool) -> list[tuple[int, int, int]]:
         """(concept index, diagnosis index, sign) for every link."""
@@ -153,6 +175,6 @@ class Catalogue(Document):
         return self.diagnosis_ids.index(diagnosis_id)
 
     def concept_index(self, concept_id: str) -> int:
-        if concept_id not in self.concept_ids:
+        if concept_id not in self.concept_indices:
             raise HilumError(f"There is no concept '{concept_id}'. `hilum model` lists them.")
-        return self.concept_ids.index(concept_id)
+        return self.concept_indices[concept_id]

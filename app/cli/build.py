@@ -92,3 +92,16 @@ def download(
 
     download_openi(folder, mirror or PUBLISHER)
     print(f"Open-i is in {folder}. Use it in a recipe with `layout: openi`.")
+
+
+def prepare(
+    output: Annotated[Path, Argument(help="A new folder for the data.")],
+    openi: Annotated[Path, Option(help="What `hilum download openi` fetched.")],
+    nih: Annotated[Path, Option(help="NIH ChestX-ray14, as its publisher lays it out.")],
+) -> None:
+    """Rebuild the shipped model's training data from the publishers' files, with the shipped split."""
+    from core.training.data.preparation import RECIPE, prepare_data
+
+    for line in prepare_data(openi, nih, output):
+        tell(line)
+    print(f"Train with: hilum train {output / RECIPE} --output MODEL")

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
@@ -60,23 +59,15 @@ def _show(record: dict[str, Any], description: "Description") -> None:
         remarks = [flag or "", "" if skill.assessed else "not assessed by the model"]
         # The record is that of the model alone, and says nothing of a corrected result.
         if not record["origins"] and (seen := skill.records.get(flag)):
-            remarks.append(f"right in {seen.right} of {seen.flagged} validation studies")
+            remarks.append(f"{seen.right} of {seen.flagged} such flags were true in validation")
         probability = f"{record['diagnoses'][diagnosis.id]:.1%}" if skill.assessed or flag else ""
         table.add_row(diagnosis.name, probability, ", ".join(filter(None, remarks)))
     out.print(table)
+    if record["ctr"]:
+        out.print(f"Cardiothoracic ratio {record['ctr']:.2f}")
     prompts = [f"{p.name}? {p.prompt}" for p in description.catalogue.patterns if p.id in record["patterns"]]
     for line in (*(f"Contradiction: {text}" for text in record["conflicts"]), *prompts):
         out.print(printable(line), soft_wrap=True)
-
-
-def _csv_cells(record: dict[str, Any], description: "Description") -> Iterator[object]:
-    yield from (record["status"], " | ".join(record["files"]), " | ".join(record.get("views", {}).values()))
-    yield from (record.get("reason", " ".join(record.get("notes", ()))), " ".join(record.get("not_assessed", ())))
-    for kind, names in (
-        ("diagnoses", description.catalogue.diagnosis_ids),
-        ("concepts", description.catalogue.concept_ids),
-    ):
-        yield from (round(record[kind][name], 6) if kind in record else "" for name in names)
 
 
 def predict(
@@ -93,7 +84,7 @@ def predict(
     """Predict from files. A what-if tool: it writes no audit events."""
     from core.imaging.files import find_files
     from core.imaging.studies import group_files
-    from core.inference.what_if import predict_study, problem_record
+    from core.inference.what_if import predict_study, problem_record, table_columns, table_row
     from core.model.model import Model
 
     if effects and not as_json:
@@ -108,12 +99,7 @@ def predict(
     )
     with bar, replacing(csv) if csv else nullcontext() as table:
         if table:
-            columns = ["status", "files", "views", "remarks", "not_assessed", *description.catalogue.diagnosis_ids]
-            table.write(
-                (
-                    BYTE_ORDER_MARK + csv_line(columns + [f"sign:{c}" for c in description.catalogue.concept_ids])
-                ).encode()
-            )
+            table.write((BYTE_ORDER_MARK + csv_line(table_columns(loaded))).encode())
         studies = (predict_study(loaded, files, edits, effects) for files in bar.track(groups, description="Studies"))
         for record in chain(chain.from_iterable(studies), map(problem_record, problems)):
             counts[record["status"]] += 1
@@ -121,7 +107,8 @@ def predict(
                 tell(f"Skipped {record['files'][0]}: {record['reason']}.")
                 continue
             if table:
-                table.write(csv_line(_csv_cells(record, description)).encode(errors="replace"))
+                cells = ["" if cell is None else cell for cell in table_row(loaded, record)]
+                table.write(csv_line(cells).encode(errors="replace"))
             if as_json:
                 print(json.dumps(record), flush=True)
             elif not table or record["status"] != "ok":

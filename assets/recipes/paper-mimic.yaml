@@ -8,5 +8,5 @@ sources:
 # BiomedCLIP, which open_clip loads, stands in for the paper's MedCLIP.
 encoder: {library: open_clip, name: microsoft/BiomedCLIP-PubMedBERT_256-vit_base_patch16_224}
 concepts: {supervision: mixed, steps: 50000, batch: 256, prior_weight: 1.0}
-architecture: {width: 64, experts: 8, expert_width: 32}
+architecture: {width: 64, experts: 8, expert_width: 32, unlinked_edges: true}
 graph: {steps: 20000, batch: 32}

@@ -85,12 +85,8 @@ export interface Api {
       reply: StepReply;
     };
     evidence: {
-      request: FindEvidence;
+      request: OneStudy;
       reply: EvidenceReply;
-    };
-    explain: {
-      request: Explain;
-      reply: ExplainReply;
     };
     fetch_demo: {
       request: Nothing;
@@ -99,6 +95,10 @@ export interface Api {
     first_read: {
       request: FirstRead;
       reply: StepReply;
+    };
+    internals: {
+      request: AskInternals;
+      reply: Internals;
     };
     leave_out: {
       request: LeaveOut;
@@ -368,6 +368,10 @@ export interface Measurement {
 }
 export interface ResultView {
   outcome: Outcome;
+  explanation: Explanation;
+  measured: {
+    [k: string]: string;
+  };
   model_signs: {
     [k: string]: number;
   };
@@ -376,6 +380,9 @@ export interface ResultView {
   };
   ranked: string[];
   leading: string[];
+  folded: {
+    [k: string]: string[];
+  };
   found_signs: string[];
   withheld_signs: string[];
   withheld_diagnoses: string[];
@@ -402,9 +409,56 @@ export interface Outcome {
   flags: {
     [k: string]: Flag;
   };
+  unexplained: string[];
   abnormal: number;
   conflicts: string[];
   patterns: string[];
+}
+export interface Explanation {
+  grounds: {
+    [k: string]: Grounds;
+  };
+  present: string[];
+  places: {
+    [k: string]: string;
+  };
+  sides: {
+    [k: string]: "" | "left" | "right" | "bilateral";
+  };
+  paths: CorrectionPath[];
+  check_next: string[];
+}
+/**
+ * What one diagnosis rests on.
+ */
+export interface Grounds {
+  reasons: Reason[];
+  nodes: string[];
+  sentence: string;
+  brightness: number;
+  glow: {
+    [k: string]: number;
+  };
+  zones: {
+    [k: string]: number;
+  };
+}
+/**
+ * One edge of the graph.
+ */
+export interface Reason {
+  sign: string;
+  share: number;
+  lowers: boolean;
+}
+/**
+ * The signs that one edit moves, measured on its own against the unedited model.
+ */
+export interface CorrectionPath {
+  sign: string;
+  followed: {
+    [k: string]: number;
+  };
 }
 export interface Edit {
   setting: Setting;
@@ -602,76 +656,58 @@ export interface EditSign {
   side?: ("" | "left" | "right" | "bilateral") | null;
   reason?: string;
 }
-export interface FindEvidence {
+export interface OneStudy {
   study: string;
-  concept: string;
 }
 export interface EvidenceReply {
   maps: {
-    [k: string]: Evidence;
+    [k: string]: {
+      [k: string]: Evidence;
+    };
   };
-  note: string;
+  brightness: {
+    [k: string]: number;
+  };
+  ratio: OfferedRatio | null;
 }
 export interface Evidence {
   /**
    * @minItems 4
    * @maxItems 4
    */
-  frame: [number, number, number, number];
+  crop: [number, number, number, number];
   weights: number[][];
   /**
    * @minItems 2
    * @maxItems 2
    */
   peak: [number, number];
-  side: "" | "left" | "right" | "bilateral";
 }
-export interface Explain {
-  study: string;
-  diagnosis: string;
-  concept?: string | null;
-}
-export interface ExplainReply {
-  revision: number;
-  explanation: Explanation;
-  sides: {
-    [k: string]: "" | "left" | "right" | "bilateral";
-  };
-}
-export interface Explanation {
-  diagnosis: string;
-  nodes: string[];
-  layers: LayerAttention[];
-  effects: {
-    /**
-     * @minItems 2
-     * @maxItems 2
-     */
-    [k: string]: [number, number];
-  };
-  paths: CorrectionPath[];
-  check_next: string[];
-  routing: number[][];
-  question: number[][][];
-}
-export interface LayerAttention {
-  to_diagnosis: number[][];
-  between: number[][][] | null;
-}
-/**
- * What one edit does, measured on its own against the unedited model.
- */
-export interface CorrectionPath {
-  sign: string;
-  followed: {
-    [k: string]: number;
-  };
-  effect: number;
+export interface OfferedRatio {
+  value: number;
+  /**
+   * @minItems 2
+   * @maxItems 2
+   */
+  lines: [[number, number, number, number], [number, number, number, number]];
+  film: string;
+  text: string;
 }
 export interface FirstRead {
   study: string;
   revision: number;
   findings: string[];
+}
+export interface AskInternals {
+  study: string;
+  diagnosis: string;
+}
+export interface Internals {
+  signs: string[];
+  heads: number[][];
+  layers: number[][][];
+  routing: number[][];
+  question: number[][];
 }
 export interface LeaveOut {
   study: string;
@@ -769,9 +805,6 @@ export interface Step {
 }
 export interface Notices {
   notices: string[];
-}
-export interface OneStudy {
-  study: string;
 }
 export interface OpenPrior {
   study: string;

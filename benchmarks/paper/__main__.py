@@ -33,7 +33,7 @@ def score(data: features.Data, predict: Predictor) -> list[float]:
     f1 = np.mean(
         [f1_score(labels[test, c], plain[test, c] >= _best_threshold(labels[val, c], plain[val, c])) for c in columns]
     )
-    holds_answer = torch.tensor([concept.rule.holds_answer for concept in data.workshop.corpus.catalogue.concepts])
+    holds_answer = torch.tensor([concept.rule.holds_answer for concept in data.job.corpus.catalogue.concepts])
     rank = (
         torch.rand(signs.shape, generator=torch.Generator().manual_seed(0)).where(holds_answer, 2).argsort(1).argsort(1)
     )

@@ -100,7 +100,7 @@ def cem(data: Data, _prior: Tensor) -> Predictor:
         nn.Linear(data.features.shape[1], concepts * _CEM_WIDTH), nn.LeakyReLU(), nn.Unflatten(-1, (concepts, -1))
     )
     score = LinearEmbeddingToConcept(_CEM_WIDTH, 1)
-    names = Annotations(labels=data.workshop.corpus.catalogue.concept_ids)
+    names = Annotations(labels=data.job.corpus.catalogue.concept_ids)
     mix = MixConceptEmbeddingToConcept(names, _CEM_WIDTH, data.diagnoses.shape[1])
     at_prevalence(mix.predictor, data.diagnoses[train])
     prevalence = data.signs[train].nanmean(0).logit(1e-3)

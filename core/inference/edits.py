@@ -4,16 +4,16 @@ from enum import StrEnum
 from typing import Literal
 
 import torch
-from torch import Tensor
 
 from core.documents import Document
 from core.errors import HilumError
+from core.model.anatomy import ratio_logit
 from core.model.corrections import Corrections
-from core.model.model import Model
+from core.model.model import DIGITS, Model
+from core.model.places import ZONES
 
 Values = dict[str, float]
 Side = Literal["", "left", "right", "bilateral"]
-DIGITS = 6
 
 
 class Setting(StrEnum):
@@ -64,23 +64,27 @@ def with_ratio(model: Model, edits: Edits, ratio: float) -> Edits:
     """The edits, with a reader's cardiothoracic ratio in place of the model's."""
     for concept in model.catalogue.concepts:
         if concept.ratio_above:
-            value = float(torch.tensor((ratio - concept.ratio_above) / 0.03).sigmoid())
+            value = float(torch.tensor(ratio_logit(ratio, concept.ratio_above)).sigmoid())
             edits = with_edit(model, edits, concept.id, Setting.GRADED, value)
     return edits
 
 
-def as_vector(model: Model, signs: Values) -> Tensor:
-    return torch.tensor([signs[name] for name in model.catalogue.concept_ids])
-
-
-def named(names: list[str], values: Tensor) -> Values:
-    return {name: round(value, DIGITS) for name, value in zip(names, values.tolist(), strict=True)}
+def stated_zones(edit: Edit) -> list[str]:
+    """The zones that the reader named for a present sign, or else those of its side."""
+    if edit.setting is not Setting.PRESENT:
+        return []
+    named = [zone for zone in ZONES if zone in edit.places]
+    return named or [zone for zone in ZONES if edit.side in ("bilateral", zone.partition("_")[0])]
 
 
 def as_corrections(model: Model, edits: Edits) -> Corrections:
-    """Edits of signs that this model lacks are left out."""
-    said = [edits.get(name) for name in model.catalogue.concept_ids]
-    return Corrections(
-        torch.tensor([edit.value if edit else torch.nan for edit in said]),
-        torch.tensor([bool(edit and edit.setting is not Setting.CANNOT_ASSESS) for edit in said]),
-    )
+    """One row. Edits of signs that this model lacks are left out."""
+    catalogue = model.catalogue
+    corrections = Corrections.none(torch.empty(1, len(catalogue.concepts)))
+    for name, edit in edits.items():
+        if (column := catalogue.concept_indices.get(name)) is not None:
+            corrections.values[0, column] = edit.value
+            corrections.firm[0, column] = edit.setting is not Setting.CANNOT_ASSESS
+            if catalogue.concepts[column].focal and (zones := stated_zones(edit)):
+                corrections.zones[0, column] = torch.tensor([zone in zones for zone in ZONES])
+    return corrections

@@ -1,149 +1,245 @@
-"""Why the model says what it says: real attention and routing, the path of each correction, and measured effects."""
+"""Why the model says what it says: the attention that made each diagnosis, in numbers and in a sentence."""
 
-from functools import lru_cache
-from typing import Any
+from collections.abc import Collection, Sequence
 
 import torch
 from torch import Tensor
 
 from core.documents import Document
-from core.inference.edits import Edits, Values, as_corrections, as_vector
-from core.model.corrections import Corrections
+from core.inference.edits import Edits, Setting, Side, Values
+from core.inference.evidence import glow_of, sees
+from core.inference.outcome import SEEN, reason
+from core.inference.place_words import place_words, side_of
+from core.inference.triage import CRITICAL
 from core.model.model import Model, expected_change
-from core.model.reasoner import Reasoning
-from core.model.sgt import LayerTrace
+from core.model.places import ZONES
 
-GRAPH_CONCEPTS = 11
-# Each effect costs two passes, so a larger catalogue measures only the concepts that the graph shows.
-_ALL_EFFECTS_UP_TO = 128
-_CRITICAL = 0.8  # urgency
-_WORTH_DRAWING = 0.005
-_DRAWN = 3  # paths, and signs on each
-_SUGGESTIONS = 3
+_WORTH_DRAWING = 0.02  # of a diagnosis's attention
+_WORTH_NAMING = 0.15
+_NAMED = 3  # signs in a sentence
+_NOTICEABLE = 0.01  # a change of a sign or a diagnosis
+_PATHS = 4
+_SUGGESTIONS, _CANDIDATES = 3, 12
 
 
-class LayerAttention(Document):
-    to_diagnosis: list[list[float]]  # heads, nodes
-    between: list[list[list[float]]] | None  # heads, nodes, nodes; the last layer has none
+class Reason(Document):
+    """One edge of the graph."""
+
+    sign: str
+    share: float
+    lowers: bool
+
+
+class Grounds(Document):
+    """What one diagnosis rests on."""
+
+    reasons: list[Reason]  # the largest share first
+    nodes: list[str]  # the signs for the graph, in the order in which they deserve room
+    sentence: str
+    brightness: float
+    glow: Values  # how much of each sign's map shows where the diagnosis is
+    zones: Values  # its share in each lung zone; empty if it rests on no sign with a place
 
 
 class CorrectionPath(Document):
-    """What one edit does, measured on its own against the unedited model."""
+    """The signs that one edit moves, measured on its own against the unedited model."""
 
     sign: str
-    followed: Values  # the change of each sign that is linked to the diagnosis
-    effect: float  # the change of the diagnosis
+    followed: Values
 
 
 class Explanation(Document):
-    diagnosis: str
-    nodes: list[str]
-    layers: list[LayerAttention]
-    effects: dict[str, tuple[float, float]]  # the change if the sign were set present, and absent
+    grounds: dict[str, Grounds]  # by diagnosis
+    present: list[str]  # the signs that the model, the reader or an inference holds may be there
+    places: dict[str, str]  # by sign, in words, where the model sees it or the reader has placed it
+    sides: dict[str, Side]  # by sign, where the model sees it
     paths: list[CorrectionPath]
     check_next: list[str]
-    routing: list[list[float]]  # the diagnosis and then each node, by expert
-    question: list[list[list[float]]]  # layers, heads, words
 
 
-def _rounded(values: Tensor) -> Any:
-    return values.double().round(decimals=4).tolist()
+def percent(probability: float) -> str:
+    return "under 1%" if probability < 0.005 else "over 99%" if probability >= 0.995 else f"{probability:.0%}"
 
 
-def _reason(model: Model, own: Tensor, corrections: Corrections) -> tuple[Tensor, Reasoning]:
-    return model.reason(own[None], Corrections(*(part[None] for part in corrections)))
+class Explainer:
+    """One study, under one set of edits."""
 
+    def __init__(self, model: Model, model_signs: Values, edits: Edits) -> None:
+        self.model, self.model_signs, self.edits, self.ids = model, model_signs, edits, model.catalogue.concept_ids
+        self.context, self.reasoning = reason(model, model_signs, edits)
+        (self.shares,) = model.reasoner.shares(self.context, self.reasoning)
+        self.values: list[float] = self.reasoning.signs.values[0].tolist()
+        self._every_sign = torch.arange(len(self.ids))
 
-def shown_traces(reasoning: Reasoning) -> list[LayerTrace]:
-    """One study's concept layers: the mean of the passes that its corrections made, or else the unmarked pass."""
-    passes = reasoning.passes[reasoning.marked_from :] or reasoning.passes
-    return [
-        LayerTrace(*(torch.cat(part).mean(0) for part in zip(*layer, strict=True)))
-        for layer in zip(*(each.concept_traces for each in passes), strict=True)
-    ]
+    def attention(self) -> dict[str, Values]:
+        """Each diagnosis's share for every sign that has one."""
+        return {
+            diagnosis: {self.ids[sign]: round(abs(share), 6) for sign, share in enumerate(row) if share}
+            for diagnosis, row in zip(self.model.catalogue.diagnosis_ids, self.shares.tolist(), strict=True)
+        }
 
+    def by_zone(self) -> dict[str, Values]:
+        """Each focal sign's value in each lung zone."""
+        rows = self.reasoning.signs.by_zone()[0].double().round(decimals=6).tolist()
+        concepts = zip(self.model.catalogue.concepts, rows, strict=True)
+        return {concept.id: dict(zip(ZONES, row, strict=True)) for concept, row in concepts if concept.focal}
 
-@lru_cache(maxsize=64)
-def _graph_concepts(model: Model, own: tuple[float, ...], diagnosis: int) -> list[int]:
-    """Linked concepts, then the most attended. Chosen from the unedited reading, so that nodes stay put."""
-    _, reasoning = _reason(model, torch.tensor(own), as_corrections(model, {}))
-    catalogue = model.catalogue
-    attention = shown_traces(reasoning)[-1].attention[:, diagnosis, len(catalogue.diagnoses) :].mean(0)
-    defining = torch.tensor([c.settles(catalogue.diagnosis_ids[diagnosis]) for c in catalogue.concepts])
-    rank = attention + model.network.reasoner.signs[diagnosis].abs() + defining
-    return rank.topk(min(GRAPH_CONCEPTS, len(rank))).indices.tolist()
+    def _model_sees(self, sign: int) -> bool:
+        return sees(self.model, self.ids[sign], self.model_signs[self.ids[sign]])
 
+    def _is_there(self, sign: int) -> bool:
+        """Whether the model, the reader or an inference from the reader's word holds that the sign may be present."""
+        edit = self.edits.get(self.ids[sign])
+        if self.values[sign] < SEEN or (edit and edit.setting is Setting.CANNOT_ASSESS):
+            return False
+        return self._model_sees(sign) or self.values[sign] > self.model_signs[self.ids[sign]] + _NOTICEABLE
 
-def _paths(model: Model, own: Tensor, corrections: Corrections, diagnosis: int) -> list[CorrectionPath]:
-    ids, unset = model.catalogue.concept_ids, corrections.values.isnan()
-    edited = (~unset).nonzero()[:, 0]
-    alone = torch.cat([torch.arange(len(own)) == edited[:, None], torch.zeros_like(unset)[None]])
-    said = Corrections(corrections.values.where(alone, torch.nan), corrections.firm & alone)
-    diagnoses, values = model.what_if(own, said)
-    effects = diagnoses[:-1, diagnosis] - diagnoses[-1, diagnosis]
-    changes = (values[:-1] - own) * unset * (model.network.reasoner.signs[diagnosis] != 0)
-    return [
-        CorrectionPath(
-            sign=ids[edited[row]],
-            followed={ids[other]: _rounded(changes[row, other]) for other in _largest(changes[row])},
-            effect=_rounded(effects[row]),
+    def _is_placed_by_reader(self, sign: int) -> bool:
+        return bool(self.reasoning.corrections.zones[0, sign].any())
+
+    def _zone_shares(self, sign: int) -> list[float]:
+        """Empty where nobody has seen the sign anywhere in particular."""
+        is_placed = self._is_placed_by_reader(sign) or (self._model_sees(sign) and self._is_there(sign))
+        return self.reasoning.signs.places[0, sign].tolist() if is_placed and self._is_focal(sign) else []
+
+    def _is_focal(self, sign: int) -> bool:
+        return self.model.catalogue.concepts[sign].focal
+
+    def _model_side(self, sign: int) -> Side:
+        return side_of(self.context.signs.places[0, sign].tolist())
+
+    def _place(self, sign: int) -> str:
+        """A reader who names only a side has said nothing of the level."""
+        shares = self._zone_shares(sign)
+        with_level = not self._is_placed_by_reader(sign) or bool(self.edits[self.ids[sign]].places)
+        return place_words(shares, with_level) if shares else ""
+
+    def _has_map(self, sign: int) -> bool:
+        """The model's map is no evidence for a sign that the reader has put on the other side."""
+        moved = self._is_placed_by_reader(sign) and side_of(self._zone_shares(sign)) != self._model_side(sign)
+        return self._model_sees(sign) and self._is_there(sign) and not moved
+
+    def _named(self, signs: Sequence[int]) -> str:
+        names = [self.model.catalogue.concepts[sign].name for sign in signs]
+        return "; ".join(", ".join(filter(None, pair)) for pair in zip(names, map(self._place, signs), strict=True))
+
+    def _sentence(self, edges: dict[int, float], main: list[int], without: float) -> str:
+        against = [sign for sign, share in edges.items() if -share >= _WORTH_NAMING and self._is_there(sign)]
+        top = max(edges, key=edges.__getitem__)
+        if main:
+            sentence = f"{self._named(main)}. Without {'them' if len(main) > 1 else 'it'}: {percent(without)}."
+        elif self.values[top] == 0:
+            sentence = f"You ruled out: {self._named([top])}."
+        else:
+            sentence = f"No sign of it stands out. It rests most on: {self._named([top])}."
+        return f"{sentence} Against it: {self._named(against)}." if against else sentence
+
+    def _zones(self, edges: dict[int, float]) -> Values:
+        placed = [(share, self._zone_shares(sign)) for sign, share in edges.items() if share > 0]
+        sums = [sum(share * zones[zone] for share, zones in placed if zones) for zone in range(len(ZONES))]
+        return {zone: round(part / sum(sums), 3) for zone, part in zip(ZONES, sums, strict=True)} if any(sums) else {}
+
+    def _edges(self, diagnosis: int) -> dict[int, float]:
+        row = self.shares[diagnosis]
+        sizes, signs = row.abs().topk(min(len(row), round(1 / _WORTH_DRAWING)))
+        drawn = signs[: max(1, int((sizes >= _WORTH_DRAWING).sum()))]
+        return dict(zip(drawn.tolist(), row[drawn].tolist(), strict=True))
+
+    def _main_signs(self, edges: dict[int, float]) -> list[int]:
+        there = [sign for sign, share in edges.items() if share > 0 and self._is_there(sign)]
+        return [sign for sign in there if edges[sign] >= _WORTH_NAMING][:_NAMED]
+
+    def _nodes(self, diagnosis: int, edges: dict[int, float]) -> list[str]:
+        """The largest share, the corrections that bear on it, and the other shares.
+
+        A denied sign has no share, but stays if the model saw it, so that a second click can give it back.
+        """
+        edited = [index for name in self.edits if (index := self.model.catalogue.concept_indices.get(name)) is not None]
+        links = self.model.reasoner.links[diagnosis]
+        corrected = [sign for sign in edited if links[sign] and (self.values[sign] or self._model_sees(sign))]
+        return [self.ids[sign] for sign in dict.fromkeys([next(iter(edges)), *corrected, *edges])]
+
+    def grounds(self, diagnoses: Sequence[str]) -> dict[str, Grounds]:
+        columns = [self.model.catalogue.diagnosis_index(name) for name in diagnoses]
+        edges = [self._edges(column) for column in columns]
+        main = [self._main_signs(each) for each in edges]
+        denied = torch.zeros(len(columns), len(self.ids), dtype=torch.bool)
+        denied[[row for row, signs in enumerate(main) for _ in signs], [sign for signs in main for sign in signs]] = (
+            True
         )
-        for row in _largest(effects)
-    ]
+        without = self.model.reasoner(self.context, self.reasoning.corrections.also(denied, 0.0)).diagnoses.tolist()
+        return {
+            name: Grounds(
+                reasons=[
+                    Reason(sign=self.ids[sign], share=round(abs(share), 4), lowers=share < 0)
+                    for sign, share in edges[row].items()
+                ],
+                nodes=self._nodes(columns[row], edges[row]),
+                brightness=glow_of(float(self.reasoning.diagnoses[0, columns[row]])),
+                sentence=self._sentence(edges[row], main[row], without[row][columns[row]]),
+                glow={self.ids[sign]: round(s, 3) for sign, s in edges[row].items() if s > 0 and self._has_map(sign)},
+                zones=self._zones(edges[row]),
+            )
+            for row, name in enumerate(diagnoses)
+        }
+
+    def paths(self) -> list[CorrectionPath]:
+        """Of the edits that move other signs most."""
+        corrections, own = self.reasoning.corrections, self.context.signs.values
+        unset = corrections.values[0].isnan()
+        if not len(edited := self._every_sign[~unset]):
+            return []
+        alone = self.model.reasoner(self.context, corrections.only(edited[:, None] == self._every_sign))
+        changes = (alone.signs.values - own) * unset
+        return [
+            CorrectionPath(
+                sign=self.ids[edited[row]],
+                followed={self.ids[sign]: round(float(changes[row, sign]), 4) for sign in _largest(changes[row])},
+            )
+            for row in _largest(changes.abs().amax(1))
+        ]
+
+    def _critical_signs(self) -> list[int]:
+        """The signs that settle the flagged critical findings, most urgent first."""
+        catalogue, skills = self.model.catalogue, self.model.description.validation.diagnoses
+        flagged = [
+            diagnosis
+            for diagnosis, probability in zip(catalogue.diagnoses, self.reasoning.diagnoses[0].tolist(), strict=True)
+            if diagnosis.urgency >= CRITICAL and skills[diagnosis.id].flag(probability)
+        ]
+        return [
+            sign
+            for diagnosis in sorted(flagged, key=lambda each: -each.urgency)
+            for sign, concept in enumerate(catalogue.concepts)
+            if concept.settles(diagnosis.id)
+        ]
+
+    def check_next(self) -> list[str]:
+        """The signs whose answer is expected to move the diagnoses most. Only the likeliest candidates are tried."""
+        corrections = self.reasoning.corrections
+        (values,), (diagnoses,) = self.reasoning.signs.values, self.reasoning.diagnoses
+        is_open = corrections.values[0].isnan() & (values > 0) & (values < 1)
+        promise = values * (1 - values) * self.model.reasoner.links.any(0) * is_open
+        candidates = promise.topk(min(_CANDIDATES, len(promise))).indices
+        worth = expected_change(
+            values[candidates], diagnoses, self.model.effects(self.context, corrections, candidates)
+        )
+        ranked = dict.fromkeys([*self._critical_signs(), *candidates[worth.argsort(descending=True)].tolist()])
+        return [self.ids[sign] for sign in ranked if is_open[sign]][:_SUGGESTIONS]
+
+    def explanation(self, diagnoses: Collection[str]) -> Explanation:
+        there = [sign for sign, value in enumerate(self.values) if value >= SEEN and self._is_there(sign)]
+        focal = list(filter(self._is_focal, there))
+        return Explanation(
+            grounds=self.grounds(list(diagnoses)),
+            present=[self.ids[sign] for sign in there],
+            places={self.ids[sign]: place for sign in focal if (place := self._place(sign))},
+            sides={self.ids[sign]: self._model_side(sign) for sign in focal if self._model_sees(sign)},
+            paths=self.paths(),
+            check_next=self.check_next(),
+        )
 
 
 def _largest(changes: Tensor) -> list[int]:
-    sizes, places = changes.abs().sort(descending=True, stable=True)
-    return places[sizes >= _WORTH_DRAWING][:_DRAWN].tolist()
-
-
-def _critical_signs(model: Model, diagnoses: Tensor) -> list[str]:
-    """The signs that settle the flagged critical findings, most urgent first."""
-    catalogue, skills = model.catalogue, model.description.validation.diagnoses
-    flagged = [
-        diagnosis
-        for diagnosis, probability in zip(catalogue.diagnoses, diagnoses.tolist(), strict=True)
-        if diagnosis.urgency >= _CRITICAL and skills[diagnosis.id].flag(probability)
-    ]
-    return [
-        concept.id
-        for diagnosis in sorted(flagged, key=lambda each: -each.urgency)
-        for concept in catalogue.concepts
-        if concept.settles(diagnosis.id)
-    ]
-
-
-@torch.inference_mode()
-def explain(model: Model, model_signs: Values, edits: Edits, diagnosis: str, selected: str | None) -> Explanation:
-    catalogue, own, corrections = model.catalogue, as_vector(model, model_signs), as_corrections(model, edits)
-    ids, answers, row = catalogue.concept_ids, len(catalogue.diagnoses), catalogue.diagnosis_index(diagnosis)
-    paths = _paths(model, own, corrections, row)
-    on_a_path = [name for path in paths for name in (path.sign, *path.followed)]
-    wanted = map(catalogue.concept_index, [*on_a_path, *filter(None, [selected])])
-    shown = list(dict.fromkeys([*_graph_concepts(model, tuple(own.tolist()), row), *wanted]))
-    (diagnoses,), reasoning = _reason(model, own, corrections)
-    measured = list(range(len(own))) if len(own) <= _ALL_EFFECTS_UP_TO else shown
-    effects = model.effects(own, corrections, measured)
-    worth = expected_change(reasoning.values[0, measured], diagnoses, effects)
-    ranked = [*_critical_signs(model, diagnoses), *(ids[measured[place]] for place in worth.argsort(descending=True))]
-    settled = {name for name, value in zip(ids, reasoning.values[0], strict=True) if name in edits or value in (0, 1)}
-    nodes, traces = torch.tensor(shown) + answers, shown_traces(reasoning)
-    routing = traces[0].routing
-    return Explanation(
-        diagnosis=diagnosis,
-        nodes=[ids[index] for index in shown],
-        layers=[
-            LayerAttention(
-                to_diagnosis=_rounded(trace.attention[:, row, nodes]),
-                between=_rounded(trace.attention[:, nodes][:, :, nodes]) if len(trace.routing) > answers else None,
-            )
-            for trace in traces
-        ],
-        effects=dict(
-            zip((ids[index] for index in measured), _rounded(effects[..., row] - diagnoses[row]), strict=True)
-        ),
-        paths=paths,
-        check_next=[name for name in dict.fromkeys(ranked) if name not in settled][:_SUGGESTIONS],
-        routing=_rounded(routing[[node for node in (row, *nodes.tolist()) if node < len(routing)]]),
-        question=[_rounded(trace.attention[0, :, row, answers:]) for trace in model.constants.question_traces],
-    )
+    sizes, places = changes.abs().topk(min(_PATHS, len(changes)))
+    return places[sizes >= _NOTICEABLE].tolist()

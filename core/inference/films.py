@@ -3,18 +3,22 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 
 import torch
 from pydantic import TypeAdapter
 from safetensors.torch import load, save
-from torch import Tensor
 
 from core.imaging.limits import MIN_SIDE
 from core.imaging.radiograph import A_CHILD, ADULT_AGE, AN_ANIMAL, Header, Radiograph, RefusalCode, View
-from core.inference.edits import Values, named
+from core.inference.edits import Values
+from core.model.anatomy import Anatomy
 from core.model.framing import Crop
-from core.model.gate import FilmKind, Pose, Subject
-from core.model.model import Model, Perception
+from core.model.gate import GateVerdict, Pose, Subject
+from core.model.model import Model
+from core.model.network import Perception
+from core.model.places import Layout
 
 LATERAL_ALONE = "it is a lateral view alone, and the model needs a frontal view of the same study"
 NOT_A_CHEST = "it does not look like an adult chest radiograph"
@@ -31,7 +35,7 @@ _CHILDLIKE = "The header gives an adult's age, but the chest looks like a child'
 _COARSE = "This film has so few rows or columns that its numbers can be far from those of the full-size film."
 _ENOUGH_SIDE = 200
 _MAX_ASPECT = 2.5
-_STORED = TypeAdapter(tuple[str, tuple[FilmKind, Crop] | None, bool | None, bool])
+_STORED = TypeAdapter(tuple[str, tuple[GateVerdict, Crop, Anatomy | None] | None, bool | None, bool])
 _NO_CHEST = (RefusalCode.OTHER_MODALITY, RefusalCode.OTHER_BODY_PART, RefusalCode.ANIMAL)
 _DIGEST_BYTES = 32
 
@@ -68,22 +72,40 @@ class FilmAnalysis:
         return f"{doubt} {_COARSE if self.coarse else ''}".strip()
 
     def to_bytes(self) -> bytes:
-        seen = self.seen
-        rest = _STORED.dump_json((self.refusal, seen and (seen.verdict, seen.frame), self.chest, self.coarse))
-        tensors = {"logits": seen.logits, "evidence": seen.evidence, "brightness": seen.brightness} if seen else {}
+        tensors, seen = {}, self.seen
+        if seen:
+            body, thorax, _ = seen.layout
+            tensors = {"logits": seen.logits, "evidence": seen.evidence, "body": body, "thorax": thorax.clone()}
+        found = seen and (seen.verdict, seen.crop, seen.layout.anatomy)
+        rest = _STORED.dump_json((self.refusal, found, self.chest, self.coarse))
         tensors["rest"] = torch.tensor(list(rest), dtype=torch.uint8)
-        body = save({name: value.contiguous() for name, value in tensors.items()})
-        return hashlib.sha256(body).digest() + body
+        content = save({name: value.contiguous() for name, value in tensors.items()})
+        return _digest(content) + content
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "FilmAnalysis":
-        digest, body = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-        if hashlib.sha256(body).digest() != digest:
-            raise ValueError("The stored analysis is damaged.")
-        parts = load(body)
-        refusal, seen, chest, coarse = _STORED.validate_json(bytes(parts["rest"].tolist()))
-        perception = seen and Perception(parts["logits"], parts["evidence"], *seen, parts["brightness"])
-        return cls(refusal, perception, chest, coarse)
+        digest, content = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        if _digest(content) != digest:
+            raise ValueError("The stored analysis is damaged, or was made by other rules.")
+        parts = load(content)
+        refusal, found, chest, coarse = _STORED.validate_json(bytes(parts["rest"].tolist()))
+        if found is None:
+            return cls(refusal, None, chest, coarse)
+        verdict, crop, anatomy = found
+        layout = Layout(parts["body"], parts["thorax"], anatomy)
+        return cls(refusal, Perception(parts["logits"], parts["evidence"], layout, verdict, crop), chest, coarse)
+
+
+@cache
+def _rules_version() -> bytes:
+    """A hash of the code that makes an analysis, so that no change to it can leave a stale one in use."""
+    core = Path(__file__).parents[1]
+    sources = [Path(__file__), *sorted(core.glob("imaging/*.py")), *sorted(core.glob("model/*.py"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(_rules_version() + content).digest()
 
 
 def _firm_objection(radiograph: Radiograph, chest: bool) -> str:
@@ -110,7 +132,7 @@ def _plain_objection(radiograph: Radiograph) -> str:
     return ""
 
 
-def _gate_objection(verdict: FilmKind, header: Header) -> str:
+def _gate_objection(verdict: GateVerdict, header: Header) -> str:
     """An adult's age in the header outweighs the pixels' guess at a child."""
     if verdict.subject is Subject.NOT_A_CHEST:
         return NOT_A_CHEST
@@ -150,20 +172,12 @@ def share_patient_refusals(analyses: list[FilmAnalysis]) -> list[FilmAnalysis]:
     return [FilmAnalysis(each.refusal or shared, chest=each.chest) for each in analyses]
 
 
-def study_concepts(model: Model, analyses: Sequence[FilmAnalysis], views: Sequence[View | None]) -> Tensor | None:
-    """The concept vector under the given views; None without a usable frontal."""
-    usable = [
-        (film.perception.logits, view) for film, view in zip(analyses, views, strict=True) if film.perception and view
-    ]
-    if not any(view is View.FRONTAL for _, view in usable):
-        return None
-    return model.fuse([logits for logits, _ in usable], [view for _, view in usable])
-
-
 def fused_values(model: Model, analyses: Sequence[FilmAnalysis], views: Sequence[View | None]) -> Values:
     """The study's signs under the given views, as the log holds them. Empty without a usable frontal."""
-    vector = study_concepts(model, analyses, views)
-    return {} if vector is None else named(model.catalogue.concept_ids, vector)
+    usable = [(film.perception, view) for film, view in zip(analyses, views, strict=True) if film.perception and view]
+    if not any(view is View.FRONTAL for _, view in usable):
+        return {}
+    return model.named_signs(model.fuse(*zip(*usable, strict=True)))
 
 
 def view_disagreement(header: Header, view: View | None) -> str:

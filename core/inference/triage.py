@@ -13,6 +13,7 @@ from core.model.model import Model
 CRITICAL, URGENT = 0.9, 0.6
 # With no flag, studies keep the order of their `abnormal` scores, below every study that has one.
 _UNFLAGGED = 1e-4
+_UNEXPLAINED_URGENCY = 0.5
 
 
 class Tier(StrEnum):
@@ -40,6 +41,11 @@ def triage(model: Model, outcome: Outcome) -> Triage:
         for each in model.catalogue.diagnoses
         if each.id in outcome.flags
     }
+    if not weighted and outcome.unexplained:
+        catalogue = model.catalogue
+        names = [catalogue.concepts[catalogue.concept_index(sign)].name for sign in outcome.unexplained]
+        flags = [NamedFlag(name=name, flag=Flag.POSSIBLE, critical=False) for name in names]
+        return Triage(Tier.ROUTINE, _UNEXPLAINED_URGENCY * outcome.signs[outcome.unexplained[0]], flags)
     if not weighted:
         quiet = outcome.abnormal < (model.description.validation.likely_normal_below or 0)
         return Triage(Tier.LIKELY_NORMAL if quiet else Tier.ROUTINE, _UNFLAGGED * outcome.abnormal, [])

@@ -6,10 +6,25 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from core.model.encoders import Features
+from core.catalogue import Catalogue
+from core.model.encoder import Features
 
+RAREST = 0.002  # the value of a reader-only sign that no study has a label for
 _INITIAL_LOGIT = -3.0
 _WHOLE_FILM_SHARE = 0.2
+
+
+class Centring(nn.Module):
+    """Chest films are so alike that their features are mostly a shared constant, which would swamp the gradient."""
+
+    def __init__(self, summary_width: int, patch_width: int) -> None:
+        super().__init__()
+        self.summary = nn.BatchNorm1d(summary_width, affine=False, momentum=0.03)
+        self.patches = nn.BatchNorm1d(patch_width, affine=False, momentum=0.03)
+
+    def forward(self, features: Features) -> Features:
+        patches = self.patches(features.patches.flatten(0, 1)).view_as(features.patches)
+        return features._replace(summary=self.summary(features.summary), patches=patches)
 
 
 class ConceptHead(nn.Module):
@@ -17,9 +32,7 @@ class ConceptHead(nn.Module):
 
     def __init__(self, summary_width: int, patch_width: int, concepts: int) -> None:
         super().__init__()
-        # Chest films are so alike that their features are mostly a shared constant, which would swamp the gradient.
-        self.centre_summary = nn.BatchNorm1d(summary_width, affine=False, momentum=0.03)
-        self.centre_patches = nn.BatchNorm1d(patch_width, affine=False, momentum=0.03)
+        self.centring = Centring(summary_width, patch_width)
         self.whole = nn.Linear(summary_width, concepts)
         self.patch = nn.Linear(patch_width, concepts)
         for layer in (self.whole, self.patch):
@@ -28,11 +41,13 @@ class ConceptHead(nn.Module):
 
     def forward(self, features: Features) -> tuple[Tensor, Tensor]:
         """Logits (batch, concepts) and the patch scores (batch, patches, concepts) behind them."""
-        batch, patches, _ = features.patches.shape
-        scores = self.patch(self.centre_patches(features.patches.flatten(0, 1))).unflatten(0, (batch, patches))
+        return self.score(self.centring(features))
+
+    def score(self, centred: Features) -> tuple[Tensor, Tensor]:
+        scores = self.patch(centred.patches)
         # A log-mean, unlike a top-k, does not depend on how many patches were kept.
-        local = scores.logsumexp(1) - math.log(patches)
-        return local + _WHOLE_FILM_SHARE * self.whole(self.centre_summary(features.summary)), scores
+        local = scores.logsumexp(1) - math.log(scores.shape[1])
+        return local + _WHOLE_FILM_SHARE * self.whole(centred.summary), scores
 
     def add_to_whole_film(self, weight: Tensor, bias: Tensor) -> None:
         """The logits rise by this linear function of the centred summary."""
@@ -74,17 +89,23 @@ class LanguagePrior(nn.Module):
 
 
 class ViewFusion(nn.Module):
-    """Eq. 2 for any set of views: repeated views are averaged, and the lateral adds a learned correction."""
+    """Eq. 2: the frontal's logits, calibrated, with a learned correction from the lateral."""
 
-    def __init__(self, concepts: int) -> None:
+    def __init__(self, catalogue: Catalogue) -> None:
         super().__init__()
+        learned = torch.tensor([concept.is_learned for concept in catalogue.concepts])
+        measured = torch.tensor([concept.ratio_above is not None for concept in catalogue.concepts])
+        self.measured = nn.Buffer(measured, persistent=False)
         # Rows: frontal slope, bias, lateral-minus-frontal slope, two-view bias.
         self.shared = nn.Parameter(torch.tensor([[1.0], [0.0], [0.2], [0.0]]))
-        self.own = nn.Parameter(torch.zeros(4, concepts))
-        self.unseen = nn.Buffer(torch.zeros(concepts))  # the fixed logit of a reader-only sign, and otherwise 0
+        self.own = nn.Parameter(torch.zeros(4, len(learned)))
+        # The logit of a sign that only readers set, or that could not be measured. It is 0 for the others.
+        self.unseen = nn.Buffer(torch.tensor(RAREST).logit() * ~learned)
 
     def forward(self, frontal: Tensor, lateral: Tensor) -> Tensor:
-        """Mean logits of each view, (batch, concepts); `lateral` is NaN for a study without one."""
+        """Each view's logits, (..., concepts). NaN stands for a missing lateral, or a missing measurement."""
         slope, bias, lateral_weight, two_view_bias = self.shared + self.own
-        correction = lateral_weight * (lateral.nan_to_num() - frontal) + two_view_bias
-        return torch.where(self.unseen == 0, slope * frontal + bias + correction * ~lateral.isnan(), self.unseen)
+        seen = frontal.nan_to_num()
+        correction = lateral_weight * (lateral.nan_to_num() - seen) + two_view_bias
+        fused = torch.where(self.unseen == 0, slope * seen + bias + correction * ~lateral.isnan(), self.unseen)
+        return torch.where(self.measured & ~frontal.isnan(), seen, fused)

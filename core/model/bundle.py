@@ -2,41 +2,26 @@
 
 import hashlib
 import json
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
-from torch import Tensor, nn
+from safetensors.torch import load_file, save
+from torch import Tensor
 
 from core.errors import HilumError
+from core.folders import replacing_folder
+from core.model import old_bundles
 from core.model.abnormality import Abnormality
+from core.model.anatomy import AnatomyHead
 from core.model.bottleneck import ConceptHead, ViewFusion
 from core.model.description import FORMAT, Description
 from core.model.gate import Gate
 from core.model.graphs import GraphText
-from core.model.migration import missing_from_format_1
+from core.model.network import Network
 from core.model.reasoner import Reasoner
 
 DESCRIPTION, WEIGHTS, ENCODER = "model.json", "weights.safetensors", "encoder"
-# The model is never certain: 0 and 1 are the reader's.
-_LEAST = 1e-6
-
-
-class Network(nn.Module):
-    """Every trained part but the encoder."""
-
-    def __init__(
-        self, head: ConceptHead, fusion: ViewFusion, reasoner: Reasoner, abnormality: Abnormality, gate: Gate | None
-    ) -> None:
-        super().__init__()
-        self.head, self.fusion, self.reasoner, self.gate = head, fusion, reasoner, gate
-        self.abnormality = abnormality
-
-    def concept_values(self, frontal: Tensor, lateral: Tensor) -> Tensor:
-        """From the head's mean logits for each view."""
-        return self.reasoner.logic.graded(self.fusion(frontal, lateral).sigmoid().clamp(_LEAST, 1 - _LEAST))
 
 
 def check_writable(folder: Path) -> None:
@@ -49,16 +34,11 @@ def save_bundle(
 ) -> None:
     """Write beside the folder first, so that a failure leaves an earlier bundle whole."""
     check_writable(folder)
-    partial = folder.resolve().with_name(f"{folder.resolve().name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    save_encoder(partial / ENCODER)
-    save_file({name: value.cpu().contiguous() for name, value in network.state_dict().items()}, partial / WEIGHTS)
-    (partial / DESCRIPTION).write_bytes(description.model_dump_json(indent=1).encode() + b"\n")
-    folder.mkdir(exist_ok=True)
-    shutil.rmtree(folder / ENCODER, ignore_errors=True)
-    for name in (ENCODER, WEIGHTS, DESCRIPTION):
-        (partial / name).replace(folder / name)
-    partial.rmdir()
+    weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+    with replacing_folder(folder, last=DESCRIPTION) as partial:
+        save_encoder(partial / ENCODER)
+        (partial / WEIGHTS).write_bytes(save(weights))
+        (partial / DESCRIPTION).write_bytes(description.model_dump_json(indent=1).encode() + b"\n")
 
 
 def read_description(folder: Path) -> Description:
@@ -71,21 +51,41 @@ def read_description(folder: Path) -> Description:
     return Description.read(folder / DESCRIPTION)
 
 
+def _untrained_network(description: Description, weights: dict[str, Tensor]) -> Network:
+    """One with the sizes of these weights, and room for every sign of the catalogue."""
+    catalogue, signs = description.catalogue, len(description.catalogue.concepts)
+    summary_width, patch_width = weights["head.whole.weight"].shape[1], weights["head.patch.weight"].shape[1]
+    text = GraphText(*(weights[f"reasoner.graphs.{part}_text"] for part in ("concept", "answer", "question")))
+    text = text._replace(concepts=text.concepts.new_zeros(signs, text.concepts.shape[1]))
+    reasoner = Reasoner if description.format == FORMAT else old_bundles.LinkReasoner
+    return Network(
+        catalogue,
+        ConceptHead(summary_width, patch_width, signs),
+        AnatomyHead(patch_width) if "anatomy.norm.weight" in weights else None,
+        Gate(weights["gate.centres"].shape[1]) if catalogue.domain == "chest" else None,
+        ViewFusion(catalogue),
+        reasoner(catalogue, text, description.architecture),
+        Abnormality(signs),
+    )
+
+
+def _extended(trained: Tensor, fresh: Tensor) -> Tensor:
+    """Signs that were appended to the catalogue after training keep the untrained value, which is neutral."""
+    extended = fresh.clone()
+    extended[tuple(map(slice, trained.shape))] = trained
+    return extended
+
+
 def read_network(folder: Path, description: Description) -> Network:
-    catalogue = description.catalogue
     try:
         weights = load_file(folder / WEIGHTS)
-        summary_width, patch_width = weights["head.whole.weight"].shape[1], weights["head.patch.weight"].shape[1]
-        text = GraphText(*(weights[f"reasoner.graphs.{part}_text"] for part in ("concept", "answer", "question")))
-        network = Network(
-            ConceptHead(summary_width, patch_width, len(catalogue.concepts)),
-            ViewFusion(len(catalogue.concepts)),
-            Reasoner(catalogue, text, description.architecture),
-            Abnormality(len(catalogue.concepts)),
-            Gate(weights["gate.centres"].shape[1]) if catalogue.domain == "chest" else None,
-        )
-        neutral = missing_from_format_1(network.state_dict()) if description.format == 1 else {}
-        network.load_state_dict(neutral | weights)
+        network = _untrained_network(description, weights)
+        fresh = network.state_dict()
+        if description.format < FORMAT:
+            weights = old_bundles.upgraded_weights(weights, fresh, description.format)
+        elif all(added.reader_only for added in description.catalogue.concepts[len(weights["fusion.unseen"]) :]):
+            weights = {name: _extended(value, fresh[name]) for name, value in weights.items()}
+        network.load_state_dict(weights)
     except (OSError, SafetensorError, KeyError, RuntimeError) as error:
         raise HilumError(f"{folder / WEIGHTS} is missing, damaged or does not fit {DESCRIPTION}.") from error
     return network.requires_grad_(False).eval()

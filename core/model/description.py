@@ -1,16 +1,19 @@
 """`model.json`: all of a bundle that is not a weight."""
 
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
 
 from core.catalogue import Catalogue
 from core.documents import Document
+from core.model.bottleneck import RAREST
 from core.model.encoders import Library
 from core.model.preprocess import Preprocessing
 from core.model.sgt import Architecture
 from core.notices import WORTH_SHOWING
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Flag(StrEnum):
@@ -36,7 +39,7 @@ class Skill(Document):
     threshold: float | None = None
     sensitivity: float | None = None
     specificity: float | None = None
-    likely_threshold: float | None = None
+    likely_threshold: float | None = None  # of a sign: the value that hardly any normal study reaches
     records: dict[Flag, FlagRecord] = {}
 
     def raised(self, probability: float) -> bool:
@@ -54,17 +57,28 @@ class Refusals(Document):
     films: int
 
 
+class AnatomySkill(Document):
+    """On held-out films with masks."""
+
+    films: int
+    dice: dict[str, float]
+    measured: int  # films that got a ratio
+    ratio_error: float | None  # the mean absolute one
+
+
 class Validation(Document):
     method: str
     concepts: dict[str, Skill]
     diagnoses: dict[str, Skill]
     later_sources: dict[str, dict[str, Skill]] = {}  # the diagnoses, by source
+    shortcuts: dict[str, Skill] = {}  # such as "pneumothorax without Chest drain"
+    anatomy: AnatomySkill | None = None
     gate: dict[str, Refusals] = {}  # adult chests, by the source that was left out
     likely_normal_below: float | None = None  # 98% of abnormal studies had a higher `abnormal` score
 
 
 class Description(Document):
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 3
     name: str
     parent: str | None = None  # the hash of the bundle that this one was trained on from
     licence: str
@@ -76,3 +90,13 @@ class Description(Document):
     base_rates: dict[str, float]  # each concept's mean value, which stands in for "cannot assess"
     similar_words: dict[str, str]  # report word to catalogue word, by embedding similarity
     recipe: dict[str, Any]  # for the record only
+    # Short hashes of the patients that it was trained on, by the layout of their source. `evaluate` leaves them out.
+    trained_patients: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _describe_added_signs(self) -> Self:
+        """A reader-only sign may be appended to the catalogue of a trained bundle."""
+        for concept in self.catalogue.concepts:
+            self.validation.concepts.setdefault(concept.id, Skill(positives=0, negatives=0))
+            self.base_rates.setdefault(concept.id, RAREST)
+        return self

@@ -1,79 +1,159 @@
-"""A bundle's DINOv2 encoder, run without transformers, which takes longer to import than all the rest of a start."""
+"""DINOv2, for training and for reading. It loads and saves the transformers layout, without that slow import."""
 
 import json
 import math
 from pathlib import Path
+from typing import Any, Self
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
-from torch import Tensor
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
 from torch.nn import functional
 
 from core.errors import HilumError
-from core.model.encoders import Features
+from core.model.encoder import Encoder, Features, NativeInput
 
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
 _PLAIN = {"model_type": "dinov2", "hidden_act": "gelu", "use_swiglu_ffn": False, "qkv_bias": True}
+_EARLY_BLOCKS = 4  # after these, features still hold outlines and not yet only findings
+# Parts of a weight's name here, and in the file.
+_STORED_NAMES = {
+    "class_token": "embeddings.cls_token",
+    "positions": "embeddings.position_embeddings",
+    "projection": "embeddings.patch_embeddings.projection",
+    "blocks": "encoder.layer",
+    "query": "attention.attention.query",
+    "key": "attention.attention.key",
+    "value": "attention.attention.value",
+    "merge": "attention.output.dense",
+    "attention_scale": "layer_scale1.lambda1",
+    "up": "mlp.fc1",
+    "down": "mlp.fc2",
+    "mlp_scale": "layer_scale2.lambda1",
+}
 
 
-class FrozenDinov2:
-    """Gives what `TransformersEncoder` gives for the same folder, and cannot be trained."""
+def is_dinov2(config: dict[str, Any]) -> bool:
+    return _PLAIN.items() <= config.items()
 
-    @staticmethod
-    def fits(folder: Path) -> bool:
-        try:
-            config = json.loads((folder / "config.json").read_bytes())
-        except (OSError, ValueError):
-            return False
-        return isinstance(config, dict) and _PLAIN.items() <= config.items()
 
-    def __init__(self, folder: Path) -> None:
-        self._config = json.loads((folder / "config.json").read_bytes())
-        try:
-            self._weights = {name: value.float() for name, value in load_file(folder / "model.safetensors").items()}
-            # One patch, so that a missing or misshapen weight shows now.
-            self(torch.zeros(1, 3, self._config["patch_size"], self._config["patch_size"]))
-        except (OSError, SafetensorError, KeyError, RuntimeError) as error:
-            raise HilumError(f"The encoder {folder} could not be loaded: {error}") from error
+def _stored_name(name: str) -> str:
+    return ".".join(_STORED_NAMES.get(part, part) for part in name.split("."))
 
-    def __call__(self, pixels: Tensor) -> Features:
-        projection = self._layer("embeddings.patch_embeddings.projection")
-        patches = functional.conv2d(pixels, *projection, stride=self._config["patch_size"])
-        first = self._weights["embeddings.cls_token"].expand(len(pixels), -1, -1)
-        tokens = torch.cat([first, patches.flatten(2).mT], dim=1) + self._positions(patches.shape[-2:])
-        for index in range(self._config["num_hidden_layers"]):
-            tokens = self._block(tokens, f"encoder.layer.{index}")
-        tokens = self._norm(tokens, "layernorm")
-        return Features(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], dim=-1), tokens[:, 1:])
 
-    def _positions(self, grid: torch.Size) -> Tensor:
-        stored = self._weights["embeddings.position_embeddings"]
-        square = stored[:, 1:].mT.unflatten(-1, (math.isqrt(stored.shape[1] - 1), -1))
-        return torch.cat([stored[:, :1], functional.interpolate(square, grid, mode="bicubic").flatten(2).mT], dim=1)
+class _Linear(nn.Linear):
+    def forward(self, tokens: Tensor) -> Tensor:
+        """In full precision on a CPU, `linear` would use MKL, at half of oneDNN's speed on recent AMD processors.
 
-    def _block(self, tokens: Tensor, name: str) -> Tensor:
-        normed, heads = self._norm(tokens, f"{name}.norm1"), self._config["num_attention_heads"]
-        query, key, value = (
-            self._linear(normed, f"{name}.attention.attention.{part}").unflatten(-1, (heads, -1)).transpose(1, 2)
-            for part in ("query", "key", "value")
-        )
-        attended = functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
-        attended = self._linear(attended, f"{name}.attention.output.dense")
-        tokens = tokens + attended * self._weights[f"{name}.layer_scale1.lambda1"]
-        hidden = functional.gelu(self._linear(self._norm(tokens, f"{name}.norm2"), f"{name}.mlp.fc1"))
-        return tokens + self._linear(hidden, f"{name}.mlp.fc2") * self._weights[f"{name}.layer_scale2.lambda1"]
-
-    def _layer(self, name: str) -> tuple[Tensor, Tensor]:
-        return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-
-    def _linear(self, tokens: Tensor, name: str) -> Tensor:
-        """As a convolution over one row of tokens, whose stride changes nothing but makes PyTorch use oneDNN.
-
-        `linear` would use MKL, which runs at half that speed on recent AMD processors.
+        A convolution over one row of tokens gives the same numbers, and its stride makes PyTorch use oneDNN.
         """
-        weight, bias = self._layer(name)
+        if not tokens.is_cpu or torch.is_autocast_enabled("cpu"):
+            return super().forward(tokens)
         row = tokens[:, None].permute(0, 3, 1, 2)
-        return functional.conv2d(row, weight[..., None, None], bias, stride=(2, 1)).permute(0, 2, 3, 1)[:, 0]
+        return functional.conv2d(row, self.weight[..., None, None], self.bias, stride=(2, 1)).permute(0, 2, 3, 1)[:, 0]
 
-    def _norm(self, tokens: Tensor, name: str) -> Tensor:
-        return functional.layer_norm(tokens, tokens.shape[-1:], *self._layer(name), self._config["layer_norm_eps"])
+
+def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    if query.is_cpu and query.requires_grad:  # the fused kind is slow to differentiate there
+        return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
+    return functional.scaled_dot_product_attention(query, key, value)
+
+
+class _Block(nn.Module):
+    def __init__(self, config: dict[str, Any]) -> None:
+        super().__init__()
+        width, self.heads = config["hidden_size"], config["num_attention_heads"]
+        hidden = int(width * config["mlp_ratio"])
+        self.norm1, self.norm2 = (nn.LayerNorm(width, config["layer_norm_eps"]) for _ in range(2))
+        self.query, self.key, self.value, self.merge = (_Linear(width, width) for _ in range(4))
+        self.up, self.down = _Linear(width, hidden), _Linear(hidden, width)
+        self.attention_scale, self.mlp_scale = (nn.Parameter(torch.ones(width)) for _ in range(2))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        normed = self.norm1(tokens)
+        by_head = (
+            layer(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            for layer in (self.query, self.key, self.value)
+        )
+        attended = _attend(*by_head).transpose(1, 2).flatten(2)
+        tokens = tokens + self.merge(attended) * self.attention_scale
+        return tokens + self.down(functional.gelu(self.up(self.norm2(tokens)))) * self.mlp_scale
+
+
+class Dinov2(Encoder):
+    def __init__(self, config: dict[str, Any], name: str) -> None:
+        super().__init__()
+        self.config, self.name = config, name
+        width, patch = config["hidden_size"], config["patch_size"]
+        self.class_token = nn.Parameter(torch.zeros(1, 1, width))
+        self.positions = nn.Parameter(torch.zeros(1, (config["image_size"] // patch) ** 2 + 1, width))
+        self.projection = nn.Conv2d(3, width, patch, patch)
+        self.blocks = nn.ModuleList(_Block(config) for _ in range(config["num_hidden_layers"]))
+        self.layernorm = nn.LayerNorm(width, config["layer_norm_eps"])
+
+    @classmethod
+    def load(cls, config: dict[str, Any], weights: Path, name: str) -> Self:
+        with torch.device("meta"):
+            encoder = cls(config, name)
+        stored = load_file(weights)
+        encoder.load_state_dict({key: stored[_stored_name(key)].float() for key in encoder.state_dict()}, assign=True)
+        return encoder
+
+    def _positions(self, grid: tuple[int, ...]) -> Tensor:
+        square = self.positions[:, 1:].mT.unflatten(-1, (math.isqrt(self.positions.shape[1] - 1), -1))
+        if square.shape[-2:] == grid:
+            return self.positions
+        resized = functional.interpolate(square, grid, mode="bicubic").flatten(2).mT
+        return torch.cat([self.positions[:, :1], resized], dim=1)
+
+    def _embed(self, pixels: Tensor, keep: Tensor | None) -> Tensor:
+        projected = self.projection(pixels)
+        positions = self._positions(projected.shape[-2:])
+        patches = projected.flatten(2).mT + positions[:, 1:]
+        if keep is not None:
+            patches = patches.take_along_dim(keep[..., None], dim=1)
+        first = (self.class_token + positions[:, :1]).expand(len(pixels), -1, -1)
+        return torch.cat([first, patches], dim=1)
+
+    def _early_tokens(self, pixels: Tensor, keep: Tensor | None) -> Tensor:
+        tokens = self._embed(pixels, keep)
+        for block in self.blocks[:_EARLY_BLOCKS]:
+            tokens = block(tokens)
+        return tokens
+
+    def early_features(self, pixels: Tensor) -> Tensor:
+        return self._early_tokens(pixels, None)[:, 1:]
+
+    def forward(self, pixels: Tensor, keep: Tensor | None = None) -> Features:
+        early = tokens = self._early_tokens(pixels, keep)
+        for block in self.blocks[_EARLY_BLOCKS:]:
+            tokens = block(tokens)
+        tokens = self.layernorm(tokens)
+        summary = torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], dim=-1)
+        return Features(summary, tokens[:, 1:], early[:, 1:])
+
+    def embedding_weights(self) -> list[nn.Parameter]:
+        return [self.class_token, self.positions, *self.projection.parameters()]
+
+    def adapt(self, size: int, blocks: int | None, trained_blocks: int) -> None:
+        """Keep the first `blocks` blocks, fix the input size, and unfreeze the last `trained_blocks`."""
+        self.blocks = self.blocks[:blocks]
+        if trained_blocks > len(self.blocks):
+            raise HilumError(f"`trained_blocks` is {trained_blocks}, but the encoder keeps {len(self.blocks)} blocks.")
+        if len(self.blocks) < self.config["num_hidden_layers"]:
+            self.layernorm.reset_parameters()  # its gains were learned for the last block
+        grid = size // self.config["patch_size"]
+        self.positions = nn.Parameter(self._positions((grid, grid)).detach())
+        kept = {key: value for key, value in self.config.items() if not key.startswith(("out_", "stage_"))}
+        self.config = kept | {"num_hidden_layers": len(self.blocks), "image_size": size, "use_mask_token": False}
+        self.requires_grad_(False)
+        self.blocks[len(self.blocks) - trained_blocks :].requires_grad_(True)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / CONFIG).write_bytes(json.dumps(self.config | {"use_mask_token": False}, indent=2).encode())
+        weights = {_stored_name(key): value.half().cpu().contiguous() for key, value in self.state_dict().items()}
+        save_file(weights, folder / WEIGHTS, {"format": "pt"})
+
+    def native_input(self) -> NativeInput:
+        return NativeInput.of_checkpoint(self.name)

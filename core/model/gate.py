@@ -28,7 +28,7 @@ CLASSES = list(product(View, Pose))
 _UNCLEAR_LIMITS = {0.95: 0.8, 0.97: 0.75}
 
 
-class FilmKind(NamedTuple):
+class GateVerdict(NamedTuple):
     view: View
     distance: float = 0.0
     pose: Pose = Pose.UPRIGHT
@@ -54,7 +54,7 @@ class Gate(nn.Module):
         """Mahalanobis distance to each class."""
         return torch.cdist(summary @ self.whitening, self.centres @ self.whitening)
 
-    def forward(self, summary: Tensor) -> list[FilmKind]:
+    def forward(self, summary: Tensor) -> list[GateVerdict]:
         verdicts, subjects = [], self.subject(summary).argmax(1)
         two_nearest = self.distances(summary).topk(2, largest=False)
         for (distance, runner_up), (index, _), subject in zip(*two_nearest, subjects, strict=True):
@@ -63,5 +63,5 @@ class Gate(nn.Module):
             shares = [share for unclear, share in _UNCLEAR_LIMITS.items() if distance > unclear * runner_up]
             limit = self.limits[index] * min(shares, default=1)
             seen = list(Subject)[subject] if distance <= limit else Subject.NOT_A_CHEST
-            verdicts.append(FilmKind(view, float(distance), pose, seen, bool(distance > self.usual_limit * limit)))
+            verdicts.append(GateVerdict(view, float(distance), pose, seen, bool(distance > self.usual_limit * limit)))
         return verdicts

@@ -1,4 +1,4 @@
-"""Nodes and structural priors of the answer-concept and answer-question graphs (eq. 9)."""
+"""The answer-concept, answer-question and reasoning graphs (eq. 9 to 11), which put a study's signs in context."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from core.catalogue import Catalogue
-from core.model.sgt import Architecture
+from core.model.corrections import link_signs
+from core.model.places import ZONE_CENTRES, ZONES
+from core.model.sgt import Architecture, GraphTransformer, LayerFactory, LayerTrace, SGTLayer
+from core.model.signs import Signs, log_odds
+
+_LOG_ODDS_SCALE = 3.0
 
 
 class GraphText(NamedTuple):
@@ -17,39 +22,57 @@ class GraphText(NamedTuple):
     question: Tensor
 
 
-def link_signs(catalogue: Catalogue, inherited: bool = False) -> Tensor:
-    """(diagnoses, concepts), holding 1, -1 or 0. An inherited link has no weight: it acts through the parent."""
-    signs = torch.zeros(len(catalogue.diagnoses), len(catalogue.concepts))
-    for concept, diagnosis, sign in catalogue.links(inherited):
-        signs[diagnosis, concept] = sign
-    return signs
+class Traces(NamedTuple):
+    """What the context layers did, for research and for the load-balancing loss."""
+
+    to_signs: Tensor  # (studies, layers, heads, diagnoses, signs)
+    to_words: Tensor  # (layers, heads, diagnoses, words)
+    sign_routing: Tensor  # (studies, diagnoses and signs, experts), in the first layer
+    answer_routing: Tensor  # (studies, diagnoses, experts), in the last layer
+
+    @classmethod
+    def of(cls, concept: list[LayerTrace], question: list[LayerTrace], reasoning: list[LayerTrace]) -> "Traces":
+        answers = reasoning[-1].routing.shape[1]
+        return cls(
+            torch.stack([trace.attention[:, :, :answers, answers:] for trace in concept], dim=1),
+            torch.stack([trace.attention[0, :, :answers, answers:] for trace in question]),
+            concept[0].routing,
+            reasoning[-1].routing,
+        )
 
 
-def strength(concepts: Tensor) -> Tensor:
-    """Two rising views of a concept value: the value resolves edits, and its logarithm resolves rare signs."""
-    return torch.stack([concepts, (concepts + 1e-3).log() + 4], dim=-1)
+class Nodes(NamedTuple):
+    answers: Tensor  # (studies, diagnoses, 3 x width), after the reasoning graph
+    signs: Tensor  # (studies, signs, width)
+    traces: Traces
 
 
-def _blocks(answer_answer: Tensor, answer_other: Tensor, other_other: Tensor) -> Tensor:
+def joined_priors(answer_answer: Tensor, answer_other: Tensor, other_other: Tensor) -> Tensor:
+    """One matrix over the answers and then the other nodes."""
+    batch = other_other.shape[:-2]
+    answer_answer, answer_other = (part.expand(*batch, -1, -1) for part in (answer_answer, answer_other))
     return torch.cat([torch.cat([answer_answer, answer_other], -1), torch.cat([answer_other.mT, other_other], -1)], -2)
 
 
 class Graphs(nn.Module):
-    def __init__(self, catalogue: Catalogue, text: GraphText, architecture: Architecture) -> None:
+    """No weight belongs to one sign, so a sign that is added to the catalogue takes part without training."""
+
+    def __init__(
+        self, catalogue: Catalogue, text: GraphText, architecture: Architecture, layer: LayerFactory = SGTLayer
+    ) -> None:
         super().__init__()
-        width, heads = architecture.width, architecture.heads
+        width, heads, concepts = architecture.width, architecture.heads, catalogue.concepts
         self.concept_text, self.answer_text, self.question_text = (nn.Buffer(part.clone()) for part in text)
         self.project = nn.Linear(text.concepts.shape[1], width)
         nn.init.normal_(self.project.weight, std=0.7)
-        self.category = nn.Embedding(len(catalogue.groups), width)
-        nn.init.normal_(self.category.weight, std=0.3)
-        self.modulate = nn.Linear(2, 2 * width)
-        nn.init.normal_(self.modulate.weight, std=0.2)
+        self.modulate = nn.Linear(2 + len(ZONES), 2 * width)
+        nn.init.normal_(self.modulate.weight, std=0.3)
+        self.answer_concept = GraphTransformer(width, architecture.context_layers, architecture, layer)
+        self.answer_question = GraphTransformer(width, architecture.context_layers, architecture, layer)
+        self.reasoning = GraphTransformer(3 * width, architecture.reasoning_layers, architecture, layer)
 
-        groups = [catalogue.groups.index(concept.group) for concept in catalogue.concepts]
-        positions = torch.tensor([concept.position for concept in catalogue.concepts])
-        self.groups = nn.Buffer(torch.tensor(groups), persistent=False)
-        self.distances = nn.Buffer(torch.cdist(positions, positions).square(), persistent=False)
+        self.positions = nn.Buffer(torch.tensor([each.position for each in concepts]), persistent=False)
+        self.focal = nn.Buffer(torch.tensor([each.focal for each in concepts])[:, None], persistent=False)
         self.link_kinds = nn.Buffer(link_signs(catalogue).long() + 1, persistent=False)
         # Psi of eq. 9, for each head. Heads start at different reaches.
         self.distance_weight = nn.Parameter(-torch.linspace(4, 32, heads)[:, None, None])
@@ -57,40 +80,34 @@ class Graphs(nn.Module):
         self.link_weight = nn.Parameter(torch.linspace(1, 3, heads)[:, None] * torch.tensor([1.0, 0, 1]))
         self.answer_weight = nn.Parameter(torch.full((heads, 1, 1), -2.0))
         self.self_weight = nn.Parameter(torch.full((heads, 1, 1), 2.0))
-        self.word_weight = nn.Parameter(torch.zeros(heads, 1, 1))
         self.presence_weight = nn.Parameter(torch.full((heads, 1, 1), 0.5))
-        # A sign that the reader set present or absent: its node's mark, and its edges'.
-        self.mark = nn.Parameter(torch.randn(2, width))
-        self.mark_weight = nn.Parameter(torch.full((heads, 1, 1), 2.0))
 
-    def answer_nodes(self) -> Tensor:
-        return self.project(self.answer_text)
+    def _answer_prior(self) -> Tensor:
+        return self.answer_weight + self.self_weight * torch.eye(len(self.answer_text))
 
-    def concept_nodes(self) -> Tensor:
-        return self.project(self.concept_text) + self.category(self.groups)
+    def _question_graph(self, answers: Tensor) -> tuple[Tensor, Tensor]:
+        order = torch.arange(len(self.question_text))
+        by_order = self.order_weight * (order - order[:, None]).abs()
+        prior = joined_priors(self._answer_prior(), torch.zeros(1, len(answers), len(order)), by_order)
+        return torch.cat([answers, self.project(self.question_text)])[None], prior
 
-    def answer_prior(self) -> Tensor:
-        identity = torch.eye(len(self.answer_text), device=self.answer_text.device)
-        return self.answer_weight + self.self_weight * identity
+    def _concept_graph(self, answers: Tensor, signs: Signs) -> tuple[Tensor, Tensor]:
+        """Each sign's value and places shape its node, and where it lies in this patient shapes its edges."""
+        odds = log_odds(signs.values)
+        facts = torch.cat([odds[..., None] / _LOG_ODDS_SCALE + 1, signs.values[..., None], signs.by_zone()], dim=-1)
+        scale, shift = self.modulate(facts).chunk(2, dim=-1)
+        nodes = torch.cat([answers.expand(len(odds), -1, -1), self.project(self.concept_text) * (1 + scale) + shift], 1)
+        positions = (signs.places @ ZONE_CENTRES).where(self.focal, self.positions)
+        by_distance = self.distance_weight * torch.cdist(positions, positions).square()[:, None]
+        prior = joined_priors(self._answer_prior(), self.link_weight[:, self.link_kinds], by_distance)
+        presence = nn.functional.pad(odds + _LOG_ODDS_SCALE, (len(answers), 0))
+        return nodes, prior + self.presence_weight * presence[:, None, None]
 
-    def concept_prior(self) -> Tensor:
-        return _blocks(self.answer_prior(), self.link_weight[:, self.link_kinds], self.distance_weight * self.distances)
-
-    def question_graph(self) -> tuple[Tensor, Tensor]:
-        order = torch.arange(len(self.question_text), device=self.question_text.device)
-        across = self.word_weight.expand(-1, len(self.answer_text), len(order))
-        prior = _blocks(self.answer_prior(), across, self.order_weight * (order - order[:, None]).abs())
-        return torch.cat([self.answer_nodes(), self.project(self.question_text)])[None], prior
-
-    def concept_graph(
-        self, strengths: Tensor, marks: Tensor, answers: Tensor, nodes: Tensor, prior: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The only way in for an image: each concept's value modulates its node and the edges that lead to it."""
-        batch, _, _ = strengths.shape
-        scale, shift = self.modulate(strengths).chunk(2, dim=-1)
-        marking = torch.stack([marks.relu(), (-marks).relu()], -1) @ self.mark
-        nodes = torch.cat([answers.expand(batch, -1, -1), nodes * (1 + scale) + shift + marking], dim=1)
-        presence, marked = (
-            nn.functional.pad(part, (len(answers), 0))[:, None, None, :] for part in (strengths[..., 1], marks.abs())
-        )
-        return nodes, prior + (self.presence_weight * presence + self.mark_weight * marked)
+    def forward(self, signs: Signs) -> Nodes:
+        answers, count = self.project(self.answer_text), len(self.answer_text)
+        by_signs, concept_traces = self.answer_concept(*self._concept_graph(answers, signs), count)
+        by_question, question_traces = self.answer_question(*self._question_graph(answers), count)
+        joined = torch.cat(torch.broadcast_tensors(answers, by_signs, by_question), dim=-1)
+        final, reasoning_traces = self.reasoning(joined, self._answer_prior(), count)
+        traces = Traces.of(concept_traces, question_traces, reasoning_traces)
+        return Nodes(final, concept_traces[-1].nodes[:, count:], traces)

@@ -1,10 +1,9 @@
-"""A loaded bundle: films to concepts once for each study, and concepts to diagnoses after each edit."""
+"""A loaded bundle: films to signs once for each study, and signs to diagnoses after each edit."""
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,25 +12,22 @@ from core.errors import HilumError
 from core.imaging.radiograph import View
 from core.model import bundle
 from core.model.corrections import Corrections
-from core.model.dinov2 import FrozenDinov2
-from core.model.encoders import Encoder, Features, lay_out_for_inference, load_encoder
+from core.model.encoder import Encoder, Features
+from core.model.encoders import load_encoder
 from core.model.framing import Crop
-from core.model.gate import FilmKind
+from core.model.network import Perception
+from core.model.places import ZONES
 from core.model.preprocess import Floats, framed, to_input
-from core.model.reasoner import Answers, Reasoning, studies_per_pass
+from core.model.reasoner import Context
+from core.model.signs import Signs
 
-_REMEMBERED_VALUES = 2**19
-_WHAT_IFS_AT_ONCE = 128
+DIGITS = 6
+_REMEMBERED_STUDIES = 64
+_WHAT_IFS_AT_ONCE = 256
 
 
-class Perception(NamedTuple):
-    """What the encoder and the concept head made of one film."""
-
-    logits: Tensor  # (concepts,)
-    evidence: Tensor  # (concepts, grid, grid) patch scores
-    verdict: FilmKind
-    frame: Crop  # the part of the film that the patches cover
-    brightness: Tensor  # (grid, grid): each patch's rank among the film's grey values, in 0..1
+def named(names: Sequence[str], values: Tensor) -> dict[str, float]:
+    return dict(zip(names, values.double().round(decimals=DIGITS).tolist(), strict=True))
 
 
 class Model:
@@ -40,84 +36,64 @@ class Model:
         self.description = bundle.read_description(folder)
         self.catalogue = self.description.catalogue
         self.network = bundle.read_network(folder, self.description)
-        self.constants = self.network.reasoner.constants()
+        self.reasoner = self.network.reasoner
         self.hash = bundle.bundle_hash(folder)
-        self._answers: Answers = {}
+        self._focal = torch.tensor([each.focal for each in self.catalogue.concepts])
+        self._place_ids = [f"{each.id}:{zone}" for each in self.catalogue.concepts if each.focal for zone in ZONES]
+        self._contexts = lru_cache(_REMEMBERED_STUDIES)(self._contextualise)
 
     @cached_property
-    def encoder(self) -> Encoder | FrozenDinov2:
+    def encoder(self) -> Encoder:
         folder = self.folder / bundle.ENCODER
         # A missing folder must not be taken for a hub name.
         if not folder.is_dir():
             raise HilumError(f"{self.folder} is not a whole model bundle: it has no {bundle.ENCODER} folder.")
-        if FrozenDinov2.fits(folder):
-            return FrozenDinov2(folder)
-        return lay_out_for_inference(load_encoder(self.description.encoder_library, str(folder), for_reading=True))
+        return load_encoder(self.description.encoder_library, str(folder), for_reading=True)
 
-    def _inputs(self, pictures: Sequence[Floats]) -> tuple[Tensor, Sequence[Crop]]:
+    def encode(self, pictures: Sequence[Floats]) -> tuple[Features, Tensor, Sequence[Crop]]:
+        """Pictures of any size, with brightness in 0..1, to their features, the encoder's input and their crops."""
         settings = self.description.preprocessing
-        planes, frames = zip(*(framed(picture, settings) for picture in pictures), strict=True)
-        return torch.stack([to_input(each, settings) for each in planes]), frames
-
-    def features(self, pictures: Sequence[Floats]) -> Features:
-        return self.encoder(self._inputs(pictures)[0])
+        planes, crops = zip(*(framed(picture, settings) for picture in pictures), strict=True)
+        pixels = torch.stack([to_input(each, settings) for each in planes])
+        return self.encoder(pixels), pixels, crops
 
     def perceive(self, pictures: Sequence[Floats]) -> list[Perception]:
-        """Pictures of any size, with brightness in 0..1."""
-        pixels, frames = self._inputs(pictures)
-        features = self.encoder(pixels)
-        logits, scores = self.network.head(features)
-        grid = math.isqrt(scores.shape[1])
-        evidence = scores.mT.unflatten(-1, (grid, grid))
-        shades = torch.nn.functional.adaptive_avg_pool2d(pixels[:, 0], grid).flatten(1)
-        ranks = (shades.argsort(1).argsort(1) / max(1, grid * grid - 1)).unflatten(1, (grid, grid))
-        gate = self.network.gate
-        verdicts = gate(features.summary) if gate else [FilmKind(View.FRONTAL)] * len(pictures)
-        return [Perception(*parts) for parts in zip(logits, evidence, verdicts, frames, ranks, strict=True)]
+        return self.network.perceive(*self.encode(pictures))
 
-    def fuse(self, logits: Sequence[Tensor], views: Sequence[View]) -> Tensor:
-        """A study's concept vector, from its films' logits."""
-        stacked = torch.stack(list(logits))
-        frontal, lateral = (stacked[[view is wanted for view in views]].mean(0) for wanted in View)
-        return self.network.concept_values(frontal, lateral)
+    def fuse(self, films: Sequence[Perception], views: Sequence[View]) -> Signs:
+        """A study's signs. At least one of its films is a frontal."""
+        return self.network.signs(self.network.by_view(films, views))
 
-    def reason(
-        self, concepts: Tensor, corrections: Corrections, known: Answers | None = None
-    ) -> tuple[Tensor, Reasoning]:
-        """Diagnoses, with the values, attention and routing behind them. All are (studies, ...)."""
-        reasoner = self.network.reasoner
-        reasoning = reasoner(concepts, corrections, self.constants, known)
-        return reasoner.probabilities(reasoning.logits, corrections), reasoning
+    def named_signs(self, signs: Signs) -> dict[str, float]:
+        """As the log holds them: each sign's value by its id, and each zone's share of a focal one by `ID:ZONE`."""
+        places = named(self._place_ids, signs.places[self._focal].flatten())
+        return named(self.catalogue.concept_ids, signs.values) | places
 
-    def what_if(self, concepts: Tensor, corrections: Corrections) -> tuple[Tensor, Tensor]:
-        """One study's diagnoses and signs under each row of corrections.
+    def has_measured(self, sign: str, value: float) -> bool:
+        """Whether the model's value for a measured sign is a measurement, and not the one that stands in for none."""
+        return not math.isclose(
+            value, self.network.fusion.unseen[self.catalogue.concept_index(sign)].sigmoid(), abs_tol=1e-6
+        )
 
-        Every click asks about the same study again, so the graphs' answers are remembered.
-        """
-        if len(self._answers) * len(concepts) > _REMEMBERED_VALUES:
-            self._answers = {}  # not cleared, since another thread may be reading it
-        diagnoses, reasoning = self.reason(concepts.expand_as(corrections.values), corrections, self._answers)
-        return diagnoses, reasoning.values
+    def _contextualise(self, values: tuple[float, ...], shares: tuple[float, ...]) -> Context:
+        signs = Signs.unplaced(torch.tensor([values]))
+        signs.places[0, self._focal] = torch.tensor(shares).view(-1, len(ZONES))
+        return self.reasoner.contextualise(signs)
 
-    def diagnose(self, concepts: Tensor, corrections: Corrections | None = None) -> Tensor:
-        """The model's values, (..., concepts), to (..., diagnoses). The corrections broadcast against them."""
-        width = concepts.shape[-1]
-        parts = torch.broadcast_tensors(concepts, *(corrections or Corrections.of(torch.tensor(torch.nan))))
-        batches = zip(*(part.reshape(-1, width).split(2 * studies_per_pass(width)) for part in parts), strict=True)
-        diagnoses = torch.cat([self.reason(values, Corrections(*said))[0] for values, *said in batches])
-        return diagnoses.reshape(*parts[0].shape[:-1], -1)
+    def context(self, named_signs: dict[str, float]) -> Context:
+        """Every click asks about the same study again, so the graphs run only for the first."""
+        values = tuple(map(named_signs.__getitem__, self.catalogue.concept_ids))
+        return self._contexts(values, tuple(named_signs.get(name, 1 / len(ZONES)) for name in self._place_ids))
 
-    def effects(
-        self, concepts: Tensor, corrections: Corrections | None = None, indices: Sequence[int] | None = None
-    ) -> Tensor:
-        """(toggled concepts, 2, diagnoses): one study's diagnoses with that concept also set present, and absent."""
-        toggled = torch.arange(len(concepts)) if indices is None else torch.tensor(indices)
-        said = corrections or Corrections.of(torch.full_like(concepts, torch.nan))
-        values, firm = (part.repeat(len(toggled), 2, 1) for part in said)
-        values[torch.arange(len(toggled)), :, toggled] = torch.tensor([1.0, 0.0])
-        firm[torch.arange(len(toggled)), :, toggled] = True
-        batches = zip(*(part.flatten(0, 1).split(_WHAT_IFS_AT_ONCE) for part in (values, firm)), strict=True)
-        return torch.cat([self.what_if(concepts, Corrections(*said))[0] for said in batches]).unflatten(0, (-1, 2))
+    def effects(self, context: Context, corrections: Corrections, indices: Tensor | None = None) -> Tensor:
+        """(toggled signs, 2, diagnoses): one study's diagnoses with that sign also set present, and absent."""
+        every_sign = torch.arange(len(self.catalogue.concepts))
+        results = []
+        for toggled in (every_sign if indices is None else indices).split(_WHAT_IFS_AT_ONCE // 2):
+            chosen = toggled[:, None] == every_sign
+            toggles = Corrections.cat([corrections.also(chosen, value) for value in (1.0, 0.0)])
+            results.append(torch.stack(self.reasoner(context, toggles).diagnoses.chunk(2), dim=1))
+        return torch.cat(results)
 
 
 def expected_change(values: Tensor, diagnoses: Tensor, effects: Tensor) -> Tensor:

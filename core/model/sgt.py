@@ -17,6 +17,7 @@ class Architecture(Document):
     expert_width: int = 16
     context_layers: int = 2
     reasoning_layers: int = 1
+    unlinked_edges: bool = False  # whether a sign may also raise a diagnosis that it has no link to
 
 
 class LayerTrace(NamedTuple):

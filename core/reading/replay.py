@@ -9,7 +9,7 @@ from core.audit.log import AuditLog
 from core.errors import Damaged, HilumError
 from core.imaging.files import read_file
 from core.imaging.radiograph import View
-from core.inference.edits import Values, named
+from core.inference.edits import Values
 from core.inference.outcome import infer
 from core.model.model import Model
 from core.reading.models import Models
@@ -39,7 +39,7 @@ def _concepts_from_pixels(model: Model, files: FilmFiles, seq: int, prediction: 
     if not all(map(files.is_whole, views)):
         raise Damaged(f"A stored image of event {seq} no longer matches its logged hash.")
     seen = model.perceive([read_file(files.path(sha256)).brightness() for sha256 in views])
-    return named(model.catalogue.concept_ids, model.fuse([each.logits for each in seen], list(views.values())))
+    return model.named_signs(model.fuse(seen, list(views.values())))
 
 
 def replay(given: Model, log: AuditLog, folder: Path, which: str = "") -> Replayed:

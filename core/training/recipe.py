@@ -24,8 +24,7 @@ class Source(Document):
     small: tuple[Path, ...] = ()  # the same, with pictures that are only good for `concepts.small`
     weight: PositiveFloat = 1.0
     cross_validated: Fraction = 0.0  # of a later source's train split, which then trains the graphs too
-    # The share of each sign's true cases that the source's labels catch; 1 for signs that are not named.
-    recall: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
+    reads: Path | None = None  # radiologists' later labels, boxes and outlines for its pictures
     encoding: str = "utf-8"  # of a manifest that has no byte-order mark
     peer_predictions: Path | None = None
 
@@ -46,10 +45,13 @@ class EncoderSettings(Document):
         return self
 
 
-class SmallSteps(Document):
+class SmallPictures(Document):
+    """These join every step."""
+
     size: PositiveInt
     batch: Annotated[int, Field(ge=2)]
-    every: Annotated[int, Field(ge=2)]
+    kept_patches: Annotated[float, Field(gt=0, le=1)] = 1.0
+    read_weight: PositiveFloat = 1.0  # of a small picture that has later reads
 
 
 class ConceptStage(Document):
@@ -57,10 +59,12 @@ class ConceptStage(Document):
     steps: PositiveInt = 1000
     batch: Annotated[int, Field(ge=2)] = 32
     head_rate: PositiveFloat = 1e-3
-    encoder_rate: PositiveFloat = 2e-5
+    encoder_rate: PositiveFloat = 2e-5  # of the last block
+    rate_decay: Annotated[float, Field(gt=0, le=1)] = 1.0  # each earlier block's rate, over the next one's
+    embedding_rate: Annotated[float, Field(ge=0)] = 0.0
+    warm_up: PositiveInt = 40
+    averaging: Annotated[float, Field(gt=0, le=1)] = 1.0  # each step's share in the moving average that a run keeps
     prior_weight: Annotated[float, Field(ge=0)] = 0.1
-    teacher_weight: Annotated[float, Field(ge=0)] = 0.3
-    shared: bool = False  # whether the round is trained once for all folds, on the studies that none holds out
     lateral_weight: Fraction = 0.35
     healthy_weight: Fraction = 0.55
     boxed_weight: PositiveFloat = 1.6
@@ -77,20 +81,15 @@ class ConceptStage(Document):
     mirrored: Fraction = 0.0  # the share of films that swap left and right
     synthetic_nodules: dict[str, Fraction] = {}
     coarsened: Fraction = 0.0  # the share of films that lose resolution
-    twins: NonNegativeInt = 0  # films of each batch that come again, coarser and nudged, and must read alike
-    small: SmallSteps | None = None  # steps on the sources' small pictures
-
-    @model_validator(mode="after")
-    def _check_twins(self) -> Self:
-        if self.twins > self.batch:
-            raise ValueError("`twins` cannot be more than `batch`")
-        return self
-
-    def is_small(self, step: int) -> bool:
-        return self.small is not None and (self.steps - step) % self.small.every == 0
+    small: SmallPictures | None = None
 
     def kept_at(self, step: int) -> float:
         return 1.0 if step >= self.steps - self.whole_steps else self.kept_patches
+
+
+class AnatomyStage(Document):
+    steps: PositiveInt = 2000
+    copies: PositiveInt = 12  # varied ones of each film
 
 
 class GraphStage(Document):
@@ -101,11 +100,9 @@ class GraphStage(Document):
     missed_share: Fraction = 0.25  # of corrected studies, in which the model is made to have seen nothing
     correction_weight: float = 0.5
     locality_weight: float = 0.1
-    attention_weight: float = 0.3
     push_shrinkage: float = 2e-3  # higher makes every correction count alike
-    gain_shrinkage: float = 0.05  # higher leaves corrections less to the graphs
-    link_shrinkage: float = 2e-4  # higher keeps the links near their start, and leaves more to the graphs
-    graph_shrinkage: float = 0.0  # higher keeps the graphs quiet on diagnoses with few positives
+    link_shrinkage: float = 2e-4  # higher makes all links of one kind count alike
+    graph_shrinkage: float = 0.01  # higher leaves the attention more to the links, and less to the context
     balance_weight: float = 0.05
     sparsity_weight: float = 1e-4  # lambda of eq. 7
     l1_ratio: Fraction = 0.5  # phi of eq. 6
@@ -128,36 +125,19 @@ class Recipe(Document):
     sources: tuple[Source, ...] = Field(min_length=1)
     folds: PositiveInt = 1
     start_from: Path | None = None  # a bundle whose encoder and concept head are trained further
-    teacher: Path | None = None  # a bundle whose reading of each training picture is a soft label
     encoder: EncoderSettings = EncoderSettings()
     text_encoder: str = DEFAULT_TEXT_ENCODER
     concepts: ConceptStage = ConceptStage()
-    refinement: ConceptStage | None = None  # a second round, which starts from the first one's weights
-    refinement_share: Fraction = 0.5  # of the second round in the weights that a fold keeps
     architecture: Architecture = Architecture()
     graph: GraphStage = GraphStage()
     flags: FlagTargets = FlagTargets()
+    shortcuts: dict[
+        str, str
+    ] = {}  # by diagnosis, a label of later reads that can give it away. Validation reports both
     outside: Path | None = None  # pictures of other hospitals, children and other things, for the gate
+    anatomy: Path | None = None  # frontals with masks of the lungs and the heart
+    anatomy_head: AnatomyStage = AnatomyStage()
     gate_pictures: Annotated[int, Field(ge=20)] = 1500
-
-    @property
-    def inherits(self) -> bool:
-        """Whether it learns from an earlier bundle. Even a teacher passes on some of what it memorised."""
-        return bool(self.start_from or self.teacher)
-
-    @property
-    def rounds(self) -> list[Self]:
-        """The recipe of each round of the concept stage."""
-        changes = {"concepts": self.refinement, "seed": self.seed + 1}
-        return [self, self.model_copy(update=changes)] if self.refinement else [self]
-
-    @model_validator(mode="after")
-    def _check_rounds(self) -> Self:
-        if self.refinement and self.refinement.supervision != self.concepts.supervision:
-            raise ValueError("`refinement` must have the same supervision as `concepts`")
-        if self.rounds[-1].concepts.shared:
-            raise ValueError("the last round cannot be `shared`: add a `refinement` that trains each fold")
-        return self
 
     @model_validator(mode="after")
     def _check_sources(self) -> Self:
@@ -173,6 +153,5 @@ def load_recipe(path: Path, data: Path | None = None) -> Recipe:
         "catalogue": path.parent / recipe.catalogue,
         "data": data or path.parent / recipe.data,
         "start_from": recipe.start_from and path.parent / recipe.start_from,
-        "teacher": recipe.teacher and path.parent / recipe.teacher,
     }
     return recipe.model_copy(update=paths)

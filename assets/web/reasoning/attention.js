@@ -1,16 +1,12 @@
-// The attention graph of one diagnosis, with the measured effect of each toggle on the same row.
-/** @import { Explanation } from "../api.js" */
+// The graph: this patient's signs, the diagnoses that they bear on, and edges as wide as their share of the attention.
 /** @import { OpenStudy } from "../shell/study.js" */
-import { arrange, fill, find, make, percent } from "../shell/dom.js";
+import { arrange, fill, find, listen, make, percent } from "../shell/dom.js";
 
 /** @typedef {NonNullable<OpenStudy["result"]>} Result */
 
-const [HEADS_HEIGHT, ROW_HEIGHT, FEWEST_ROWS, MOST_ROWS] = [16, 17, 3, 12];
-const ARCS = 8;
-
-/** @param {number} change */
-export const points = (change) =>
-  Math.abs(change) < 0.005 ? "0" : `${change > 0 ? "+" : "−"}${Math.round(Math.abs(100 * change))}`;
+const [ROW_HEIGHT, FEWEST_ROWS, MOST_ROWS] = [1.6, 3, 12]; // the height is in em
+const ROWS_FOR_A_DIAGNOSIS = 1.7;
+const WIDEST_EDGE = 14;
 
 /** @param {string} tag @param {Record<string, string | number>} attributes @param {Element[]} children */
 function drawn(tag, attributes, ...children) {
@@ -20,139 +16,145 @@ function drawn(tag, attributes, ...children) {
   return element;
 }
 
-/** One unit wide, with a unit for each row. @param {string} name @param {number} rows @param {Element[]} lines */
-const layer = (name, rows, lines) =>
-  drawn(
-    "svg",
-    { class: name, viewBox: `0 -0.5 1 ${rows}`, preserveAspectRatio: "none", "aria-hidden": "true" },
-    ...lines,
-  );
+/** One unit wide and one high. @param {string} name */
+const layer = (name) =>
+  drawn("svg", { class: name, viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" });
 
-/** @param {string} d @param {number} width @param {string} kind */
-const line = (d, width, kind) => drawn("path", { d, "stroke-width": width, "data-kind": kind });
+/** The height of a node's middle. @param {string[]} column @param {string} id */
+const middle = (column, id) => (column.indexOf(id) + 0.5) / column.length;
 
-/** Between two rows. @param {number} from @param {number} to */
-const bow = (from, to) => `M1 ${from}Q${Math.max(-0.8, 0.3 - 0.22 * Math.abs(from - to))} ${(from + to) / 2} 1 ${to}`;
-
-/** From the middle of its cell. @param {HTMLElement} bar @param {number} change */
-function drawEffect(bar, change) {
-  const half = Math.round(100 * change) / 2;
-  Object.assign(bar.style, { left: `${50 + Math.min(0, half)}%`, width: `${Math.abs(half)}%` });
-}
-
-/**
- * The nodes that fit, in the server's order. The selected sign and those on a correction's path displace the last ones.
- * @param {Explanation} explanation @param {string} selected @param {number} room
- */
-function fitting({ nodes, paths }, selected, room) {
-  const onPaths = [...paths.map(({ sign }) => sign), ...paths.flatMap(({ followed }) => Object.keys(followed))];
-  const wanted = [...new Set([selected, ...onPaths, ...nodes])].filter((id) => nodes.includes(id)).slice(0, room);
-  return nodes.filter((id) => wanted.includes(id));
-}
-
-/** The strongest sign-to-sign attention: of the selected sign, if there is one. @param {number[][]} between @param {number} selected */
-function arcs(between, selected) {
-  return between
-    .flatMap((row, from) => row.map((weight, to) => ({ from, to, weight })))
-    .filter(({ from, to }) => from !== to && (selected < 0 || from === selected))
-    .sort((a, b) => b.weight - a.weight)
-    .slice(0, ARCS)
-    .map(({ from, to, weight }) => line(bow(from, to), 0.6 + 6 * weight, "between"));
-}
-
-/** From each sign that was set to the signs that followed. @param {Explanation} explanation @param {string[]} shown */
-function pathArcs({ paths }, shown) {
-  return paths.flatMap(({ sign, followed }) =>
-    Object.entries(followed)
-      .filter(([id]) => shown.includes(sign) && shown.includes(id))
-      .map(([id, change]) => line(bow(shown.indexOf(sign), shown.indexOf(id)), 1 + 4 * Math.abs(change), "inferred")),
-  );
-}
+/** Those that were there keep their order, so that a node stays under the pointer. @param {string[]} before @param {string[]} wanted */
+const steadied = (before, wanted) => [...new Set([...before.filter((id) => wanted.includes(id)), ...wanted])];
 
 export class AttentionGraph {
-  root = make("div", { className: "attention" });
-  #heads = make(
-    "div",
-    { className: "heads" },
-    make("span", {}, "Attention"),
-    make("span", {}, make("span", {}, "If absent"), make("span", {}, "If present")),
-  );
-  #hub = make("strong", { className: "hub" });
-  /** A sign keeps its row, so that a redraw cannot lose a click on it. @type {Map<string, HTMLElement>} */
-  #rows = new Map();
+  /** @type {Map<string, HTMLElement>} */
+  #nodes = new Map();
+  /** @type {string[]} */
+  #signs = [];
+  #drawnFor = "";
+  #arcs = layer("arcs");
+  #edges = layer("edges");
+  #signColumn = make("div", { className: "signs" });
+  #diagnosisColumn = make("div", { className: "diagnoses" });
+  root = make("div", { className: "attention" }, this.#arcs, this.#signColumn, this.#edges, this.#diagnosisColumn);
 
-  /** @param {OpenStudy} study */
-  constructor(study) {
+  /** @param {OpenStudy} study @param {(sign: string) => void} toggle */
+  constructor(study, toggle) {
     this.study = study;
+    this.toggle = toggle;
+    // A double click is one deliberate act. Its second click would take the first back.
+    this.root.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+  }
+
+  /** @param {"sign" | "diagnosis"} kind @param {string} id */
+  #node(kind, id) {
+    const known = this.#nodes.get(`${kind} ${id}`);
+    if (known) return known;
+    const { study } = this;
+    const parts = ["name", "value", "share"].map((className) => make("span", { className }));
+    const node = make("button", { type: "button", dataset: { [kind === "sign" ? "node" : "hub"]: id } }, ...parts);
+    if (kind === "sign") parts[2].before(make("i"));
+    listen(node, "click", () => (kind === "sign" ? this.toggle(id) : study.selectDiagnosis(id)));
+    for (const name of /** @type {const} */ (["pointerenter", "focus"])) {
+      listen(node, name, () => study.emit("pointing", { [kind]: id }));
+    }
+    for (const name of /** @type {const} */ (["pointerleave", "blur"]))
+      listen(node, name, () => study.emit("pointing"));
+    this.#nodes.set(`${kind} ${id}`, node);
+    return node;
   }
 
   /** @param {Result} result @param {string} id */
-  #kind({ followed_signs, withheld_signs }, id) {
-    if (id in this.study.reading.edits) return "reader";
-    return followed_signs.includes(id) ? "inferred" : withheld_signs.includes(id) ? "unknown" : "model";
+  #signNode(result, id) {
+    const { study } = this;
+    const node = this.#node("sign", id);
+    const [edit, value, { name }] = [study.reading.edits[id], result.outcome.signs[id], result.signs[id]];
+    const place = result.explanation.places[id];
+    const share = result.explanation.grounds[study.diagnosis]?.reasons.find(({ sign }) => sign === id)?.share;
+    const followed = result.followed_signs.includes(id);
+    node.dataset.kind = edit ? "reader" : followed ? "inferred" : "model";
+    node.dataset.share = `${share ?? 0}`;
+    node.classList.toggle("faint", !result.explanation.present.includes(id));
+    node.ariaCurrent = String(id === study.sign);
+    const stated = edit && edit.setting !== "graded" && edit.setting.replace("_", " ");
+    const withheld = !edit && !followed && result.withheld_signs.includes(id);
+    const number = result.measured[id] ?? (stated || (withheld ? "" : percent(value)));
+    fill(find(node, ".name"), name, place && make("small", {}, ` ${place}`));
+    fill(find(node, ".value"), number);
+    fill(find(node, ".share"), share && percent(share));
+    const action = edit
+      ? "give it back to the model"
+      : `set it ${result.explanation.present.includes(id) ? "absent" : "present"}`;
+    node.title = `${[name, place, number].filter(Boolean).join(", ")}. Click to ${action}.`;
+    return node;
   }
 
-  /** @param {string} id */
-  #newRow(id) {
-    const bars = make("span", { className: "span" }, make("i"), make("i"));
-    const row = make(
-      "div",
-      { dataset: { node: id }, onclick: () => this.study.selectSign(id) },
-      make("span", { className: "name" }, make("span"), make("small")),
-      make("span", { className: "weight" }, make("i"), make("span")),
-      make("span", { className: "effects" }, make("span"), bars, make("span")),
+  /** @param {Result} result @param {string} id */
+  #diagnosisNode(result, id) {
+    const node = this.#node("diagnosis", id);
+    const [now, before] = [percent(result.outcome.diagnoses[id]), percent(result.model_diagnoses[id])];
+    const from = now !== before && !result.withheld_originals.includes(id) ? `${before} →\n` : "";
+    node.ariaCurrent = String(id === this.study.diagnosis);
+    node.dataset.flag = result.outcome.flags[id] ?? "";
+    node.title = result.diagnoses[id].name;
+    fill(find(node, ".name"), result.diagnoses[id].name);
+    fill(find(node, ".value"), !result.withheld_diagnoses.includes(id) && from + now);
+    return node;
+  }
+
+  /** @param {Result} result @param {string[]} diagnoses */
+  #drawLines({ explanation }, diagnoses) {
+    const { study } = this;
+    const signs = this.#signs;
+    const edges = diagnoses.flatMap((diagnosis) =>
+      explanation.grounds[diagnosis].reasons
+        .filter(({ sign }) => signs.includes(sign))
+        .map(({ sign, share, lowers }) => {
+          const [from, to] = [middle(signs, sign), middle(diagnoses, diagnosis)];
+          return drawn("path", {
+            d: `M0 ${from}C0.5 ${from} 0.5 ${to} 1 ${to}`,
+            "stroke-width": WIDEST_EDGE * share,
+            "data-edge": `${sign} ${diagnosis}`,
+            "data-kind": lowers ? "lowers" : (this.#node("sign", sign).dataset.kind ?? ""),
+            "aria-current": String(diagnosis === study.diagnosis),
+          });
+        }),
     );
-    this.#rows.set(id, row);
-    return row;
+    const arcs = explanation.paths.flatMap(({ sign, followed }) =>
+      Object.entries(followed)
+        .filter(([other]) => signs.includes(sign) && signs.includes(other))
+        .map(([other, change]) => {
+          const [from, to] = [middle(signs, sign), middle(signs, other)];
+          const d = `M1 ${from}C-0.2 ${from} -0.2 ${to} 1 ${to}`;
+          return drawn("path", { d, "stroke-width": 1 + 3 * Math.abs(change), "data-kind": "inferred" });
+        }),
+    );
+    this.#edges.replaceChildren(...edges);
+    this.#arcs.replaceChildren(...arcs);
   }
 
-  /** @param {Result} result @param {Explanation} explanation @param {string} id @param {number} weight */
-  #row(result, { diagnosis, effects }, id, weight) {
-    const row = this.#rows.get(id) ?? this.#newRow(id);
-    const [{ name, links }, kind, [ifPresent, ifAbsent]] = [result.signs[id], this.#kind(result, id), effects[id]];
-    fill(find(row, ".name span"), name);
-    fill(find(row, ".name small"), links[diagnosis] > 0 ? "⊕" : links[diagnosis] < 0 && "⊖");
-    fill(find(row, ".weight span"), percent(weight));
-    for (const [end, change] of Object.entries({ first: ifAbsent, last: ifPresent })) {
-      fill(find(row, `.effects > :${end}-child`), points(change));
-      drawEffect(find(row, `.span > :${end}-child`), change);
-    }
-    row.dataset.kind = kind;
-    row.title = name;
-    row.ariaCurrent = String(id === this.study.sign);
-    row.style.setProperty("--node", `${7 + (kind === "unknown" ? 0 : Math.round(6 * result.outcome.signs[id]))}px`);
-    return row;
-  }
-
-  /**
-   * Gives the share of the attention that it shows.
-   * @param {Result} result
-   * @param {Explanation} explanation
-   * @param {{ toDiagnosis: number[], between: number[][] | null, height: number }} choice
-   */
-  draw(result, explanation, { toDiagnosis, between, height }) {
-    const { sign } = this.study;
-    const room = Math.min(MOST_ROWS, Math.max(FEWEST_ROWS, Math.floor((height - HEADS_HEIGHT) / ROW_HEIGHT)));
-    const shown = fitting(explanation, sign, room);
-    const places = shown.map((id) => explanation.nodes.indexOf(id));
-    const weights = places.map((place) => toDiagnosis[place]);
-    const rows = shown.map((id, n) => this.#row(result, explanation, id, weights[n]));
-    for (const [n, row] of rows.entries()) row.style.gridRow = `${n + 2}`;
-    const middle = (shown.length - 1) / 2;
-    const edges = rows.map(({ dataset: { node, kind = "" } }, n) => {
-      const curve = `M0 ${n}C0.55 ${n} 0.45 ${middle} 1 ${middle}`;
-      return line(curve, 0.6 + 13 * weights[n], node === sign && kind === "model" ? "selected" : kind);
-    });
-    const among = between && places.map((from) => places.map((to) => between[from][to]));
-    this.root.style.setProperty("--rows", `${shown.length}`);
-    fill(this.#hub, result.diagnoses[explanation.diagnosis].name);
-    arrange(this.root, [
-      this.#heads,
-      ...rows,
-      this.#hub,
-      layer("arcs", shown.length, among ? arcs(among, shown.indexOf(sign)) : pathArcs(explanation, shown)),
-      layer("edges", shown.length, edges),
-    ]);
-    return weights.reduce((a, b) => a + b, 0);
+  /** @param {Result} result @param {number} height in em */
+  draw(result, height) {
+    const { study } = this;
+    const { grounds } = result.explanation;
+    const rows = Math.max(FEWEST_ROWS, Math.min(MOST_ROWS, Math.floor(height / ROW_HEIGHT)));
+    const others = result.leading.filter((id) => id !== study.diagnosis && grounds[id]);
+    const fitting = [study.diagnosis, ...others].slice(0, Math.floor(rows / ROWS_FOR_A_DIAGNOSIS));
+    const ownSigns = grounds[study.diagnosis].nodes;
+    const wanted = [...new Set([...ownSigns, ...fitting.map((id) => grounds[id].nodes[0])])].slice(0, rows);
+    const diagnoses = study.diagnoses.filter((id) => fitting.includes(id) && wanted.includes(grounds[id].nodes[0]));
+    const isUnderHand = this.#drawnFor === study.diagnosis || this.root.matches(":hover");
+    this.#signs = steadied(isUnderHand ? this.#signs : [], wanted);
+    this.#drawnFor = study.diagnosis;
+    arrange(
+      this.#signColumn,
+      this.#signs.map((id) => this.#signNode(result, id)),
+    );
+    arrange(
+      this.#diagnosisColumn,
+      diagnoses.map((id) => this.#diagnosisNode(result, id)),
+    );
+    this.#drawLines(result, diagnoses);
+    this.root.style.setProperty("--rows", `${Math.max(this.#signs.length, ROWS_FOR_A_DIAGNOSIS * diagnoses.length)}`);
   }
 }

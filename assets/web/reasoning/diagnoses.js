@@ -11,6 +11,7 @@ import { showRefusals } from "./refusals.js";
 const along = (p) => `${Math.round(200 * Math.sqrt(p)) / 2}%`;
 const MARKS = { likely: "▲ ", possible: "△ " };
 const FEWEST_SHOWN = 3;
+const GROUP_ROWS = 0.45; // the height of a line of folded flags
 
 /** @param {Skill} skill */
 function skillText({ assessed, auroc, interval, positives, threshold, sensitivity, specificity }) {
@@ -84,9 +85,11 @@ export class Diagnoses {
       ids.map((id) => [id, { row: this.#row(/** @type {DiagnosisInfo} */ (catalogue?.diagnoses[id])) }]),
     );
     const mattering = this.#mattering();
-    this.#lead = new Set(ids.filter((id, place) => place < FEWEST_SHOWN || mattering.includes(id)));
+    const groups = Object.values(result?.folded ?? {}).filter((weak) => weak.length);
+    const unfolded = ids.filter((id) => !groups.flat().includes(id));
+    this.#lead = new Set(unfolded.filter((id, place) => place < FEWEST_SHOWN || mattering.includes(id)));
     // Fixed for the study, or an edit that raises a flag would push the signs away from under the pointer.
-    this.list.root.style.setProperty("--rows", `${this.#lead.size}`);
+    this.list.root.style.setProperty("--rows", `${this.#lead.size + GROUP_ROWS * groups.length}`);
     this.list.root.hidden = !ids.length;
     this.#arrange();
     part(root, "bar-key").hidden = !result;
@@ -153,15 +156,34 @@ export class Diagnoses {
         { className: "name" },
         make("span", { className: "mark" }),
         `${name} `,
-        make("small", { className: "flag", title: "How often this flag was right in validation" }),
+        make("small", { className: "flag", title: "How many such flags were true in validation" }),
         warning && " ",
         warning && make("small", { className: "warning" }, `⚠ ${warning}`),
       ),
       make("span", { className: "value" }),
       skill.assessed ? bar : make("span", { className: "dim" }, "not assessed by the model"),
       choices,
+      make("span", { className: "group" }),
     );
     return row;
+  }
+
+  /** The weaker flags that rest on the same opacity as this one. @param {HTMLElement} row @param {string} id */
+  #drawGroup(row, id) {
+    const { study } = this;
+    const { result } = study;
+    const weak = (result?.folded[id] ?? []).filter((other) => !this.#lead.has(other));
+    const chips = weak.map((other) => {
+      const words = `${result?.diagnoses[other].name} ${percent(result?.outcome.diagnoses[other] ?? 0)}`;
+      const chip = make("button", { className: "quiet", title: words, dataset: { folded: other } }, `△ ${words}`);
+      listen(chip, "click", (event) => {
+        event.stopPropagation();
+        this.#lift([other]);
+        study.selectDiagnosis(other);
+      });
+      return chip;
+    });
+    fillIfChanged(find(row, ".group"), chips.length > 0 && "Same opacity:", ...chips);
   }
 
   #update() {
@@ -172,6 +194,7 @@ export class Diagnoses {
     fill(part(this.root, "flag-count"), result && `${flags || "none"} flagged`);
     for (const [id, entry] of this.#rows) {
       const { row } = entry;
+      if (result) this.#drawGroup(row, id);
       const numbers = result && [result.outcome.diagnoses[id], result.outcome.flags[id], result.flag_records[id]];
       const drawn = JSON.stringify([numbers, reading.answers[id], Boolean(reading.signed), id === selected]);
       if (entry.drawn === drawn) continue;

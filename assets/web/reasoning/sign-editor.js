@@ -32,7 +32,7 @@ export class SignEditor {
     listen(part(root, "cannot-assess"), "click", () => this.set("cannot_assess"));
     listen(this.side, "change", () => this.setSide(/** @type {Side} */ (this.side.value)));
     this.#watchSlider();
-    study.follow(["reading", "sign", "explanation"], () => this.#draw());
+    study.follow(["reading", "sign"], () => this.#draw());
   }
 
   /** @param {Setting} setting @param {Pick<EditSign, "side" | "value">} [extra] */
@@ -119,9 +119,11 @@ export class SignEditor {
       fill(part(root, "grade-value"), value !== undefined && `${Math.round(100 * value)}%`);
     }
     this.side.value = edit?.side ?? "";
-    const suggested = study.suggestedSides[study.sign];
+    const suggested = result?.explanation.sides[study.sign];
     fill(this.side.options[0], suggested ? `Side: ${suggested}?` : "No side");
-    this.side.title = suggested ? `The model's evidence lies mostly on the patient's ${suggested}` : "";
+    this.side.title = suggested
+      ? `Where the model sees it: ${result?.explanation.places[study.sign] ?? suggested}`
+      : "";
     press(part(root, "cannot-assess"), edit?.setting === "cannot_assess");
   }
 }

@@ -23,8 +23,8 @@ const inferredText = (value) => (value === 1 ? "implied" : value === 0 ? "ruled 
 
 /** @param {SignInfo} sign @param {number} value @param {boolean} shown */
 function modelText({ skill, reader_only }, value, shown) {
-  if (skill.assessed) return percent(value);
-  const silence = reader_only ? "yours to set" : "not assessed";
+  if (skill.assessed && shown) return percent(value);
+  const silence = reader_only ? "yours to set" : skill.assessed ? "not measured" : "not assessed";
   return make("span", { className: "dim" }, shown ? `${percent(value)} unvalidated` : silence);
 }
 
@@ -65,7 +65,7 @@ export class Signs {
     study.follow(["reading", "sign"], () => this.#update());
     study.on(["reading"], () => this.list.pointedAt || this.#lift(this.#stated()));
     study.follow(["reading"], () => this.#drawPrompts());
-    study.follow(["prediction", "explanation"], () => this.#drawCheckNext());
+    study.follow(["reading"], () => this.#drawCheckNext());
     study.on(["sign"], (shown) => {
       if (!shown) return;
       if (!this.#stepping) this.#lift([study.sign]);
@@ -137,7 +137,7 @@ export class Signs {
       row.classList.toggle("edited", Boolean(edit));
       row.classList.toggle("inferred", followed.has(id));
       row.ariaCurrent = String(id === selected);
-      fillIfChanged(find(row, ".value"), edit ? editText(edit) : estimate);
+      fillIfChanged(find(row, ".value"), result?.measured[id] ?? (edit ? editText(edit) : estimate));
       Object.assign(find(row, "i").style, {
         width: `${Math.round(200 * value) / 2}%`,
         display: changed || shown ? "" : "none",
@@ -231,7 +231,7 @@ export class Signs {
 
   #drawCheckNext() {
     const { study } = this;
-    const [root, ids] = [part(this.root, "check-next"), study.explanation?.check_next ?? []];
+    const [root, ids] = [part(this.root, "check-next"), study.result?.explanation.check_next ?? []];
     root.hidden = !study.result;
     if (root.dataset.drawn === ids.join()) return;
     root.dataset.drawn = ids.join();

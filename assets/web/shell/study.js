@@ -1,5 +1,5 @@
 // One study on the screen: what the server last said of it, and what is selected. Each component is given one of these.
-/** @import { DiagnosisInfo, Explanation, ModelView, ReadingView, ResultView, Section, SignInfo, StepReply, VocabularyView } from "../api.js" */
+/** @import { DiagnosisInfo, ModelView, ReadingView, ResultView, Section, SignInfo, StepReply, VocabularyView } from "../api.js" */
 /** @import { Answer, Commands } from "./server.js" */
 import { Draft } from "../report/draft.js";
 import { notify } from "./messages.js";
@@ -8,8 +8,8 @@ import { call } from "./server.js";
 /** @typedef {{ [Name in keyof Commands]: Commands[Name]["request"] extends { revision: number } ? Commands[Name]["reply"] extends StepReply ? Name : never : never }[keyof Commands]} StepName */
 /**
  * `reading`: a reply came. `prediction`: its films or its model changed too. `sign` carries whether to scroll to it,
- * and `diagnosis` whether the reader chose it.
- * @typedef {"reading" | "prediction" | "diagnosis" | "sign" | "explanation" | "closing" | "gone"} Happening
+ * `diagnosis` whether the reader chose it, and `pointing` the node of the graph that is under the pointer.
+ * @typedef {"reading" | "prediction" | "diagnosis" | "sign" | "pointing" | "closing" | "gone"} Happening
  */
 
 const NOTICEABLE = 0.01;
@@ -44,10 +44,6 @@ export class Catalogue {
 export class OpenStudy {
   /** @type {Catalogue | undefined} */
   catalogue;
-  /** @type {Explanation | null} */
-  explanation = null;
-  /** By sign. @type {Record<string, string>} */
-  suggestedSides = {};
   /** The one that the graph shows. */
   diagnosis = "";
   /** The one whose row is selected, and that the keys answer. */
@@ -177,7 +173,6 @@ export class OpenStudy {
       if (!before.result || !this.editable?.diagnoses[this.chosen]) this.chosen = this.diagnoses[0] ?? "";
       this.diagnosis = this.chosen;
       if (!this.editable?.signs[this.sign]) this.sign = "";
-      this.explanation = null;
       this.emit("prediction");
     } else this.#followLargestMove(before);
     this.emit("reading");

@@ -34,10 +34,11 @@ export class Workspace extends EventTarget {
   /** @param {HTMLElement} page @param {Session["settings"]} settings */
   constructor(page, settings) {
     super();
-    this.#figure = { view: "attention", layer: "", head: "", research: settings.research };
+    this.#figure = { view: "attention", research: settings.research };
     this.settings = settings;
     this.page = page;
     this.root = find(page, "#workspace");
+    mount(find(page, "#help-legend"), "legend");
     this.#empty(true);
   }
 
@@ -122,7 +123,7 @@ export class Workspace extends EventTarget {
     const form = new FindingForm(part(root, "finding-form", HTMLDialogElement), study);
     const editor = new SignEditor(part(root, "concepts"), study, form);
     const signs = new Signs(part(root, "concepts"), study, editor);
-    new Graph(part(root, "graph"), study, this.#figure);
+    new Graph(part(root, "graph"), study, this.#figure, editor);
     const report = new Report(part(root, "report"), study, form, this.settings, (name) =>
       this.dispatchEvent(new Event(name)),
     );

@@ -1,5 +1,5 @@
 // One film on one canvas: window and level, zoom and pan, all from the file's full bit depth.
-/** @import { Evidence } from "../api.js" */
+/** @import { Glow } from "./evidence.js" */
 /** @import { Patch, Picture } from "./picture.js" */
 
 /** In film pixels, or in CSS pixels from the canvas's corner. @typedef {number[]} Point */
@@ -16,7 +16,7 @@ export class Film extends EventTarget {
   view = { zoom: 1, centre: [0.5, 0.5] };
   /** 0..1 spans the file's own window. */
   tone = { level: 0.5, window: 1, inverted: false };
-  /** @type {Evidence | undefined} */
+  /** @type {Glow | undefined} */
   #evidence;
   /** @type {{ placed: string, patch: Patch } | undefined} */
   #resampled;
@@ -44,9 +44,10 @@ export class Film extends EventTarget {
     this.#resize();
   }
 
-  /** @param {Evidence} [evidence] */
+  /** @param {Glow} [evidence] */
   showEvidence(evidence) {
-    if (evidence || this.#evidence) this.#redraw();
+    if (JSON.stringify(evidence) !== JSON.stringify(this.#evidence)) this.#redraw();
+    this.canvas.dataset.glow = evidence?.label ?? "";
     this.#evidence = evidence;
   }
 
@@ -156,20 +157,29 @@ export class Film extends EventTarget {
     this.dispatchEvent(new Event("draw"));
   }
 
-  /** Each patch's share of the sign's score, with a ring at the highest. @param {CanvasRenderingContext2D} context @param {Evidence} evidence */
-  #paintEvidence(context, { weights, frame, peak }) {
+  /** The map, with a ring and a label at its peak. @param {CanvasRenderingContext2D} context @param {Glow} glow */
+  #paintEvidence(context, { weights, crop, peak, label }) {
     const map = new OffscreenCanvas(weights.length, weights.length);
     const colours = weights.flat().flatMap((weight) => [255, 130, 0, 150 * weight]);
     map.getContext("2d")?.putImageData(new ImageData(new Uint8ClampedArray(colours), weights.length), 0, 0);
-    const [[left, top], [right, bottom], [x, y]] = [frame.slice(0, 2), frame.slice(2), peak].map((fractions) =>
+    const [[left, top], [right, bottom], [x, y]] = [crop.slice(0, 2), crop.slice(2), peak].map((fractions) =>
       this.toCanvas(fractions.map((value, axis) => value * this.size[axis])).map((value) => value * devicePixelRatio),
     );
+    const radius = (0.7 * (right - left)) / weights.length;
+    context.save();
     context.imageSmoothingQuality = "high";
     context.drawImage(map, left, top, right - left, bottom - top);
-    context.strokeStyle = "#fff";
+    context.strokeStyle = context.fillStyle = "#fff";
     context.beginPath();
-    context.arc(x, y, (0.8 * (right - left)) / weights.length, 0, 2 * Math.PI);
+    context.arc(x, y, radius, 0, 2 * Math.PI);
     context.stroke();
+    context.font = `${12 * devicePixelRatio}px Plex, sans-serif`;
+    Object.assign(context, { textAlign: "center", strokeStyle: "#000", lineWidth: 3 * devicePixelRatio });
+    const half = context.measureText(label).width / 2;
+    const place = /** @type {const} */ ([within(x, half, this.canvas.width - half), y - radius - 5 * devicePixelRatio]);
+    context.strokeText(label, ...place);
+    context.fillText(label, ...place);
+    context.restore();
   }
 }
 

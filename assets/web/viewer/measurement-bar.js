@@ -32,10 +32,12 @@ export class MeasurementBar {
     if (!current) return;
     const [kept, locked] = [measurements.isKept(current), measurements.isLocked(current)];
     const unkept = measurements.study.reading.signed ? "the reading is signed" : "it is on a prior";
-    const remark = locked ? "Signed, and locked" : kept ? "" : `Not kept, as ${unkept}`;
+    const offered = measurements.isOffered(current);
+    const ofKept = offered ? "The model's lines. Drag an end to correct them." : "";
+    const remark = locked ? "Signed, and locked" : kept ? ofKept : `Not kept, as ${unkept}`;
     fill(part(root, "measurement-remark"), remark);
     part(root, "measurement-choices").hidden = !kept || locked;
-    part(root, "measurement-delete").hidden = locked;
+    part(root, "measurement-delete").hidden = locked || offered;
     this.inReport.checked = current.in_report;
     this.sign.hidden = current.kind !== "ruler";
     this.#offerSigns();

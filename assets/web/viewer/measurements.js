@@ -23,6 +23,8 @@ export class Measurements extends EventTarget {
   #local = new Map();
   /** Those that wait for the network. @type {Set<string>} */
   #waiting = new Set();
+  /** The model's ratio, which is nobody's measurement until the reader moves it or reports it. @type {Measurement | undefined} */
+  #offered;
 
   /** @param {OpenStudy} study */
   constructor(study) {
@@ -37,7 +39,23 @@ export class Measurements extends EventTarget {
       [...this.study.priorMeasurements, ...this.study.reading.measurements].map((each) => [each.id, each]),
     );
     for (const [id, local] of this.#local) byId.set(id, local);
-    return [...byId.values()].filter((each) => each !== null);
+    const all = [...byId.values()].filter((each) => each !== null);
+    const offered = this.#offered;
+    const isAnswered = all.some(({ kind, film }) => kind === "ratio" && film === offered?.film);
+    return offered && !isAnswered ? [...all, offered] : all;
+  }
+
+  /** One that is selected stays. @param {Measurement | undefined} measurement */
+  offer(measurement) {
+    if (!measurement && this.#offered?.id === this.selected) return;
+    if (JSON.stringify(measurement) === JSON.stringify(this.#offered)) return;
+    this.#offered = measurement;
+    this.#changed();
+  }
+
+  /** @param {Measurement} measurement */
+  isOffered(measurement) {
+    return measurement === this.#offered;
   }
 
   get current() {
@@ -58,6 +76,7 @@ export class Measurements extends EventTarget {
 
   /** @param {Measurement} measurement */
   status(measurement) {
+    if (this.isOffered(measurement)) return "the model's";
     if (!this.isKept(measurement)) return this.isLocked(measurement) ? "signed" : "not kept";
     if (this.#waiting.has(measurement.id)) return "not saved yet";
     return measurement.in_report ? "in report" : "";

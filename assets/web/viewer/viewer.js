@@ -1,8 +1,8 @@
 // The film area: its tools, and what they do to the films, the measurements and the priors.
 /** @import { Point } from "./film.js" */
 /** @import { OpenStudy } from "../shell/study.js" */
-import { fill, findAll, listen, make, part, press } from "../shell/dom.js";
-import { call } from "../shell/server.js";
+import { fill, find, findAll, listen, make, part, press } from "../shell/dom.js";
+import { Evidence } from "./evidence.js";
 import { forgetFilms } from "./film-store.js";
 import { Lightbox } from "./lightbox.js";
 import { MeasurementBar } from "./measurement-bar.js";
@@ -20,13 +20,11 @@ const WINDOWS = [
 export class Tools {
   /** @type {"window" | "pan" | "zoom" | "ruler" | "ratio"} */
   current = "window";
-  evidence = false;
+  /** Until the reader turns it on or off, it shows once something is selected. @type {boolean | undefined} */
+  evidence;
 }
 
 export class Viewer {
-  #evidenceTurn = 0;
-  #evidenceNote = "";
-
   /** @param {HTMLElement} root @param {OpenStudy} study @param {Tools} tools */
   constructor(root, study, tools) {
     this.root = root;
@@ -36,14 +34,15 @@ export class Viewer {
     this.bar = new MeasurementBar(part(root, "measurement-bar"), this.measurements, () => this.deleteMeasurement());
     this.priors = new Priors(root, study);
     this.lightbox = new Lightbox(part(root, "films"), study, tools, this.measurements);
+    this.evidence = new Evidence(study, this.lightbox, tools);
     forgetFilms(); // what was fetched ahead for another study must not hold these films up
     this.priors.addEventListener("change", () => this.lightbox.hangPrior(this.priors.open));
     this.lightbox.addEventListener("change", () => this.#drawTools());
-    this.measurements.addEventListener("change", () => this.#drawNote());
+    this.measurements.addEventListener("change", () => this.#drawTools());
     this.#listenToButtons();
     this.#giveWayToThePage();
     study.follow(["reading"], () => this.#drawPatient());
-    study.follow(["prediction", "sign"], () => this.#drawEvidence());
+    this.evidence.addEventListener("change", () => this.#drawTools());
     this.#drawTools();
   }
 
@@ -98,9 +97,7 @@ export class Viewer {
   }
 
   toggleEvidence() {
-    this.tools.evidence = !this.tools.evidence;
-    this.#drawTools();
-    this.#drawEvidence();
+    this.evidence.toggle();
   }
 
   nextWindow() {
@@ -133,7 +130,7 @@ export class Viewer {
 
   deleteMeasurement() {
     const current = this.#settled();
-    if (!current || this.measurements.isLocked(current)) return;
+    if (!current || this.measurements.isLocked(current) || this.measurements.isOffered(current)) return;
     this.#deselect();
     this.measurements.delete(current);
   }
@@ -163,7 +160,7 @@ export class Viewer {
     for (const choice of findAll(root, "[data-tool]")) press(choice, choice.dataset.tool === tools.current);
     const pressed = {
       invert: inverted,
-      overlay: tools.evidence,
+      overlay: this.evidence.isShown,
       enlarge: enlarged === "one",
       "enlarge-pair": enlarged === "pair",
       "link-films": linked,
@@ -173,6 +170,9 @@ export class Viewer {
     part(root, "images-removed").hidden = this.lightbox.frames.length > 0;
     part(root, "next-film").hidden = own.length < 2 || own.every(({ figure }) => !figure.hidden);
     fill(part(root, "next-film"), `Film ${own.indexOf(pair.own ?? own[0]) + 1}/${own.length} ›`);
+    const { ratio, offeredRatio } = this.evidence;
+    fill(find(root, "[data-tool=ratio]"), "CTR", ratio && ` ${ratio.value.toFixed(2)}`);
+    this.measurements.offer(offeredRatio);
     this.#drawNote();
   }
 
@@ -188,20 +188,7 @@ export class Viewer {
 
   #drawNote() {
     const note = part(this.root, "viewer-note");
-    const text = [this.#evidenceNote, this.#advice()].filter(Boolean).join(" · ");
+    const text = [this.evidence.note, this.#advice()].filter(Boolean).join(" · ");
     if (note.textContent !== text) fill(note, text);
-  }
-
-  async #drawEvidence() {
-    const { study, tools } = this;
-    const turn = ++this.#evidenceTurn;
-    const wanted = tools.evidence && study.result && study.sign;
-    const answer = wanted ? await call("evidence", { study: study.id, concept: study.sign }, { quiet: true }) : null;
-    if (turn !== this.#evidenceTurn || study.signal.aborted) return;
-    for (const { film, source } of this.lightbox.own) film.showEvidence(answer?.result?.maps[source.sha256]);
-    const failure = answer?.error && "The evidence could not be fetched. Press E twice to try again.";
-    const idle = study.result ? "Select a sign to see its evidence." : "There is no model result to show evidence for.";
-    this.#evidenceNote = tools.evidence ? (answer?.result?.note ?? failure ?? idle) : "";
-    this.#drawNote();
   }
 }

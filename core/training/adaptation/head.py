@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from core.model.bundle import Network
+from core.model.network import Network
 from core.training.adaptation.site_studies import SiteStudies
 from core.training.data.labels import masked_bce
 from core.training.reasoner.fitting import minimise

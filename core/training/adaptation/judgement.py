@@ -63,8 +63,8 @@ def _objection(studies: SiteStudies, gain: tuple[float, float]) -> str:
 
 def judge(present: Model, adapted: Adapted, studies: SiteStudies) -> Judgement:
     """In the gain, any change to an undecided finding counts against the adapted model."""
-    before = calibrated_logits(present.network, studies.logits)
-    after = calibrated_logits(adapted.network, adapted.shift.applied(studies))
+    before = calibrated_logits(present.network, studies.views(studies.logits))
+    after = calibrated_logits(adapted.network, studies.views(adapted.shift.applied(studies)))
     targets = with_present_opinion(studies.diagnoses, before.sigmoid())
     weights = metrics.resample_weights(studies.patients)
     gain = metrics.interval(weights @ (_losses(before, targets) - _losses(after, targets)).numpy() / weights.sum(1))

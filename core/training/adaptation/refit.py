@@ -9,17 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from core.model.bundle import Network
-from core.model.description import FORMAT, Description, Skill
+from core.model.description import Description, Skill
 from core.model.model import Model
-from core.model.reasoner import studies_per_pass
+from core.model.network import Network, ViewLogits
 from core.notices import WORTH_SHOWING
 from core.training import metrics
 from core.training.adaptation.head import HeadShift, fit_head, well_labelled, with_present_opinion
 from core.training.adaptation.site_studies import SiteStudies
 from core.training.reasoner.fitting import fit_calibration
 from core.training.reasoner.flags import choose_flags, with_flags
-from core.training.reasoner.stage import uncorrected
 from core.training.recipe import FlagTargets
 
 FEWEST_NORMALS = 50  # with fewer, a share of them sets no threshold
@@ -32,12 +30,9 @@ class Adapted(NamedTuple):
     refitted_signs: list[str]
 
 
-def calibrated_logits(network: Network, logits: Tensor) -> Tensor:
-    """From the head's logits, (studies, views, concepts), to the diagnoses'."""
-    reasoner, values = network.reasoner, network.concept_values(*logits.unbind(1))
-    constants, (scale, shift) = reasoner.constants(), reasoner.calibration
-    batches = values.split(studies_per_pass(values.shape[1]))
-    return scale * torch.cat([reasoner(each, uncorrected(each), constants).logits for each in batches]) + shift
+def calibrated_logits(network: Network, views: ViewLogits) -> Tensor:
+    """From the head's logits to the diagnoses'."""
+    return network.reasoner.calibrated(network.reasoner.logits(network.signs(views)))
 
 
 def _site_skill(before: Skill, labels: metrics.Array, scores: metrics.Array, weights: metrics.Array) -> Skill:
@@ -79,8 +74,8 @@ def refit(present: Model, studies: SiteStudies) -> Adapted:
     before, network = present.description, deepcopy(present.network)
     shift, held_out = fit_head(network, studies)
     network.head.add_to_whole_film(*shift)
-    logits, values = calibrated_logits(network, held_out), network.concept_values(*held_out.unbind(1))
-    unadapted = calibrated_logits(network, studies.logits)
+    logits, values = calibrated_logits(network, studies.views(held_out)), network.signs(studies.views(held_out)).values
+    unadapted = calibrated_logits(network, studies.views(studies.logits))
     targets = with_present_opinion(studies.diagnoses, unadapted.sigmoid())
     scale, offset = fit_calibration(logits, targets, single_label=False)
     network.reasoner.calibration.mul_(scale)[1].add_(offset)
@@ -101,7 +96,7 @@ def refit(present: Model, studies: SiteStudies) -> Adapted:
     )
     ids = before.catalogue.concept_ids
     changes = {
-        "format": FORMAT,
+        "format": max(before.format, 2),  # a format 1 bundle gains the weights that it lacked
         "name": f"{before.name.removesuffix('-adapted')}-adapted",
         "parent": present.hash,
         "validation": validation,

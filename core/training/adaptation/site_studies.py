@@ -11,6 +11,7 @@ from torch import Tensor
 from core.errors import Damaged
 from core.imaging.radiograph import Radiograph, View
 from core.model.model import Model
+from core.model.network import ViewLogits
 from core.reading.signed_labels import LabelledStudy
 
 
@@ -19,12 +20,17 @@ class SiteStudies(NamedTuple):
 
     patients: list[str]
     logits: Tensor  # (studies, views, concepts), from the present head
+    places: Tensor  # (studies, concepts, zones)
     summaries: Tensor  # (studies, views, width), centred as the head reads them
     signs: Tensor
     diagnoses: Tensor
 
     def take(self, chosen: Tensor) -> "SiteStudies":
         return SiteStudies(list(compress(self.patients, chosen.tolist())), *(part[chosen] for part in self[1:]))
+
+    def views(self, logits: Tensor) -> ViewLogits:
+        """These studies, with other logits."""
+        return ViewLogits(logits[:, 0], logits[:, 1], self.places)
 
     @property
     def normal(self) -> Tensor:
@@ -36,14 +42,13 @@ class SiteStudies(NamedTuple):
         return (self.diagnoses == 1).any(1)
 
 
-def _by_view(model: Model, read: Callable[[str], Radiograph], study: LabelledStudy) -> tuple[Tensor, Tensor]:
-    head = model.network.head
-    features = model.features([read(film.sha256).brightness() for film in study.films])
-    logits, summaries = (
-        torch.stack([part[[film.view == view for film in study.films]].mean(0) for view in View])
-        for part in (head(features)[0], head.centre_summary(features.summary))
-    )
-    return logits, summaries
+def _by_view(model: Model, read: Callable[[str], Radiograph], study: LabelledStudy) -> tuple[Tensor, Tensor, Tensor]:
+    network, views = model.network, [View(str(film.view)) for film in study.films]
+    features, pixels, crops = model.encode([read(film.sha256).brightness() for film in study.films])
+    frontal, lateral, places = network.by_view(network.perceive(features, pixels, crops), views)
+    centred = network.head.centring.summary(features.summary)
+    summaries = torch.stack([centred[[view is wanted for view in views]].mean(0) for wanted in View])
+    return torch.stack([frontal, lateral]), places, summaries
 
 
 def _labels(model: Model, study: LabelledStudy) -> tuple[Tensor, Tensor]:
@@ -53,7 +58,7 @@ def _labels(model: Model, study: LabelledStudy) -> tuple[Tensor, Tensor]:
     restated = {c.id: finding for c in catalogue.concepts for name, finding in found.items() if c.settles(name)}
     said = restated | study.signs
     return (
-        torch.tensor([torch.nan if c.reader_only else said.get(c.id, torch.nan) for c in catalogue.concepts]),
+        torch.tensor([said.get(c.id, torch.nan) if c.is_learned else torch.nan for c in catalogue.concepts]),
         torch.tensor([found.get(name, torch.nan) for name in catalogue.diagnosis_ids]),
     )
 

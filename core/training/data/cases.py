@@ -19,12 +19,15 @@ class Box(NamedTuple):
     y: float
     width: float
     height: float
+    outline: tuple[tuple[float, float], ...] = ()  # x and y of its corners, where it was traced
+    labeller: str = ""  # empty for the source's own boxes
 
-    def within(self, frame: Crop) -> "Box":
-        """The same bounds, as fractions of the frame."""
-        width, height = frame.right - frame.left, frame.bottom - frame.top
-        x, y = (self.x - frame.left) / width, (self.y - frame.top) / height
-        return Box(self.label, x, y, self.width / width, self.height / height)
+    def within(self, crop: Crop) -> "Box":
+        """The same bounds, as fractions of the crop."""
+        width, height = crop.right - crop.left, crop.bottom - crop.top
+        x, y = (self.x - crop.left) / width, (self.y - crop.top) / height
+        outline = tuple(((x - crop.left) / width, (y - crop.top) / height) for x, y in self.outline)
+        return self._replace(x=x, y=y, width=self.width / width, height=self.height / height, outline=outline)
 
 
 class Picture(NamedTuple):
@@ -43,6 +46,7 @@ class Case:
     signs: dict[str, float] = field(default_factory=dict)
     codes: tuple[str, ...] | None = None  # None where the source has no coding
     tags: tuple[str, ...] | None = None
+    reads: dict[str, dict[str, int]] = field(default_factory=dict)  # later labels, by who gave them
     report: str = ""
     subgroups: dict[str, str] = field(default_factory=dict)
     age: float | None = None

@@ -9,7 +9,7 @@ from torch import Tensor
 from core.catalogue import Catalogue
 from core.errors import HilumError
 from core.training.data.cases import Case, Picture
-from core.training.data.labels import concept_labels, diagnosis_labels
+from core.training.data.labels import concept_labels, diagnosis_labels, read_labels
 from core.training.data.layouts.tables import patient_fraction
 from core.training.data.sources import read_source
 from core.training.recipe import Recipe
@@ -23,6 +23,13 @@ class Corpus:
     @cached_property
     def signs(self) -> Tensor:
         return concept_labels(self.catalogue, self.cases)
+
+    @cached_property
+    def reads(self) -> dict[str, Tensor]:
+        """The signs by each labeller of later reads who labelled any."""
+        labellers = sorted({name for case in self.cases for name in case.reads})
+        labels = {name: read_labels(self.catalogue, self.cases, name) for name in labellers}
+        return {name: signs for name, signs in labels.items() if not signs.isnan().all()}
 
     @cached_property
     def diagnoses(self) -> Tensor:
@@ -41,12 +48,9 @@ def load_corpus(recipe: Recipe) -> Corpus:
     corpus = Corpus(catalogue, [case for case in cases if case.split != "test"])
     if recipe.concepts.supervision == "ground_truth" and corpus.signs.isnan().all():
         raise HilumError("No study has a concept label. Add label rules, or set supervision to label_free.")
-    wants_small = any(each.concepts.small for each in recipe.rounds)
+    wants_small = recipe.concepts.small is not None
     if wants_small != any(case.small for case in corpus.cases) or (wants_small and not recipe.encoder.trained_blocks):
         raise HilumError("A source's `small` pictures, `concepts.small` and `encoder.trained_blocks` need each other.")
-    for source in recipe.sources:
-        for concept in source.recall:
-            catalogue.concept_index(concept)
     for fold in range(recipe.folds):
         held_out = sum(validates(recipe, case, fold) for case in corpus.cases if case.source == recipe.sources[0].name)
         if held_out < 2 or not any(trains(recipe, case, fold) for case in corpus.cases):

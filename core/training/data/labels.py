@@ -63,6 +63,16 @@ def concept_labels(catalogue: Catalogue, cases: Sequence[Case]) -> Tensor:
     return torch.from_numpy(labels)
 
 
+def read_labels(catalogue: Catalogue, cases: Sequence[Case], labeller: str) -> Tensor:
+    """(cases, concepts), from one labeller's later reads. A sign is present if any of its labels is."""
+    labels = np.full((len(cases), len(catalogue.concepts)), np.nan, dtype=np.float32)
+    for row, case in zip(labels, cases, strict=True):
+        if read := case.reads.get(labeller):
+            stated = ([read[name] for name in concept.rule.reads if name in read] for concept in catalogue.concepts)
+            row[:] = [max(each, default=np.nan) for each in stated]
+    return torch.from_numpy(labels)
+
+
 def diagnosis_labels(catalogue: Catalogue, cases: Sequence[Case]) -> Tensor:
     unlisted = 0 if catalogue.single_label else np.nan
     rows = [[case.diagnoses.get(name, unlisted) for name in catalogue.diagnosis_ids] for case in cases]

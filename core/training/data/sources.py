@@ -12,6 +12,7 @@ from core.training.data.layouts.compact import read_nih_compact, read_openi_comp
 from core.training.data.layouts.manifest import read_manifest
 from core.training.data.layouts.openi import read_openi
 from core.training.data.layouts.photo_sets import read_cub, read_image_folder
+from core.training.data.layouts.reads import with_reads
 from core.training.recipe import Source
 
 _READERS = {
@@ -40,6 +41,8 @@ def read_source(source: Source, data: Path, catalogue: Catalogue | None) -> list
         for case in _read_layout(source, data / path, catalogue)
         if any(picture.view is View.FRONTAL for picture in case.pictures)
     ]
+    if source.reads:
+        cases = with_reads(cases, data / source.reads)
     check_cases(source.name, cases)
     if catalogue:
         _check_labels(source, cases, catalogue)

@@ -1,15 +1,19 @@
 """Random changes to a training film."""
 
 import math
+from functools import cache
 
 import numpy as np
 import torch
+from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 from torch import Tensor
 from torch.nn import functional
 
 from core.model.preprocess import Floats
 from core.training.data.cases import Box
+
+_RASTER = 4  # pixels to a patch, when an outline is drawn
 
 
 def random_affine(rng: np.random.Generator) -> Tensor:
@@ -59,12 +63,6 @@ def coarsen(planes: Floats, rng: np.random.Generator) -> Floats:
     return functional.interpolate(image, shape, mode="bicubic")[0].numpy()
 
 
-def nudge(planes: Floats, rng: np.random.Generator) -> Floats:
-    """Move the film by a few pixels, so that the patches' edges fall elsewhere."""
-    affine = torch.eye(2, 3) + torch.from_numpy(rng.uniform(-1, 1, (2, 3)) * [0.012, 0.012, 0.02]).float()
-    return _resample(torch.from_numpy(planes), affine, "border").numpy()
-
-
 def paste_nodule(planes: Floats, rng: np.random.Generator) -> tuple[Floats, Box]:
     """Add the shadow of a soft-tissue ball to a dark part of a lung field."""
     size = planes.shape[-1]
@@ -82,6 +80,7 @@ def paste_nodule(planes: Floats, rng: np.random.Generator) -> tuple[Floats, Box]
     return (planes + shadow).astype(np.float32), Box("", x - radius, y - radius, 2 * radius, 2 * radius)
 
 
+@cache
 def patch_centres(grid: int) -> Tensor:
     """(x, y) of each patch in reading order, in -1..1."""
     axis = (torch.arange(grid) + 0.5) / grid * 2 - 1
@@ -95,13 +94,24 @@ def _offsets(box: Box, grid: int, affine: Tensor) -> Tensor:
     return (places - torch.tensor([box.x, box.y]).float() - half) / (half + 0.5 / grid)
 
 
+def _covered(box: Box, grid: int, affine: Tensor) -> Tensor:
+    """The share of each patch of the warped film that lies in the box's outline."""
+    corners = (torch.tensor(box.outline) * 2 - 1 - affine[:, 2]) @ affine[:, :2].inverse().T
+    side = grid * _RASTER
+    mask = Image.new("F", (side, side))
+    ImageDraw.Draw(mask).polygon(((corners + 1) / 2 * side - 0.5).flatten().tolist(), 1.0, 1.0)
+    return torch.tensor(np.asarray(mask.reduce(_RASTER))).flatten()
+
+
 def patches_in_box(box: Box, grid: int, affine: Tensor) -> Tensor:
     """Which patches of the warped film touch the box."""
     return (_offsets(box, grid, affine).abs() < 1).all(1)
 
 
 def box_core(box: Box, grid: int, affine: Tensor) -> Tensor:
-    """For each patch, 1 at the box's centre, falling towards its edges, and 0 outside it."""
+    """For each patch, how much of the finding it shows: by the outline, or else 1 at the box's centre and 0 outside."""
+    if len(box.outline) > 2:
+        return _covered(box, grid, affine)
     return (-2 * _offsets(box, grid, affine).square().sum(1)).exp() * patches_in_box(box, grid, affine)
 
 

@@ -4,6 +4,9 @@ from typing import Any
 
 from core.errors import HilumError
 from core.model.model import Model
+from core.training.anatomy.stage import measure_anatomy
+from core.training.data.layouts.anatomy import read_masked_films
+from core.training.data.patients import unseen
 from core.training.data.sources import read_source
 from core.training.evaluation import accuracy, behaviour, evidence, flags, graphs, hints, inputs
 from core.training.evaluation.predictions import predict_cases
@@ -11,15 +14,20 @@ from core.training.recipe import Recipe
 
 
 def evaluate(model: Model, recipe: Recipe) -> dict[str, Any]:
-    results: dict[str, Any] = {"model": model.description.name, "hash": model.hash, "sources": {}}
+    results: dict[str, Any] = {"model": model.description.name, "hash": model.hash, "sources": {}, "left_out": {}}
     for source in recipe.sources:
         all_cases = read_source(source, recipe.data, model.catalogue)
-        if not (cases := [case for case in all_cases if case.split == "test"]):
+        tested = [case for case in all_cases if case.split == "test"]
+        cases = unseen(model.description.trained_patients, source, tested)
+        if len(cases) < len(tested):
+            results["left_out"][source.name] = len(tested) - len(cases)
+        if not cases:
             continue
         predicted = predict_cases(model, cases, source.name)
         measured = {
             "accuracy": accuracy.measure(model, predicted),
             "views": accuracy.by_views(model, predicted),
+            "restating": accuracy.against_restating_signs(model, predicted),
             "subgroups": accuracy.by_subgroup(predicted),
             "peer": source.peer_predictions
             and accuracy.against_peer(model, predicted, recipe.data / source.peer_predictions),
@@ -38,7 +46,11 @@ def evaluate(model: Model, recipe: Recipe) -> dict[str, Any]:
         }
         results["sources"][source.name] = {name: value for name, value in measured.items() if value}
     if not results["sources"]:
-        raise HilumError("The recipe's data has no test study.")
+        raise HilumError("The recipe's data has no test study of a patient whom the model was not trained on.")
+    if recipe.anatomy and model.network.anatomy:
+        films = [film for film in read_masked_films(recipe.data / recipe.anatomy) if film.split == "test"]
+        parts = model.encoder, model.network.anatomy, model.description.preprocessing
+        results["anatomy"] = measure_anatomy(*parts, films).model_dump() if films else None
     if recipe.outside:
         results["outside"] = inputs.outside_refusals(model, recipe.data / recipe.outside)
     return results

@@ -50,7 +50,7 @@ def measure(model: Model, predicted: Predicted) -> Json:
                 "calibration_error": metrics.calibration_error(labels[:, column], scores[:, column]),
                 "roc": [false_rate.round(4).tolist(), true_rate.round(4).tolist()],
             }
-    signs, concepts, known = predicted.sign_labels.numpy(), predicted.concepts.numpy(), ~np.isnan(labels)
+    signs, concepts, known = predicted.sign_labels.numpy(), predicted.signs.values.numpy(), ~np.isnan(labels)
     observed, expected = calibration_curve(labels[known], scores[known], n_bins=10)
     return {
         "studies": len(labels),
@@ -70,9 +70,18 @@ def measure(model: Model, predicted: Predicted) -> Json:
 def by_views(model: Model, predicted: Predicted) -> Json | None:
     """All views against the frontal alone."""
     columns = metrics.scored_columns(predicted.labels.numpy())
-    if not columns or predicted.concepts.equal(predicted.frontal_concepts):
+    if not columns or predicted.signs.values.equal(predicted.frontal_signs.values):
         return None
-    return _paired(predicted, predicted.diagnoses.numpy(), model.diagnose(predicted.frontal_concepts).numpy(), columns)
+    alone = model.reasoner.diagnose(predicted.frontal_signs)
+    return _paired(predicted, predicted.diagnoses.numpy(), alone.numpy(), columns)
+
+
+def against_restating_signs(model: Model, predicted: Predicted) -> Json | None:
+    """The diagnoses against the one sign that restates each."""
+    restating = model.reasoner.logic.defining
+    if not (columns := [each for each in metrics.scored_columns(predicted.labels.numpy()) if restating[each].any()]):
+        return None
+    return _paired(predicted, predicted.diagnoses.numpy(), (predicted.signs.values @ restating.T).numpy(), columns)
 
 
 def by_subgroup(predicted: Predicted) -> list[Json]:

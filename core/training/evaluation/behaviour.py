@@ -7,9 +7,9 @@ import torch
 from rich.progress import track
 from torch import Tensor
 
-from core.model.corrections import Corrections
-from core.model.graphs import link_signs
+from core.model.corrections import Corrections, link_signs
 from core.model.model import Model, expected_change
+from core.model.signs import Signs
 from core.training import metrics
 from core.training.evaluation.predictions import Predicted
 
@@ -19,11 +19,16 @@ _CORRECTIONS = (0, 1, 2, 3, 5, 8, 13, 21, 34)
 _OTHER_EDITS = 6
 
 
+def _effects(model: Model, signs: Signs, corrections: Corrections) -> Tensor:
+    rows = (slice(study, study + 1) for study in track(range(len(signs.values)), "Toggles", transient=True))
+    contextualise = model.reasoner.contextualise
+    return torch.stack([model.effects(contextualise(signs.take(row)), corrections.take(row)) for row in rows])
+
+
 def toggle_effects(model: Model, predicted: Predicted) -> Tensor:
     """(studies, concepts, present or absent, diagnoses)."""
     if predicted.effects is None:
-        studies = track(predicted.concepts, "Toggles", transient=True)
-        predicted.effects = torch.stack([model.effects(row) for row in studies])
+        predicted.effects = _effects(model, predicted.signs, Corrections.none(predicted.signs.values))
     return predicted.effects
 
 
@@ -39,17 +44,16 @@ def reachable(model: Model) -> Tensor:
     """(concepts, diagnoses): whether a link, an inferred sign or a grade leads from the one to the other."""
     reasoner = model.network.reasoner
     family = (reasoner.logic.parents[:, None] == reasoner.logic.parents).float()
-    return family @ (reasoner.pushes.relations.abs() + family) @ family @ reasoner.signs.abs().T > 0
+    return family @ (reasoner.pushes.relations.abs() + family) @ family @ reasoner.links.abs().T > 0
 
 
 def toggles(model: Model, predicted: Predicted) -> Json:
     """Changes are in percentage points."""
     catalogue, signs = model.catalogue, link_signs(model.catalogue, inherited=True).T
     alone = 100 * (toggle_effects(model, predicted) - predicted.diagnoses[:, None, None])
-    said = random_edits(predicted.concepts.shape, _OTHER_EDITS)
-    studies = track(list(zip(predicted.concepts, said, strict=True)), "Toggles on top of edits", transient=True)
-    on_top = torch.stack([model.effects(values, Corrections.of(edits)) for values, edits in studies])
-    stacked = 100 * (on_top - model.diagnose(predicted.concepts, Corrections.of(said))[:, None, None])
+    said = Corrections.of(random_edits(predicted.signs.values.shape, _OTHER_EDITS))
+    on_top = _effects(model, predicted.signs, said)
+    stacked = 100 * (on_top - model.reasoner.diagnose(predicted.signs, said)[:, None, None])
     direction = signs[:, None] * torch.tensor([1.0, -1.0])[:, None]
     wrong = torch.cat([-(changes * direction)[:, direction != 0] for changes in (alone, stacked)])
     rises = alone[:, :, 0].median(0).values * (signs > 0)
@@ -79,7 +83,7 @@ def toggles(model: Model, predicted: Predicted) -> Json:
 
 def intervention_curves(model: Model, predicted: Predicted) -> Json | None:
     """Macro AUROC as concepts are set to their labels. Signs whose label holds the answer are kept apart."""
-    labels, concepts = predicted.labels.numpy(), predicted.concepts
+    labels, concepts = predicted.labels.numpy(), predicted.signs.values
     if not metrics.scored_columns(labels):
         return None
     effects = toggle_effects(model, predicted)
@@ -106,6 +110,9 @@ def intervention_curves(model: Model, predicted: Predicted) -> Json | None:
             )
             curves[f"{kind}, {order} order"] = [
                 counts,
-                [metrics.macro_auroc(labels, model.diagnose(concepts, said).numpy()) for said in corrected],
+                [
+                    metrics.macro_auroc(labels, model.reasoner.diagnose(predicted.signs, said).numpy())
+                    for said in corrected
+                ],
             ]
     return curves

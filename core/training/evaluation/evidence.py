@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from core.catalogue import Concept
-from core.imaging.radiograph import View
-from core.inference.evidence import evidence, locate
+from core.inference.evidence import locate
 from core.model.model import Model
-from core.training.data.cases import Box, Case
+from core.model.places import LEVELS, SIDES
+from core.training.data.cases import Box, Case, Picture
 from core.training.data.labels import code_parts, codes_of
 from core.training.evaluation.predictions import Predicted
 
@@ -20,6 +20,11 @@ _SIDES = ("left", "right", "bilateral")
 def _inside(point: Sequence[float], boxes: Sequence[Box]) -> bool:
     x, y = point
     return any(box.x <= x <= box.x + box.width and box.y <= y <= box.y + box.height for box in boxes)
+
+
+def _own(picture: Picture) -> list[Box]:
+    """The source's own boxes. Those of later reads are on too few test films to score."""
+    return [box for box in picture.boxes if not box.labeller]
 
 
 def _best_fixed_point(boxes: Sequence[Box]) -> tuple[float, float]:
@@ -33,7 +38,7 @@ def pointing_game(model: Model, predicted: Predicted, all_cases: Sequence[Case])
 
     Every boxed sign counts, also one that the model does not see and so draws no ring for.
     """
-    trained = [box for case in all_cases if case.split == "train" for picture in case.pictures for box in picture.boxes]
+    trained = [box for case in all_cases if case.split == "train" for picture in case.pictures for box in _own(picture)]
     results = {}
     for concept in model.catalogue.concepts:
         if not (known := [box for box in trained if box.label in concept.rule.boxes]):
@@ -42,8 +47,8 @@ def pointing_game(model: Model, predicted: Predicted, all_cases: Sequence[Case])
         best, hits = _best_fixed_point(known), []
         for case, films in zip(predicted.cases, predicted.films, strict=True):
             for picture, film in zip(case.pictures, films, strict=True):
-                if film.perception and (boxes := [box for box in picture.boxes if box.label in concept.rule.boxes]):
-                    peak = locate(model, film.perception, concept.id, picture.view).peak
+                if film.perception and (boxes := [box for box in _own(picture) if box.label in concept.rule.boxes]):
+                    peak = locate(model, film.perception, concept.id).peak
                     hits.append([_inside(point, boxes) for point in (peak, (x, y), best)])
         if hits:
             names = ["films", "hits", "average_position_hits", "best_fixed_hits"]
@@ -57,16 +62,17 @@ def _coded_side(case: Case, concept: Concept) -> str:
 
 
 def side_agreement(model: Model, predicted: Predicted) -> Json | None:
-    """The side that the page would suggest, for each sign whose code names one."""
-    counts = dict.fromkeys(["coded_with_a_side", "side_suggested", "agrees", "opposite", "coded_bilateral"], 0)
-    for case, films, values in zip(predicted.cases, predicted.films, predicted.concepts.tolist(), strict=True):
-        frontal = next((film.perception for film in films if film.view is View.FRONTAL), None)
-        for concept, value in zip(model.catalogue.concepts, values, strict=True):
-            if frontal is None or not (coded := _coded_side(case, concept)):
-                continue
-            counts["coded_with_a_side"] += 1
-            if (found := evidence(model, frontal, concept.id, View.FRONTAL, value)) and found.side:
-                counts["side_suggested"] += 1
-                other = "coded_bilateral" if coded == "bilateral" else "opposite"
-                counts["agrees" if coded == found.side else other] += 1
-    return counts if counts["coded_with_a_side"] else None
+    """For each restating sign that is coded on one side only: whether that side holds more of its evidence.
+
+    Every such sign counts, also one that the model does not see.
+    """
+    on_the_right = predicted.signs.places[..., : len(LEVELS)].sum(-1) > 0.5
+    results = {}
+    for column, concept in enumerate(model.catalogue.concepts):
+        coded = [_coded_side(case, concept) for case in predicted.cases] if concept.focal and concept.defines else []
+        agrees = [
+            (side == "right") == bool(on_the_right[row, column]) for row, side in enumerate(coded) if side in SIDES
+        ]
+        if agrees:
+            results[concept.id] = {"one_sided": len(agrees), "agrees": sum(agrees)}
+    return results

@@ -49,7 +49,10 @@ def flags(model: Model, predicted: Predicted) -> Json | None:
 
 
 def abnormality(model: Model, predicted: Predicted) -> Json | None:
-    normal, scores = np.array([case.normal for case in predicted.cases]), model.network.abnormality(predicted.concepts)
+    normal, scores = (
+        np.array([case.normal for case in predicted.cases]),
+        model.network.abnormality(predicted.signs.values),
+    )
     if normal.all() or not normal.any():
         return None
     well, sick = scores.numpy()[normal], scores.numpy()[~normal]

@@ -15,6 +15,7 @@ from core.inference.films import analyse_films
 from core.model.framing import Crop
 from core.model.model import Model
 from core.model.preprocess import Floats, squash
+from core.model.signs import Signs
 from core.training.data.layouts.outside import read_outside
 from core.training.evaluation.predictions import Predicted
 
@@ -77,7 +78,7 @@ def robustness(model: Model, predicted: Predicted) -> Json | None:
     for case in track(cases, "Changed films", transient=True):
         film = read_file(next(picture.path for picture in case.pictures if picture.view is View.FRONTAL)).brightness()
         seen = model.perceive([film, *(change(film) for change in _CHANGES.values())])
-        diagnoses = model.diagnose(torch.stack([model.fuse([each.logits], [View.FRONTAL]) for each in seen]))
+        diagnoses = model.reasoner.diagnose(Signs.stack([model.fuse([each], [View.FRONTAL]) for each in seen]))
         moves.append(100 * (diagnoses[1:] - diagnoses[0]).abs())
     return {
         name: {

@@ -12,14 +12,14 @@ from torch import Tensor
 
 from core.imaging.files import read_file
 from core.imaging.radiograph import ADULT_AGE, View
-from core.model.encoders import Encoder
+from core.model.encoder import Encoder
 from core.model.framing import Crop
 from core.model.gate import CLASSES, Pose, Subject
 from core.model.preprocess import Floats, framed, squash, to_input
 from core.training.data.layouts.outside import read_outside
 from core.training.data.layouts.tables import patient_fraction
 from core.training.encoder import augment
-from core.training.workshop import Workshop
+from core.training.job import TrainingJob
 
 _CHILD_AGE = 10  # older children's chests look like adults'
 _SICK_WEIGHT = 3.0
@@ -47,8 +47,8 @@ class _Example(NamedTuple):
     fragment: bool = False
 
 
-def _examples(workshop: Workshop, rng: np.random.Generator) -> Iterator[_Example]:
-    recipe, corpus = workshop.recipe, workshop.corpus
+def _examples(job: TrainingJob, rng: np.random.Generator) -> Iterator[_Example]:
+    recipe, corpus = job.recipe, job.corpus
     pictures = [(corpus.cases[index], picture) for index, picture in corpus.pictures]
     usable = [(case, picture) for case, picture in pictures if not case.small and case.split == "train"]
     adults = [(case, picture) for case, picture in usable if case.age is None or case.age >= ADULT_AGE]
@@ -93,8 +93,8 @@ def _whited_out(planes: Floats, rng: np.random.Generator) -> Floats:
     return planes + share * (np.quantile(planes, rng.uniform(0.65, 0.85)) - planes).clip(0).astype(np.float32)
 
 
-def _planes(workshop: Workshop, example: _Example, rng: np.random.Generator) -> Floats:
-    picture, settings = read_file(example.path).brightness(), workshop.preprocessing
+def _planes(job: TrainingJob, example: _Example, rng: np.random.Generator) -> Floats:
+    picture, settings = read_file(example.path).brightness(), job.preprocessing
     picture = picture if picture.ndim == 2 else picture.mean(-1)
     if example.fragment:
         left, top = rng.choice([0, 0.35, 0.7]), rng.choice([0, 0.7])
@@ -109,12 +109,12 @@ def _planes(workshop: Workshop, example: _Example, rng: np.random.Generator) -> 
 
 
 @torch.no_grad()
-def gate_examples(workshop: Workshop, encoder: Encoder) -> GateExamples:
-    rng, summaries = np.random.default_rng(workshop.recipe.seed), []
-    examples = list(_examples(workshop, rng))
+def gate_examples(job: TrainingJob, encoder: Encoder) -> GateExamples:
+    rng, summaries = np.random.default_rng(job.recipe.seed), []
+    examples = list(_examples(job, rng))
     for example in track(examples, "Gate"):
-        pixels = to_input(_planes(workshop, example, rng), workshop.preprocessing)
-        summaries.append(encoder(pixels[None].to(workshop.accelerator.device)).summary.cpu())
+        pixels = to_input(_planes(job, example, rng), job.preprocessing)
+        summaries.append(encoder(pixels[None].to(job.accelerator.device)).summary.cpu())
     return GateExamples(
         torch.cat(summaries),
         torch.tensor([CLASSES.index((example.view, example.pose)) for example in examples]),

@@ -40,22 +40,35 @@ def server_llm(base_url: str, model: str, timeout: float, most_tokens: int = REP
     )
     url = f"{base_url.rstrip('/')}/chat/completions"
 
-    def ask(messages: Messages) -> str:
+    # Some servers ignore one of these names, and some refuse one. Both are sent until a refusal names one.
+    limits = dict.fromkeys(("max_tokens", "max_completion_tokens"), most_tokens)
+
+    def post(messages: Messages) -> httpx.Response:
         # No temperature: reasoning models refuse one, or loop at 0.
-        request, wait = {"model": model, "messages": messages, "max_completion_tokens": most_tokens}, 0.0
+        reply = client.post(url, json={"model": model, "messages": messages, **limits})
+        named = re.search("|".join(limits), reply.text) if reply.status_code in (400, 422) else None
+        if named and len(limits) > 1:
+            del limits[named[0]]
+            return post(messages)
+        return reply
+
+    def said(reply: httpx.Response) -> str:
+        return shorten(reply.text.replace(key, "[the key]") if key else reply.text, _QUOTED) or "no reason given"
+
+    def ask(messages: Messages) -> str:
+        wait = 0.0
         for attempt in range(_ATTEMPTS):
             time.sleep(max(wait, pause * attempt))
             try:
-                reply = client.post(url, json=request)
+                reply = post(messages)
             except httpx.TimeoutException:
                 failure = f"gave no reply within {timeout:g} seconds"
             except (httpx.HTTPError, httpx.InvalidURL) as error:
                 failure = f"could not be reached ({error})"
             else:
                 if reply.is_success:
-                    return _content(reply, most_tokens)
-                said = reply.text.replace(key, "[the key]") if key else reply.text
-                failure = f"answered with status {reply.status_code}: {shorten(said, _QUOTED) or 'no reason given'}"
+                    return _content(reply, most_tokens, said(reply))
+                failure = f"answered with status {reply.status_code}: {said(reply)}"
                 if reply.status_code != 429 and not reply.is_server_error:
                     break
                 if (wait := _retry_after(reply)) > _LONGEST_WAIT:
@@ -74,10 +87,14 @@ def _retry_after(reply: httpx.Response) -> float:
     return float(asked) if asked.isdecimal() else 0.0
 
 
-def _content(reply: httpx.Response, most_tokens: int) -> str:
+def _content(reply: httpx.Response, most_tokens: int, quoted: str) -> str:
     try:
-        choice = reply.json()["choices"][0]
+        if (body := reply.json()).get("error"):
+            raise HilumError(f"The LLM server reported an error: {quoted}. {_KEPT}")
+        choice = body["choices"][0]
         text, cut_off = choice["message"].get("content") or "", choice.get("finish_reason") == "length"
+        if isinstance(text, list):
+            text = "".join(part["text"] for part in text if part.get("type") == "text")
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise HilumError("The LLM server's reply is not a chat completion. The URL usually ends in /v1.") from error
     if cut_off:

@@ -18,7 +18,6 @@ from core.training.recipe import FlagTargets
 
 _LEVELS = np.geomspace(0.005, 0.9, 200)
 _UNASSESSED_LIKELY = 0.9
-_URGENT_WORTH = 4.0  # a finding of urgency 1 is worth this many more false flags than one of urgency 0
 
 
 def choose_flags(
@@ -30,7 +29,7 @@ def choose_flags(
     targets: FlagTargets,
 ) -> dict[str, Skill]:
     assessed = np.array([skills[diagnosis.id].assessed for diagnosis in diagnoses])
-    worth = 1 + _URGENT_WORTH * np.array([diagnosis.urgency for diagnosis in diagnoses]) ** 2
+    worth = np.array([diagnosis.worth for diagnosis in diagnoses])
 
     def likely_at(level: float) -> Array:
         return np.where(assessed, level, _UNASSESSED_LIKELY)

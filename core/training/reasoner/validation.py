@@ -1,140 +1,161 @@
 """Fit all that follows the concept head, and validate it on studies that no part has trained on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from core.catalogue import Catalogue
 from core.model.abnormality import Abnormality
 from core.model.bottleneck import ViewFusion
 from core.model.description import Skill, Validation
 from core.model.graphs import GraphText
+from core.model.network import ViewLogits, fused_signs
 from core.model.reasoner import Reasoner
 from core.training import metrics
-from core.training.data.corpus import Corpus, cross_validated, trains, validates
-from core.training.reasoner.fitting import StudyLogits, fit_abnormality, fit_calibration, fit_fusion
+from core.training.data.cases import Case
+from core.training.data.corpus import Corpus, validates
+from core.training.reasoner.fitting import LabelledViews, fit_abnormality, fit_calibration, fit_fusion
 from core.training.reasoner.flags import choose_flags
-from core.training.reasoner.stage import fit_reasoner, uncorrected
+from core.training.reasoner.stage import fit_reasoner
 from core.training.recipe import Recipe
 
 _MAX_VALIDATION_STUDIES = 20_000
-_GOOD_AUROC = 0.75  # about what the interval's rule asks of 30 positives from as many patients
+_CLEAR_SIGN = 0.995  # a sign is clear above this quantile of its values in normal studies
 
 
 class Fitted(NamedTuple):
     fusion: ViewFusion
     reasoner: Reasoner
     abnormality: Abnormality
-    validation: Validation
-    base_rates: Tensor
 
 
-def level_folds(logits: Tensor) -> Tensor:
-    """Merge (folds, ..., cases, outputs), which is NaN outside each fold's cases, giving every fold the same mean.
+class Results(NamedTuple):
+    """For each study, from parts that did not train on it. NaN where there are none."""
 
-    Folds are random samples of one population, so an offset between them belongs to the models and not to the studies.
-    """
-    means = logits.nanmean(-2, keepdim=True)
-    return (logits - means + means.nanmean(0)).nanmean(0)
-
-
-def level_sources(logits: Tensor, source: Tensor) -> Tensor:
-    merged = torch.full_like(logits[0], torch.nan)
-    for number in source.unique():
-        merged[..., source == number, :] = level_folds(logits[..., source == number, :])
-    return merged
+    signs: Tensor
+    diagnoses: Tensor
+    abnormal: Tensor
 
 
-def _logits(fusion: ViewFusion, reasoner: Reasoner, studies: StudyLogits) -> tuple[Tensor, Tensor]:
-    """Of the concepts and of the diagnoses."""
-    fused = fusion(studies.frontal, studies.lateral)
-    constants, batches = reasoner.constants(), reasoner.logic.graded(fused.sigmoid()).split(256)
-    return fused, torch.cat([reasoner(each, uncorrected(each), constants).logits for each in batches])
+def labelled_views(recipe: Recipe, corpus: Corpus, cases: Tensor, views: ViewLogits) -> LabelledViews:
+    names, chosen = [source.name for source in recipe.sources], [corpus.cases[index] for index in cases]
+    return LabelledViews(
+        views,
+        corpus.signs[cases] * (torch.nan if recipe.concepts.supervision == "label_free" else 1),
+        corpus.diagnoses[cases],
+        torch.tensor([names.index(case.source) for case in chosen]),
+        torch.tensor([case.normal for case in chosen]),
+    )
 
 
-def fit_and_validate(recipe: Recipe, corpus: Corpus, studies: StudyLogits, text: GraphText) -> Fitted:
-    catalogue, first = corpus.catalogue, studies.source == 0
-    reader_only = torch.tensor([concept.reader_only for concept in catalogue.concepts])
-    out_of_fold = torch.tensor([cross_validated(recipe, case) for case in corpus.cases])
-    by_fold = [torch.full((recipe.folds, *part.shape), torch.nan) for part in (studies.signs, studies.diagnoses)]
+def fit(recipe: Recipe, catalogue: Catalogue, text: GraphText, studies: LabelledViews, task: str) -> Fitted:
+    """All sources train the reasoner. The first alone sets the levels of the signs and the diagnoses."""
+    torch.manual_seed(recipe.seed)
+    first = studies.take(studies.source == 0)
+    fusion = fit_fusion(catalogue, first)
+    reasoner = fit_reasoner(Reasoner(catalogue, text, recipe.architecture), fusion, studies, recipe.graph, task)
+    signs = fused_signs(fusion, reasoner, first.views)
+    reasoner.calibration.copy_(fit_calibration(reasoner.logits(signs), first.diagnoses, reasoner.single_label))
+    return Fitted(fusion, reasoner, fit_abnormality(catalogue, signs.values, first.normal))
 
-    def where(role: Callable[..., bool], fold: int) -> Tensor:
-        return torch.tensor([role(recipe, case, fold) for case in corpus.cases]) & ~studies.frontal[:, 0].isnan()
 
-    def fit(rows: Tensor, task: str) -> tuple[ViewFusion, Reasoner]:
-        torch.manual_seed(recipe.seed)
-        fusion, reasoner = (
-            fit_fusion(studies.take(rows & first), reader_only),
-            Reasoner(catalogue, text, recipe.architecture),
-        )
-        return fusion, fit_reasoner(reasoner, fusion, studies.take(rows), recipe.graph, task)
-
+def cross_validate(
+    recipe: Recipe, cases: Sequence[Case], studies: LabelledViews, fit_on: Callable[[LabelledViews, str], Fitted]
+) -> tuple[Fitted, Results]:
+    """The parts to ship, and each validation study's results. With one fold, those parts never see `val`."""
+    results = Results(
+        *(torch.full(part.shape, torch.nan) for part in (studies.signs, studies.diagnoses, studies.normal))
+    )
     for fold in range(recipe.folds):
-        fusion, reasoner = fit(where(trains, fold) & (first | out_of_fold), f"Graphs, fold {fold}")
-        held = where(validates, fold)
-        by_fold[0][fold, held], by_fold[1][fold, held] = _logits(fusion, reasoner, studies.take(held))
-    concepts, logits = (level_sources(part, studies.source) for part in by_fold)
-    if recipe.folds > 1:
-        fusion, reasoner = fit(out_of_fold, "Graphs, all folds")
+        held = torch.tensor([validates(recipe, case, fold) for case in cases])
+        fitted = fit_on(studies.take(~held), f"Reasoner, fold {fold}")
+        signs = fused_signs(fitted.fusion, fitted.reasoner, studies.take(held).views)
+        results.signs[held], results.diagnoses[held] = signs.values, fitted.reasoner.diagnose(signs)
+        results.abnormal[held] = fitted.abnormality(signs.values)
+    return fit_on(studies, "Reasoner, all folds") if recipe.folds > 1 else fitted, results
 
-    concepts, scored = reasoner.logic.graded(concepts.sigmoid()), ~logits[:, 0].isnan()
-    rows = (scored & first).nonzero()[:_MAX_VALIDATION_STUDIES, 0]
-    # Each fit of the graphs has offsets of its own, so what sets a level is fitted on the one that is shipped.
-    fused, shipped_logits = _logits(fusion, reasoner, studies.take(rows))
-    shipped_concepts = reasoner.logic.graded(fused.sigmoid())
-    reasoner.calibration.copy_(fit_calibration(shipped_logits, corpus.diagnoses[rows], reasoner.single_label))
-    shipped_diagnoses = reasoner.probabilities(shipped_logits, uncorrected(shipped_concepts))
-    diagnoses = reasoner.probabilities(logits, uncorrected(concepts))
-    normal = torch.tensor([corpus.cases[row].normal for row in rows])
-    abnormality = fit_abnormality(shipped_concepts, normal)
 
-    def skills(ids: list[str], labels: Tensor, scores: Tensor, rows: Tensor) -> dict[str, Skill]:
-        weights = metrics.resample_weights([corpus.cases[row].patient for row in rows])
-        return {
-            name: metrics.measure_skill(labels[rows, n].numpy(), scores[rows, n].numpy(), weights)
-            for n, name in enumerate(ids)
-        }
+def _skills(ids: list[str], labels: Tensor, scores: Tensor, patients: list[str]) -> dict[str, Skill]:
+    weights = metrics.resample_weights(patients)
+    return {
+        name: metrics.measure_skill(labels[:, n].numpy(), scores[:, n].numpy(), weights) for n, name in enumerate(ids)
+    }
 
-    later = {
-        source.name: skills(catalogue.diagnosis_ids, corpus.diagnoses, diagnoses, others[:_MAX_VALIDATION_STUDIES])
+
+def _checked(first: dict[str, Skill], later: Sequence[dict[str, Skill]], inherits: bool) -> dict[str, Skill]:
+    """Skill must show on the first source, and on every other that has enough cases to tell.
+
+    An earlier bundle may remember the first source's studies, so after one another source must show it too.
+    """
+    checked = {}
+    for name, skill in first.items():
+        others = [each[name] for each in later]
+        telling = all(other.assessed for other in others if other.positives >= metrics.TELLING_POSITIVES)
+        borne_out = any(other.assessed for other in others) or not (others and inherits)
+        checked[name] = skill.model_copy(update={"assessed": skill.assessed and telling and borne_out})
+    return checked
+
+
+def _by_shortcut(recipe: Recipe, corpus: Corpus, cases: Sequence[Case], diagnoses: Tensor) -> dict[str, Skill]:
+    """The positives with and without each shortcut, against all negatives of their sources."""
+    skills = {}
+    for diagnosis, label in recipe.shortcuts.items():
+        shows = [next((read[label] for read in case.reads.values() if label in read), None) for case in cases]
+        sources = {case.source for case, state in zip(cases, shows, strict=True) if state is not None}
+        scores = diagnoses[:, corpus.catalogue.diagnosis_index(diagnosis)].numpy()
+        labels = np.array(
+            [case.diagnoses.get(diagnosis, np.nan) if case.source in sources else np.nan for case in cases]
+        )
+        weights = metrics.resample_weights([case.patient for case in cases])
+        for word, state in (("with", 1), ("without", 0)):
+            scored = ((labels == 0) | np.equal(np.array(shows, dtype=float), state)) & ~np.isnan(scores)
+            skills[f"{diagnosis} {word} {label}"] = metrics.measure_skill(
+                np.where(scored, labels, np.nan), scores, weights
+            )
+    return skills
+
+
+def describe_validation(
+    recipe: Recipe, corpus: Corpus, cases: Tensor, studies: LabelledViews, results: Results
+) -> tuple[Validation, Tensor]:
+    """Also gives each sign's mean value."""
+    catalogue, inherits = corpus.catalogue, recipe.start_from is not None
+    by_source = {
+        source.name: rows[:_MAX_VALIDATION_STUDIES]
         for number, source in enumerate(recipe.sources)
-        if number and len(others := (scored & (studies.source == number)).nonzero()[:, 0])
+        if len(rows := ((studies.source == number) & ~results.abnormal.isnan()).nonzero()[:, 0])
     }
-    found = {
-        name: skill.model_copy(update={"assessed": _assessed(skill, [each[name] for each in later.values()], recipe)})
-        for name, skill in skills(catalogue.diagnosis_ids, corpus.diagnoses, diagnoses, rows).items()
-    }
-    abnormal = abnormality(shipped_concepts)[~normal].numpy()
+    signs, diagnoses = [], []
+    for rows in by_source.values():
+        patients = [corpus.cases[index].patient for index in cases[rows]]
+        signs.append(_skills(catalogue.concept_ids, corpus.signs[cases[rows]], results.signs[rows], patients))
+        diagnoses.append(_skills(catalogue.diagnosis_ids, studies.diagnoses[rows], results.diagnoses[rows], patients))
+
+    rows = by_source[recipe.sources[0].name]
+    normal, values = studies.normal[rows], results.signs[rows]
+    clear = values[normal].quantile(_CLEAR_SIGN, dim=0).tolist() if normal.any() else [None] * values.shape[1]
+    abnormal = results.abnormal[rows][~normal].numpy()
     how = f"{recipe.folds}-fold cross-validation" if recipe.folds > 1 else "The val split"
-    caveat = ". An earlier bundle that it learned from may have trained on them" if recipe.inherits else ""
+    caveat = ". The bundle that it started from may have trained on them" if inherits else ""
     validation = Validation(
         method=f"{how} of {recipe.sources[0].name}, {len(rows):,} studies{caveat}",
-        concepts=skills(catalogue.concept_ids, corpus.signs, concepts, rows),
+        concepts={
+            name: skill.model_copy(update={"likely_threshold": limit})
+            for (name, skill), limit in zip(_checked(signs[0], signs[1:], inherits).items(), clear, strict=True)
+        },
         diagnoses=choose_flags(
             catalogue.diagnoses,
-            found,
-            corpus.diagnoses[rows].numpy(),
-            shipped_diagnoses.numpy(),
+            _checked(diagnoses[0], diagnoses[1:], inherits),
+            studies.diagnoses[rows].numpy(),
+            results.diagnoses[rows].numpy(),
             normal.numpy(),
             recipe.flags,
         ),
-        later_sources=later,
+        later_sources=dict(zip(list(by_source)[1:], diagnoses[1:], strict=True)),
+        shortcuts=_by_shortcut(recipe, corpus, [corpus.cases[index] for index in cases], results.diagnoses),
         likely_normal_below=float(np.quantile(abnormal, 1 - metrics.RULE_OUT_SENSITIVITY)) if len(abnormal) else None,
     )
-    return Fitted(fusion, reasoner, abnormality, validation, concepts[rows].mean(0))
-
-
-def _assessed(first: Skill, later: list[Skill], recipe: Recipe) -> bool:
-    """Skill must show on the first source, and on every other that has enough cases to tell."""
-    telling = [skill for skill in later if skill.positives >= metrics.TELLING_POSITIVES]
-    # An earlier bundle may remember the first source's studies, so there another source must bear the skill out.
-    borne_out = any(map(_bears_out, later)) or not (later and recipe.inherits)
-    return first.assessed and all(map(_bears_out, telling)) and borne_out
-
-
-def _bears_out(skill: Skill) -> bool:
-    """A few patients with many films make an interval swing from run to run, so a good estimate also counts."""
-    good_estimate = skill.positives >= metrics.MIN_POSITIVES and (skill.auroc or 0) >= _GOOD_AUROC
-    return good_estimate or bool(skill.interval and skill.interval[0] >= metrics.MIN_LOWER_BOUND)
+    return validation, values.mean(0)

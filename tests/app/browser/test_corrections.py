@@ -28,8 +28,8 @@ def test_inferred_signs_look_different_are_logged_and_are_no_finding(reading, ro
     expect(fluid.locator(".value")).to_have_text(re.compile(r"inferred \d+%"))
     expect(fluid.locator("[data-set=model]")).to_have_attribute("aria-pressed", "true")
     assert logged(room, "edit")[0]["inferred"]["pleural_fluid"] == float(fluid.get_attribute("data-value"))
-    path = r"Blunted costophrenic angle → Pleural fluid \+\d+.* → Pleural effusion \+\d+"
-    expect(reading("#paths li")).to_have_text([re.compile(path)])
+    expect(reading("[data-node=pleural_fluid]")).to_have_attribute("data-kind", "inferred")
+    expect(reading("[data-hub=effusion]")).to_contain_text("→")
     expect(reading("#figure .arcs [data-kind=inferred]").first).to_be_attached()
     expect(reading("#findings")).to_have_value("Costophrenic angle blunting.")
     reading.set("large_fluid_level", "present")
@@ -98,7 +98,7 @@ def test_a_flag_gives_its_record_until_the_reader_moves_it(page, model):
         page("[data-diagnosis=effusion]"),
         model.description.validation.diagnoses["effusion"].records["likely"],
     )
-    expect(row.locator(".flag")).to_have_text(f"likely, right in {record.right} of {record.flagged}")
+    expect(row.locator(".flag")).to_have_text(f"likely, {record.right} of {record.flagged} true")
     expect(page("#studies [data-flag=likely]").first).to_contain_text("▲")
     page.set("pleural_fluid", "present")
     expect(row.locator(".flag")).to_have_text("likely")

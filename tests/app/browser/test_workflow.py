@@ -6,8 +6,6 @@ from playwright.sync_api import expect
 from pydicom.data import get_testdata_file
 
 from core.audit.events import Filter
-from core.inference.edits import Setting, with_edit
-from core.inference.explain import explain
 from tests.support.films import chest, openi_pair, write
 from tests.support.servers import answer_of, command_of
 
@@ -81,36 +79,6 @@ def test_one_deliberate_edit_is_one_event_however_it_was_made(reading, room):
     keys.press("x")
     expect(row.locator("[data-set=model]")).to_have_attribute("aria-pressed", "true")
     assert [len(events(room, action)) for action in ("edit", "undo", "redo", "reset")] == [6, 1, 1, 1]
-
-
-def test_the_graph_shows_the_models_attention_and_its_nodes_stay_put(reading, room):
-    def weights():
-        pairs = "rows => rows.map(row => [row.dataset.node, row.querySelector('.weight').textContent])"
-        return {sign: int(re.sub(r"\D", "", text)) for sign, text in reading("[data-node]").evaluate_all(pairs)}
-
-    reading("[data-diagnosis=effusion] .name").click()
-    expect(reading("#figure")).to_have_attribute("data-focus", "effusion")
-    expect(reading("#concept-list .heading").first).to_have_text("Linked to Pleural effusion")
-    nodes = list(weights())
-    reading.set("blunted_angle", "present")
-    expect(reading("#figure")).to_have_attribute("data-revision", str(events(room, "edit")[0]["seq"]))
-    reading("#layer").select_option("1")
-    reading("#head").select_option("2")
-    edits = with_edit(room.model, {}, "blunted_angle", Setting.PRESENT)
-    explained = explain(room.model, events(room, "predict")[0]["concepts"], edits, "effusion", "blunted_angle")
-    attention = dict(zip(explained.nodes, explained.layers[1].to_diagnosis[2], strict=True))
-    assert (list(weights()), len(nodes) >= 9) == (nodes, True)
-    assert weights() == pytest.approx({sign: 100 * attention[sign] for sign in nodes}, abs=1.01)
-    if_absent = reading("[data-node=blunted_angle] .effects > :first-child").text_content()
-    assert -int(if_absent[1:]) == pytest.approx(100 * explained.effects["blunted_angle"][1], abs=0.51)
-    expect(reading("#check-next button")).to_have_count(3)
-    reading(f"[data-node={nodes[-1]}]").click()
-    expect(reading(f"[data-concept={nodes[-1]}]")).to_have_attribute("aria-current", "true")
-    expect(reading(f"[data-concept={nodes[-1]}]")).to_be_in_viewport(ratio=0.9)
-    reading("#research").check()
-    for view, first in (("experts", "Pleural effusion"), ("question", room.model.catalogue.question.split()[0])):
-        reading(f"[data-figure={view}]").click()
-        expect(reading("#figure tbody th").first).to_have_text(first)
 
 
 def test_the_page_fits_and_is_honest(reading, model):

@@ -1,18 +1,16 @@
 """The gate, borders and evidence, with the shipped weights."""
 
-import hashlib
-import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load, save
 
 from app.server.site import packaged_chest
 from core.imaging.files import read_file
 from core.imaging.radiograph import Header, View
-from core.inference.evidence import evidence, locate
+from core.inference import films
+from core.inference.evidence import locate, measured_ratio
 from core.inference.films import FilmAnalysis, analyse_films
 from core.model.preprocess import squash
 from core.training.data.layouts.outside import read_outside
@@ -33,8 +31,8 @@ def test_another_hospitals_adults_are_read_and_children_and_limbs_are_not(model,
 
 
 def test_a_whited_out_lung_is_read(model):
-    films = [read_file(path) for path in sorted(shared("openi", "images").glob("124_*"))]
-    assert [film.view for film in analyse_films(model, films)] == [View.LATERAL, View.FRONTAL]
+    views = [read_file(path) for path in sorted(shared("openi", "images").glob("124_*"))]
+    assert [film.view for film in analyse_films(model, views)] == [View.LATERAL, View.FRONTAL]
 
 
 def test_an_adults_age_outweighs_the_pixels_guess_at_a_child(model):
@@ -73,50 +71,44 @@ def test_a_film_of_150_rows_is_read_with_a_caution(model):
 def test_evidence_stays_on_the_same_spot_of_a_bordered_film(model):
     rows, columns = FILM.shape
     plain, bordered = model.perceive([FILM, np.pad(FILM, ((0, rows), (columns, 0)))])
-    (x, y), moved = (locate(model, seen, "enlarged_heart", View.FRONTAL).peak for seen in (plain, bordered))
+    (x, y), moved = (locate(model, seen, "enlarged_heart").peak for seen in (plain, bordered))
     assert moved == pytest.approx(((x + 1) / 2, y / 2), abs=0.005)
     assert 0.3 < x < 0.86 and 0.4 < y < 0.86
 
 
-def test_no_evidence_is_drawn_for_a_sign_that_the_model_does_not_see(model):
-    (seen,) = model.perceive([FILM])
-    assert evidence(model, seen, "pleural_line", View.FRONTAL, 0.01) is None
-    assert evidence(model, seen, "free_air", View.FRONTAL, 0.9) is None
-    assert evidence(model, seen, "pleural_line", View.FRONTAL, 0.9) is not None
+def test_the_ratios_lines_stay_on_the_same_spots_of_a_bordered_film(model):
+    rows, columns = FILM.shape
+    plain, bordered = map(measured_ratio, model.perceive([FILM, np.pad(FILM, ((0, rows), (columns, 0)))]))
+    assert bordered.value == pytest.approx(plain.value, abs=0.002)
+    np.testing.assert_allclose(np.array(bordered.lines) * 2 - [1, 0, 1, 0], plain.lines, atol=0.005)
 
 
-@pytest.mark.parametrize(
-    ("concept", "columns", "side"),
-    [
-        ("pleural_fluid", [0.25], "right"),
-        ("pleural_fluid", [0.75], "left"),
-        ("pleural_fluid", [0.25, 0.75], ""),
-        ("enlarged_heart", [0.75], ""),
-    ],
-)
-def test_a_one_sided_map_suggests_the_patients_side(model, concept, columns, side):
-    (seen,) = model.perceive([FILM])
-    scores = torch.zeros_like(seen.evidence)
-    grid = scores.shape[-1]
-    scores[:, int(0.7 * grid), [int(column * grid) for column in columns]] = 12
-    assert locate(model, seen._replace(evidence=scores), concept, View.FRONTAL).side == side
+def test_a_whited_out_lung_gets_no_ratio(predict):
+    (record,) = [each for each in predict(*shared("openi", "images").glob("124_*")) if each["status"] == "ok"]
+    assert record["ctr"] is None
+
+
+def test_the_ratio_of_an_ap_film_comes_with_a_caveat(predict, tmp_path):
+    (record,) = predict(write(tmp_path / "a.dcm", ViewPosition="AP"))
+    assert 0.3 < record["ctr"] < 0.6
+    assert any("AP film magnifies the heart" in note for note in record["notes"])
 
 
 def test_a_stored_analysis_comes_back_whole_or_not_at_all(model, tmp_path):
     (analysis,) = analyse_films(model, [read_file(write(tmp_path / "a.dcm"))])
     stored = analysis.to_bytes()
     seen = FilmAnalysis.from_bytes(stored).perception
-    assert seen.logits.equal(analysis.perception.logits)
-    assert (seen.verdict, seen.frame) == (analysis.perception.verdict, analysis.perception.frame)
+    torch.testing.assert_close(seen.logits, analysis.perception.logits, equal_nan=True)
+    assert seen.verdict == analysis.perception.verdict
+    assert seen.crop == analysis.perception.crop
+    assert seen.layout.anatomy == analysis.perception.layout.anatomy
     assert FilmAnalysis.from_bytes(FilmAnalysis("it is blank").to_bytes()) == FilmAnalysis("it is blank")
     with pytest.raises(ValueError, match="damaged"):
         FilmAnalysis.from_bytes(stored[:-9] + bytes(9))
 
 
-def test_an_analysis_stored_without_the_check_of_resolution_is_not_reused(model, tmp_path):
-    (analysis,) = analyse_films(model, [read_file(write(tmp_path / "a.dcm"))])
-    parts = load(analysis.to_bytes()[32:])
-    earlier = json.dumps(json.loads(bytes(parts["rest"].tolist()))[:3]).encode()
-    body = save(parts | {"rest": torch.tensor(list(earlier), dtype=torch.uint8)})
-    with pytest.raises(ValueError, match="required"):
-        FilmAnalysis.from_bytes(hashlib.sha256(body).digest() + body)
+def test_an_analysis_that_other_rules_made_is_not_reused(monkeypatch):
+    stored = FilmAnalysis("it is blank").to_bytes()
+    monkeypatch.setattr(films, "_rules_version", lambda: b"a later release")
+    with pytest.raises(ValueError, match="other rules"):
+        FilmAnalysis.from_bytes(stored)

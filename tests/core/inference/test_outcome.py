@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from core.catalogue import Catalogue
 from core.errors import HilumError
 from core.folders import ASSETS
-from core.inference.edits import Edit, Setting, named, with_edit
-from core.inference.explain import explain
+from core.inference.edits import Edit, Setting, with_edit, with_ratio
+from core.inference.explain import Explainer
 from core.inference.outcome import infer
+from core.inference.ranking import ranked, same_opacity
 from core.inference.triage import triage
 from core.language.hint_edits import with_hint
 from core.language.hints import HintReader
+from core.model.places import ZONES
 from core.training.data.layouts.compact import read_openi_compact
 from core.training.evaluation.predictions import predict_cases
 from tests.support.films import write
@@ -33,7 +35,8 @@ def typical(model):
 def normals(model):
     cases = [case for case in read_openi_compact(shared("openi")) if case.split == "val" and case.normal]
     cases = [case for case in cases if any(picture.view == "frontal" for picture in case.pictures)][:21]
-    return [named(CATALOGUE.concept_ids, row) for row in predict_cases(model, cases, "Normals").concepts]
+    signs = predict_cases(model, cases, "Normals").signs
+    return [model.named_signs(signs.take(row)) for row in range(len(cases))]
 
 
 def edits(model, *present, absent=()):
@@ -155,18 +158,84 @@ def test_patterns_prompt_and_urgent_signs_lead_the_worklist(model, typical):
 def test_the_explanation_follows_a_correction_to_its_diagnosis(model, typical):
     made = edits(model, "blunted_angle", "scoliosis")
     before, after = infer(model, typical, {}), infer(model, typical, made)
-    (path,) = explain(model, typical, made, "effusion", None).paths
+    explanation = Explainer(model, typical, made).explanation(["effusion"])
+    (path,) = explanation.paths
     assert path.sign == "blunted_angle"
-    assert path.effect == pytest.approx(after.diagnoses["effusion"] - before.diagnoses["effusion"], abs=1e-3)
     assert path.followed["pleural_fluid"] == pytest.approx(
         after.signs["pleural_fluid"] - before.signs["pleural_fluid"], abs=1e-3
     )
+    assert set(explanation.grounds["effusion"].nodes[:2]) == {"blunted_angle", "pleural_fluid"}
+
+
+def placed(sign, value, **shares):
+    return {sign: value} | {f"{sign}:{zone}": shares.get(zone, 0.0) for zone in ZONES}
+
+
+def test_the_sentence_names_the_signs_their_places_and_what_is_left_without_them(model, typical):
+    study = typical | placed("pleural_fluid", 0.8, right_lower=0.9, right_middle=0.1)
+    (grounds,) = Explainer(model, study, {}).grounds(["effusion"]).values()
+    assert infer(model, study, edits(model, absent=["pleural_fluid"])).diagnoses["effusion"] < 0.005
+    assert grounds.sentence == "Pleural fluid, right lower zone. Without it: under 1%."
+    assert list(grounds.glow) == ["pleural_fluid"]
+    assert grounds.zones["right_lower"] == 0.9
+
+
+def test_a_readers_side_replaces_the_models_and_takes_its_map_away(model, typical):
+    study = typical | placed("pleural_fluid", 0.8, right_lower=1.0)
+    made = with_edit(model, {}, "pleural_fluid", Setting.PRESENT, side="left")
+    explainer = Explainer(model, study, made)
+    (grounds,) = explainer.grounds(["effusion"]).values()
+    assert grounds.sentence.startswith("Pleural fluid, left side.")
+    assert grounds.glow == {}
+    assert explainer.by_zone()["pleural_fluid"]["right_lower"] == 0
+
+
+def test_a_quiet_diagnosis_says_that_nothing_stands_out(model, typical):
+    (grounds,) = Explainer(model, typical, {}).grounds(["pneumothorax"]).values()
+    assert grounds.sentence.startswith("No sign of it stands out.")
+    assert grounds.glow == {}
+
+
+def test_a_readers_ratio_moves_cardiomegaly(model, typical):
+    small, wide = (
+        infer(model, typical, with_ratio(model, {}, ratio)).diagnoses["cardiomegaly"] for ratio in (0.42, 0.62)
+    )
+    assert small < 0.05
+    assert wide > 0.3
+
+
+def test_flags_are_one_group_only_where_they_lie_in_the_same_zones(model, typical):
+    study = (
+        typical | placed("airspace_opacity", 0.6, left_lower=1.0) | placed("atelectatic_opacity", 0.4, left_lower=1.0)
+    )
+    study |= placed("scar_lines", 0.4, right_upper=1.0) | placed("pleural_fluid", 0.5, left_lower=1.0)
+    flagged = ["consolidation", "effusion", "atelectasis", "fibrosis"]
+    assert same_opacity(model, flagged, Explainer(model, study, {}).grounds(flagged)) == {
+        "consolidation": ["atelectasis"]
+    }
+
+
+def test_an_urgent_flag_ranks_above_a_likelier_one_that_can_wait(model):
+    skills = model.description.validation.diagnoses
+    diagnoses = dict.fromkeys(skills, 0.001) | {"pneumonia": 0.12, "fibrosis": 0.3}
+    assert [skills[name].flag(diagnoses[name]) for name in ("pneumonia", "fibrosis")] == ["possible"] * 2
+    assert ranked(model, diagnoses)[:2] == ["pneumonia", "fibrosis"]
+
+
+def test_a_clear_sign_that_no_flag_explains_still_raises_the_study(model, typical):
+    clear = max(0.05, model.description.validation.concepts["upper_zone_opacity"].likely_threshold)
+    quiet, outcome = (infer(model, typical | changes, {}) for changes in ({}, {"upper_zone_opacity": clear}))
+    assert outcome.flags == {}
+    assert outcome.unexplained == ["upper_zone_opacity"]
+    assert outcome.abnormal > quiet.abnormal
+    assert triage(model, outcome).tier == "routine"
+    assert [flag.name for flag in triage(model, outcome).flags] == ["Upper-zone opacity"]
 
 
 def test_check_next_starts_with_the_sign_of_a_flagged_critical_finding(model, typical):
     study = typical | {"pleural_line": 0.2, "enlarged_heart": 0.5, "atelectatic_opacity": 0.5}
     assert "pneumothorax" in infer(model, study, {}).flags
-    assert explain(model, study, {}, "cardiomegaly", None).check_next[0] == "pleural_line"
+    assert Explainer(model, study, {}).check_next()[0] == "pleural_line"
 
 
 def test_set_beats_a_hint_also_through_logic(hilum, tmp_path):

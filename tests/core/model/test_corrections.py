@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 
 from core.catalogue import Catalogue
 from core.folders import ASSETS
-from core.model.corrections import Corrections, relations
-from core.model.graphs import GraphText, link_signs
+from core.model.corrections import Corrections, link_signs, relations
+from core.model.graphs import GraphText
 from core.model.reasoner import Reasoner
 from core.model.sgt import Architecture
+from core.model.signs import Signs
+from core.training.evaluation.graphs import measured_shares
 
 CATALOGUE = Catalogue.read(ASSETS / "catalogue.yaml")
 COUNT = len(CATALOGUE.concepts)
@@ -26,10 +28,47 @@ def unruly():
     return reasoner
 
 
+def placed(values):
+    return Signs(values[None], (2 * torch.randn(1, COUNT, 6)).softmax(-1))
+
+
 def run(reasoner, values, said):
-    said = Corrections.of(said)
-    reasoning = reasoner(values.expand_as(said.values), said, reasoner.constants())
-    return reasoning.values, reasoner.probabilities(reasoning.logits, said)
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        reasoning = reasoner(reasoner.contextualise(placed(values)), Corrections.of(said))
+    return reasoning.signs.values, reasoning.diagnoses
+
+
+@settings(max_examples=15)
+@given(seed=st.integers(0, 2**31))
+def test_the_drawn_shares_are_the_measured_effects_of_a_small_change(unruly, seed):
+    torch.manual_seed(seed)
+    study = placed(unruly.logic.graded((2 * torch.randn(COUNT) - 2).sigmoid().clamp(0.01, 0.9)))
+    ((context, reasoning),) = unruly.in_batches(study)
+    (drawn,) = unruly.shares(context, reasoning)
+    torch.testing.assert_close(drawn, measured_shares(unruly, study, torch.arange(COUNT)), atol=2e-3, rtol=0)
+
+
+@settings(max_examples=15)
+@given(seed=st.integers(0, 2**31))
+def test_the_context_cannot_raise_a_diagnosis_whose_signs_are_all_absent(unruly, seed):
+    torch.manual_seed(seed)
+    studies = Signs.unplaced(torch.rand(2, COUNT) * (unruly.links[CATALOGUE.diagnosis_index("fracture")] == 0))
+    one, other = unruly.logits(studies)[:, CATALOGUE.diagnosis_index("fracture")].tolist()
+    assert one == pytest.approx(other, abs=1e-4)
+
+
+@settings(max_examples=25)
+@given(seed=st.integers(0, 2**31))
+def test_naming_a_place_never_turns_a_toggle_round(unruly, seed):
+    torch.manual_seed(seed)
+    context = unruly.contextualise(
+        placed(unruly.logic.graded((4 * torch.randn(COUNT)).sigmoid().clamp(1e-6, 1 - 1e-6)))
+    )
+    unsaid, each = Corrections.none(torch.empty(1, COUNT)), torch.eye(COUNT, dtype=torch.bool)
+    present = unsaid.also(each, 1.0)._replace(zones=each[..., None] & (torch.rand(COUNT, 1, 6) < 0.3))
+    change = unruly(context, present).diagnoses - unruly(context, unsaid).diagnoses
+    assert (change * link_signs(CATALOGUE, inherited=True).T).min() > -1e-5
 
 
 @settings(max_examples=25)

@@ -1,9 +1,12 @@
 import pytest
 import torch
 
+from core.catalogue import Catalogue
 from core.model.bottleneck import ViewFusion
 from core.model.moe import MixtureOfExperts, imbalance
 from core.model.sgt import Architecture, GraphTransformer
+
+ONE_SIGN = Catalogue(diagnoses=[{"id": "d", "name": "D"}], concepts=[{"id": "s", "name": "S"}])
 
 
 @pytest.fixture(autouse=True)
@@ -33,5 +36,5 @@ def test_the_first_prior_reaches_later_layers_through_the_attention():
 
 
 def test_fusion_uses_the_lateral_only_where_there_is_one():
-    fused = ViewFusion(1)(torch.tensor([[1.0], [1.0]]), torch.tensor([[torch.nan], [6.0]]))
+    fused = ViewFusion(ONE_SIGN)(torch.tensor([[1.0], [1.0]]), torch.tensor([[torch.nan], [6.0]]))
     assert fused.flatten().tolist() == pytest.approx([1, 2])

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from core.audit.events import Filter
 from core.errors import Damaged, HilumError
 from core.folders import SHIPPED_MODEL
-from core.inference.edits import Setting, named, with_edit
+from core.inference.edits import Setting, with_edit
 from core.inference.outcome import infer
 from core.model.model import Model
+from core.model.network import ViewLogits
 from core.reading.signed_labels import labelled_studies
 from core.reading.site_model import site_model
 from core.training.adaptation import propose
@@ -26,13 +27,20 @@ def ward(model, count=240, shift=0.0, patients=None):
     catalogue, width = model.catalogue, model.network.head.whole.in_features
     logits, summaries = 1.5 * torch.randn(count, 2, len(catalogue.concepts)) - 2.5, torch.randn(count, 2, width)
     logits[:, 1] = summaries[:, 1] = torch.nan
-    diagnoses = (calibrated_logits(model.network, logits) + shift).sigmoid().bernoulli()
+    places = torch.full((count, len(catalogue.concepts), 6), 1 / 6)
+    diagnoses = (calibrated_logits(model.network, ViewLogits(*logits.unbind(1), places)) + shift).sigmoid().bernoulli()
     signs = torch.full_like(logits[:, 0], torch.nan)
-    return SiteStudies(patients or [f"P{number}" for number in range(count)], logits, summaries, signs, diagnoses)
+    return SiteStudies(
+        patients or [f"P{number}" for number in range(count)], logits, places, summaries, signs, diagnoses
+    )
 
 
-def mean_probability(network, logits):
-    return float(calibrated_logits(network, logits).sigmoid().mean())
+def first_signs(model, studies, row=0):
+    return model.named_signs(model.network.signs(studies.views(studies.logits)).take(row))
+
+
+def mean_probability(network, studies):
+    return float(calibrated_logits(network, studies.views(studies.logits)).sigmoid().mean())
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +59,7 @@ def test_a_sicker_site_gets_a_better_bundle_that_names_its_parent(model, adapted
     assert (fitted, judgement.studies, judgement.objection) == (180, 60, "")
     assert judgement.adapted.log_loss < judgement.present.log_loss
     assert (bundle.description.parent, bundle.description.name) == (model.hash, "hilum-chest-adapted")
-    assert mean_probability(bundle.network, studies.logits) == pytest.approx(float(studies.diagnoses.mean()), abs=0.02)
+    assert mean_probability(bundle.network, studies) == pytest.approx(float(studies.diagnoses.mean()), abs=0.02)
     records = bundle.description.validation.diagnoses["cardiomegaly"].records
     assert 0 < sum(record.flagged for record in records.values()) <= fitted
 
@@ -67,10 +75,10 @@ def test_with_too_few_normals_to_set_thresholds_the_same_studies_are_flagged(mod
 
 def test_the_saved_head_is_the_one_that_was_judged_and_only_labelled_signs_move(model, adapted):
     proposal, bundle, _ = adapted
-    features = model.features([torch.rand(64, 64).numpy()])
+    features = model.encode([torch.rand(64, 64).numpy()])[0]
     (before, evidence), (after, evidence_after) = (each.network.head(features) for each in (model, bundle))
     weight, bias = proposal.adapted.shift
-    torch.testing.assert_close(after - before, model.network.head.centre_summary(features.summary) @ weight.T + bias)
+    torch.testing.assert_close(after - before, model.network.head.centring.summary(features.summary) @ weight.T + bias)
     fluid = model.catalogue.concept_index("pleural_fluid")
     assert (proposal.adapted.refitted_signs, (after != before).nonzero()[:, 1].tolist()) == (["pleural_fluid"], [fluid])
     assert weight[fluid, :200].min() > 0
@@ -82,8 +90,7 @@ def test_the_saved_head_is_the_one_that_was_judged_and_only_labelled_signs_move(
 def test_the_toggles_keep_their_guarantees(adapted, data):
     _, bundle, studies = adapted
     catalogue, edits = bundle.catalogue, {}
-    logits = studies.logits[data.draw(st.integers(0, len(studies.patients) - 1))]
-    signs = named(catalogue.concept_ids, bundle.network.concept_values(*logits))
+    signs = first_signs(bundle, studies, data.draw(st.integers(0, len(studies.patients) - 1)))
     said = st.dictionaries(st.sampled_from(catalogue.concept_ids), st.sampled_from(["present", "absent"]), max_size=6)
     for name, setting in data.draw(said).items():
         edits = with_edit(bundle, edits, name, Setting(setting))
@@ -106,7 +113,7 @@ def test_readers_who_mark_only_what_is_present_do_not_teach_that_everything_is(m
     studies = ward(model)
     proposal = propose(model, studies._replace(diagnoses=studies.diagnoses.where(studies.diagnoses == 1, torch.nan)))
     assert "0 marked absent" in proposal.judgement.objection
-    assert mean_probability(proposal.adapted.network, studies.logits) < 2 * studies.diagnoses.mean()
+    assert mean_probability(proposal.adapted.network, studies) < 2 * studies.diagnoses.mean()
 
 
 def test_corrections_alone_do_not_turn_a_sign_round(model):
@@ -149,8 +156,7 @@ def test_only_what_the_reader_set_or_decided_is_a_label(room, tmp_path):
         for ids, row in ((catalogue.concept_ids, site.signs[0]), (catalogue.diagnosis_ids, site.diagnoses[0]))
     ]
     assert labelled == [{"hyperinflation": 1, "pleural_fluid": 0}, {"effusion": 0}]
-    values = room.model.network.concept_values(*site.logits[0])
-    assert named(catalogue.concept_ids, values) == pytest.approx(editor.reading.model_concepts, abs=1e-4)
+    assert first_signs(room.model, site) == pytest.approx(editor.reading.model_concepts, abs=1e-4)
 
 
 def test_a_film_that_the_model_refused_is_no_example_even_if_it_was_overruled(toy_room, tmp_path):

@@ -77,11 +77,11 @@ def test_the_shipped_recipe_keeps_test_studies_out_and_validates_out_of_fold():
     cases = load_corpus(recipe).cases
     assert {case.split for case in cases} == {"train", "val"}
     roles = {
-        tuple((trains(recipe, case, fold), validates(recipe, case, fold)) for fold in (0, 1))
+        tuple((trains(recipe, case, fold), validates(recipe, case, fold)) for fold in range(4))
         for case in cases
         if case.source == "Open-i"
     }
-    assert roles == {((True, False), (False, True)), ((False, True), (True, False))}
+    assert roles == {tuple((fold != held, fold == held) for fold in range(4)) for held in range(4)}
 
 
 @pytest.mark.parametrize("path", sorted((ASSETS / "recipes").glob("*.yaml")), ids=lambda path: path.stem)
@@ -104,24 +104,26 @@ def test_a_typo_in_a_recipe_is_named(tmp_path):
         ("Open-i", "val", [False, False]),
     ],
 )
-def test_only_a_later_sources_val_split_joins_the_refinement(source, split, expected):
-    recipe = load_recipe(ASSETS / "recipes" / "default.yaml").model_copy(
-        update={"folds": 1, "refinement": ConceptStage(later_val_trains=True)}
-    )
-    case = Case("1", "1", split, [], {})
-    case.source = source
-    assert [trains(each, case, 0) for each in recipe.rounds] == expected
+def test_only_a_later_sources_val_split_can_be_trained_on(source, split, expected):
+    recipe = load_recipe(ASSETS / "recipes" / "default.yaml")
+    stages = ConceptStage(), ConceptStage(later_val_trains=True)
+    recipes = [recipe.model_copy(update={"folds": 1, "concepts": stage}) for stage in stages]
+    assert [trains(each, Case("1", "1", split, [], {}, source=source), 0) for each in recipes] == expected
 
 
-def test_the_shipped_recipe_keeps_nih_val_out_of_the_encoder_and_the_graphs():
+def test_the_shipped_recipe_keeps_nih_val_out_of_every_run():
     recipe = load_recipe(ASSETS / "recipes" / "default.yaml")
     cases = {
         split: [Case(str(n), str(n), split, [], {"effusion": 0, "edema": 0}, source="NIH") for n in range(400)]
         for split in ("train", "val")
     }
-    assert not any(
-        trains(recipe, case, 0) or trains(recipe, case, 1) or cross_validated(recipe, case) for case in cases["val"]
-    )
+    assert not any(trains(recipe, case, fold) for case in cases["val"] for fold in range(4))
     held_out = [case for case in cases["train"] if cross_validated(recipe, case)]
-    assert 70 < len(held_out) < 130
-    assert all(trains(recipe, case, 0) != trains(recipe, case, 1) for case in held_out)
+    assert 90 < len(held_out) < 150
+    assert {sum(trains(recipe, case, fold) for fold in range(4)) for case in held_out} == {3}
+
+
+def test_a_key_that_stands_twice_in_a_recipe_is_named(tmp_path):
+    (tmp_path / "r.yaml").write_text("name: a\ncatalogue: c\nsources: []\nseed: 1\nsources: []\n")
+    with pytest.raises(HilumError, match="line 5 repeats the key `sources`"):
+        load_recipe(tmp_path / "r.yaml")

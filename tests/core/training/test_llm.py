@@ -26,6 +26,7 @@ def asking(answer, timeout=20, tls=None):
         ("<think>edema,\nmass</think>\nnodule", "nodule"),
         ("edema</think>nodule", "nodule"),
         ("<think>cut off", ""),
+        ([{"type": "thinking", "thinking": "edema"}, {"type": "text", "text": "nodule"}], "nodule"),
         (None, ""),
         ("", ""),
     ],
@@ -42,6 +43,7 @@ def test_reasoning_is_dropped(reply, expected):
         (Raw(401, b"Bad key s3cret"), r"status 401: Bad key \[the key\]"),
         (Raw(307), "status 307"),
         (Raw(429, headers=[("Retry-After", "86400")]), "a pause of 86,400 seconds"),
+        (Raw(200, b'{"error": {"message": "Out of credit"}}'), "reported an error: .*Out of credit"),
         (Raw(200, b"<html>"), "not a chat completion"),
         (completion("<think>edema, or", "length"), "cut off. Raise --max-tokens from 8,192"),
     ],
@@ -65,8 +67,19 @@ def test_a_busy_server_is_tried_again_when_it_asks_to_be(monkeypatch):
     assert (asking(lambda _: next(replies)), pauses) == ("nodule", [0, 7, 90])
 
 
-def test_a_request_has_a_token_limit_and_no_temperature():
-    assert asking(lambda request: " ".join(sorted(request))) == "max_completion_tokens messages model"
+def test_a_request_has_both_token_limits_and_no_temperature():
+    assert asking(lambda request: " ".join(sorted(request))) == "max_completion_tokens max_tokens messages model"
+
+
+@pytest.mark.parametrize(
+    ("refused", "status", "body", "kept"),
+    [
+        ("max_completion_tokens", 422, '{"detail": [{"loc": ["body", "max_completion_tokens"]}]}', "max_tokens"),
+        ("max_tokens", 400, "'max_tokens' is not supported. Use 'max_completion_tokens'.", "max_completion_tokens"),
+    ],
+)
+def test_a_token_limit_that_the_server_refuses_is_dropped(refused, status, body, kept):
+    assert asking(lambda request: Raw(status, body.encode()) if refused in request else str(request[kept])) == "8192"
 
 
 def test_a_hospitals_own_authority_is_trusted_once_it_is_named(tmp_path, monkeypatch):

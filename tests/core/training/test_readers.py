@@ -10,6 +10,7 @@ from PIL import Image
 from core.catalogue import Catalogue
 from core.errors import HilumError
 from core.folders import ASSETS
+from core.training.data.cases import Box
 from core.training.data.layouts.compact import read_openi_compact
 from core.training.data.layouts.openi import openi_diagnoses
 from core.training.data.sources import read_source
@@ -85,7 +86,7 @@ def test_nih(tmp_path):
         },
     )
     assert (case.split, positives(case), "fracture" in case.diagnoses) == ("test", ["lung_lesion", "effusion"], False)
-    assert case.pictures[0].boxes == (("Mass", 0.5, 0.25, 0.125, 0.0625),)
+    assert case.pictures[0].boxes == (Box("Mass", 0.5, 0.25, 0.125, 0.0625),)
     assert case.age == 1.5
 
 
@@ -216,3 +217,42 @@ def test_a_legacy_code_page_is_never_guessed(tmp_path):
 def test_a_faulty_manifest_is_reported_before_training(tmp_path, old, new, message):
     with pytest.raises(HilumError, match=message):
         read_table(tmp_path, MANIFEST.replace(old, new))
+
+
+CHEST = Catalogue.read(ASSETS / "catalogue.yaml")
+
+
+def read_chests(folder, text):
+    return read(folder, "manifest", {"m.csv": text, "a.png": "", "b.png": "", "c.png": ""}, "m.csv", CHEST)
+
+
+@pytest.mark.parametrize("later", ["b.png,0,Clear\n", 'b.png,0,Clear\nc.png,1,"Fluid"\n'])
+def test_an_unclosed_quote_never_swallows_the_later_rows(tmp_path, later):
+    with pytest.raises(HilumError, match="line 2: a quote is opened here"):
+        read_chests(tmp_path, f'file,effusion,report\na.png,1,"Small effusion\n{later}')
+
+
+def test_a_report_of_several_lines_is_one_cell(tmp_path):
+    first, _ = read_chests(tmp_path, 'file,effusion,report\na.png,1,"Fluid.\nNo mass, edema, or air."\nb.png,0,Clear')
+    assert first.report == "Fluid. No mass, edema, or air."
+
+
+def test_a_misspelt_column_is_named(tmp_path):
+    with pytest.raises(HilumError, match=r"the column 'pnuemothorax'\. Rename it to 'pneumothorax'"):
+        read_chests(tmp_path, "file,effusion,pnuemothorax\na.png,1,0\n")
+
+
+def test_another_column_is_ignored_with_a_note(tmp_path, capsys):
+    read_chests(tmp_path, "file,effusion,ward\na.png,1,7\n")
+    assert "are ignored: ward." in capsys.readouterr().err
+
+
+def test_free_text_under_label_does_not_replace_the_diagnoses(tmp_path):
+    (case,) = read_chests(tmp_path, "file,label,effusion,edema\na.png,check again,1,0\n")
+    assert case.diagnoses == {"effusion": 1, "edema": 0}
+
+
+def test_a_new_diagnosis_column_of_a_compact_layout_is_read(tmp_path):
+    table = "file,patient,split,view_position,age,sex,effusion,tuberculosis,labels\na.jpg,1,train,PA,1,F,0,1,\n"
+    (case,) = read(tmp_path, "nih_compact", {"images.csv": table, "images/a.jpg": ""})
+    assert case.diagnoses == {"effusion": 0, "tuberculosis": 1}

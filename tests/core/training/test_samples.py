@@ -1,11 +1,10 @@
-"""What the concept stage is shown: changed films, their twins, and where each sign lies."""
+"""What the concept stage is shown: changed films, their labels, and where each sign lies."""
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import ValidationError
 
 from core.catalogue import Catalogue
 from core.model.preprocess import Preprocessing
@@ -14,7 +13,7 @@ from core.training.data.corpus import Corpus, validates
 from core.training.data.places import coded_places
 from core.training.encoder import augment
 from core.training.encoder.samples import AugmentedFilms, Draw, draws, picture_weights
-from core.training.recipe import ConceptStage, Recipe
+from core.training.recipe import Recipe
 from tests.support.needs import ROOT
 from tests.support.toy_training import toy_picture
 
@@ -66,20 +65,24 @@ def test_coarsening_loses_fine_detail_and_moves_nothing(seed):
     assert np.abs(augment.coarsen(noise, rng) - noise).mean() > 0.1
 
 
-def test_twins_repeat_the_first_films_of_each_full_size_batch():
-    settings = ConceptStage(steps=3, batch=4, twins=2, small={"size": 28, "batch": 3, "every": 3})
-    batches = draws(torch.ones(20), torch.arange(20) < 8, settings, [0])
-    small, full = next(batches), next(batches)
-    assert [draw.twin for draw in small] == [False] * 3
-    assert full[4:] == [draw._replace(twin=True) for draw in full[:2]]
-    with pytest.raises(ValidationError, match="twins"):
-        ConceptStage(batch=4, twins=5)
+def test_an_outline_marks_the_patches_that_it_covers_and_not_its_whole_box():
+    triangle = Box("", 0, 0, 0.5, 0.5, outline=((0, 0), (0.5, 0), (0, 0.5)))
+    covered = augment.box_core(triangle, 4, UNMOVED).view(4, 4)
+    assert covered[0, 0] == 1
+    assert covered[1, 1] < 0.2
+    assert covered[2:, 2:].sum() == 0
 
 
-def boxed_film(folder, **settings):
+def test_pictures_are_drawn_about_as_often_as_their_weights_say():
+    batches = draws(torch.tensor([0.0, 0.5, 2.0]), 5, [0])
+    drawn = np.bincount([draw.picture for _ in range(200) for draw in next(batches)], minlength=3)
+    assert drawn.tolist() == pytest.approx([0, 200, 800], abs=25)
+
+
+def boxed_film(folder, size=0.3, reads=(), **settings):
     """One film whose bright corner is a boxed effusion."""
-    picture = Picture(toy_picture(folder / "film.png", 1, 0), boxes=(Box("Effusion", 0.1, 0.6, 0.3, 0.3),))
-    corpus = Corpus(CATALOGUE, [Case("1", "1", "train", [picture], {"effusion": 1}, source="toy")])
+    picture = Picture(toy_picture(folder / "film.png", 1, 0), boxes=(Box("Effusion", 0.1, 0.6, size, size),))
+    corpus = Corpus(CATALOGUE, [Case("1", "1", "train", [picture], {"effusion": 1}, reads=dict(reads), source="toy")])
     recipe = Recipe(
         name="toy",
         catalogue="",
@@ -89,13 +92,18 @@ def boxed_film(folder, **settings):
     return AugmentedFilms(recipe, corpus, Preprocessing(size=112, grey_scale="standardise"), 14)
 
 
-def test_a_twin_is_the_same_film_with_the_same_patches_and_labels(tmp_path):
-    films = boxed_film(tmp_path, kept_patches=0.6)
-    film, twin = films[Draw(0, 0, 7)], films[Draw(0, 0, 7, twin=True)]
-    assert film["cores"][:, FLUID].any()
-    for name in ("keep", "places", "cores", "signs"):
-        torch.testing.assert_close(twin[name], film[name], equal_nan=True)
-    assert 0.9 < np.corrcoef(film["pixels"].flatten(), twin["pixels"].flatten())[0, 1] < 0.9999
+def test_each_labeller_keeps_its_own_labels(tmp_path):
+    reads = {"panel": {"Effusion": 0, "Nodule": 0, "Mass": 1}, "drains": {"Chest drain": 1}}
+    own, panel = boxed_film(tmp_path, reads=reads)[Draw(0, 0, 7)]["signs"]
+    assert own[FLUID] == 1
+    known = {name: value for name, value in zip(CATALOGUE.concept_ids, panel.tolist(), strict=True) if value == value}
+    assert known == {"pleural_fluid": 0, "nodule_or_mass": 1, "large_mass": 1}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_patches_of_a_small_box_are_never_dropped(tmp_path, seed):
+    few, every = (boxed_film(tmp_path, 0.1, kept_patches=share)[Draw(0, 0, seed)] for share in (0.15, 1))
+    assert few["cores"][:, FLUID].sum() == pytest.approx(every["cores"][:, FLUID].sum())
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -112,17 +120,17 @@ def test_the_last_steps_keep_every_patch(tmp_path):
     assert [len(films[Draw(0, step, 7)]["keep"]) for step in (0, 7, 8, 9)] == [32, 32, 64, 64]
 
 
-def test_a_shared_round_sees_no_study_that_any_fold_validates_on():
+def test_a_run_never_draws_a_study_that_it_validates_on():
     sources = [{"name": name, "layout": "manifest", "path": "", "cross_validated": 0.5} for name in ("first", "later")]
-    recipe = Recipe(name="toy", catalogue="", sources=sources, folds=2, concepts={"shared": True}, refinement={})
+    recipe = Recipe(name="toy", catalogue="", sources=sources, folds=2)
     labels = {"effusion": 1, "pneumonia": 0}
     cases = [
         Case(str(n), str(n), ("train", "val")[n % 3 == 0], [Picture(ROOT)], labels, source=sources[n % 2]["name"])
         for n in range(60)
     ]
-    first, second = (picture_weights(recipe, Corpus(CATALOGUE, cases), fold) > 0 for fold in range(2))
-    validating = [any(validates(recipe, case, fold) for fold in range(2)) for case in cases]
-    assert first.any()
-    assert first.tolist() == second.tolist() == [not each for each in validating]
-    with pytest.raises(ValidationError, match="last round"):
-        Recipe(name="toy", catalogue="", sources=sources, concepts={"shared": True})
+    for fold in range(2):
+        weights = picture_weights(recipe, Corpus(CATALOGUE, cases), fold)
+        validating = torch.tensor([validates(recipe, case, fold) for case in cases])
+        assert validating.sum() > 10
+        assert not weights[validating].any()
+        assert weights.any()

@@ -8,23 +8,24 @@ from pathlib import Path
 
 import psutil
 import pytest
+import torch
 import yaml
+from safetensors.torch import load_file
 
-from core.imaging.files import read_file
+from core.folders import ASSETS
 from core.model.bundle import bundle_hash, read_description
 from core.model.model import Model
 from core.training.encoder import stage as concept_stage
-from core.training.pipeline import study_logits
+from core.training.encoder.held_out import held_out_views
+from core.training.job import TrainingJob
 from core.training.reasoner import validation
 from core.training.recipe import load_recipe
-from core.training.workshop import Workshop
-from tests.support.needs import ROOT
-from tests.support.toy_training import open_clip_folder, toy_picture, toy_recipe
+from tests.support.needs import ROOT, shared
+from tests.support.toy_training import dinov2_folder, open_clip_folder, toy_picture, toy_recipe
 
 FINE_TUNED = {
     "encoder": {"blocks": 2, "trained_blocks": 1},
-    "concepts": {"kept_patches": 0.8, "steps": 35},
-    "refinement": {"steps": 50, "batch": 8, "head_rate": 0.01, "twins": 2, "coarsened": 0.2},
+    "concepts": {"kept_patches": 0.8, "steps": 100, "averaging": 0.2, "coarsened": 0.2, "embedding_rate": 1e-5},
     "folds": 2,
 }
 
@@ -79,7 +80,7 @@ def test_training_goes_on_from_a_bundle_with_small_pictures_and_a_new_sign(tmp_p
         start_from="parent",
         sources=[{"name": "toy", "layout": "manifest", "path": "manifest.csv", "small": ["small.csv"]}],
         encoder={"trained_blocks": 1},
-        concepts={"steps": 4, "head_rate": 1e-5, "small": {"size": 28, "batch": 4, "every": 2}},
+        concepts={"steps": 4, "head_rate": 1e-5, "small": {"size": 28, "batch": 4}},
     )
     child = train(hilum, recipe)
     assert read_description(child).parent == bundle_hash(parent)
@@ -96,12 +97,13 @@ def test_an_open_clip_encoder_trains_with_its_own_preprocessing(tmp_path, hilum)
 
 
 def test_an_interrupted_run_resumes_to_the_same_bundle(tmp_path, hilum, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)  # so that the runs stay in this process
     recipe = toy_recipe(tmp_path, **FINE_TUNED)
     straight, rate_factor, steps = train(hilum, recipe), concept_stage.rate_factor, []
 
     def dying(step, *others):
         steps.append(step)
-        if step == 37 and steps.count(37) == 1:  # in the refinement
+        if step == 57 and steps.count(57) == 1:
             raise KeyboardInterrupt
         return rate_factor(step, *others)
 
@@ -109,75 +111,90 @@ def test_an_interrupted_run_resumes_to_the_same_bundle(tmp_path, hilum, monkeypa
     assert hilum("train", recipe, "--output", tmp_path / "resumed")[0] != 0
     gc.collect()  # or the abandoned progress bar prints its last line during a later test
     assert bundle_hash(train(hilum, recipe, "resumed")) == bundle_hash(straight)
-    assert steps[steps.index(37) + 1] == 25
+    calls = steps.count(0) // 2  # for each step, one for each group of weights
+    assert steps.count(49) == 2 * calls
+    assert steps.count(50) == 3 * calls
     check_learned(hilum, straight)
     recipe.write_text(recipe.read_text() + "seed: 1\n")
     assert "other data or settings" in hilum("train", recipe, "--output", straight)[2]
 
 
-def test_another_mix_of_the_rounds_is_validated_anew_without_training(tmp_path, hilum):
-    recipe = toy_recipe(tmp_path, **FINE_TUNED)
-    half = read_description(train(hilum, recipe))
-    log = tmp_path / "bundle.work" / "refinement" / "fold-1.log"
-    trained = log.read_text()
-    recipe.write_text(recipe.read_text() + "refinement_share: 1\n")
-    assert bundle_hash(train(hilum, recipe)) == bundle_hash(train(hilum, recipe, "straight"))
-    assert read_description(tmp_path / "bundle").base_rates != half.base_rates
-    assert log.read_text() == trained
+def test_the_bundle_is_the_mean_of_the_runs_and_other_graphs_need_no_new_ones(tmp_path, hilum, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    recipe, work = toy_recipe(tmp_path, **FINE_TUNED), tmp_path / "bundle.work"
+    first_hash = bundle_hash(train(hilum, recipe))
+    runs = [torch.load(work / f"fold-{fold}.weights")["head.patch.weight"] for fold in range(2)]
+    assert not torch.allclose(*runs)
+    torch.testing.assert_close(
+        load_file(tmp_path / "bundle" / "weights.safetensors")["head.patch.weight"], sum(runs) / 2
+    )
+    log = (work / "fold-1.log").read_text()
+    assert log.count("toy AUROC") == 4
+    recipe.write_text(recipe.read_text() + "architecture: {experts: 2}\n")
+    assert bundle_hash(train(hilum, recipe)) != first_hash
+    assert (work / "fold-1.log").read_text() == log
 
 
-def test_the_calibration_and_the_flags_fit_the_graphs_that_are_shipped(tmp_path, hilum, monkeypatch):
-    fit_reasoner = validation.fit_reasoner
+def test_the_shipped_reasoner_is_calibrated_and_its_flags_are_counted_on_unseen_studies(tmp_path, hilum, monkeypatch):
+    fit_reasoner, trained_on = validation.fit_reasoner, {}
 
     def with_an_offset(reasoner, fusion, studies, settings, task):
-        fitted = fit_reasoner(reasoner, fusion, studies, settings, task)
-        if task == "Graphs, all folds":
-            fusion.shared[-1] += 3
+        fitted, trained_on[task] = fit_reasoner(reasoner, fusion, studies, settings, task), len(studies.source)
+        if task == "Reasoner, all folds":
+            fitted.attention.bias += 1.5
         return fitted
 
     monkeypatch.setattr(validation, "fit_reasoner", with_an_offset)
     recipe = toy_recipe(tmp_path, folds=2, concepts={"steps": 3})
     model = Model(train(hilum, recipe))
-    studies = study_logits(Workshop(load_recipe(recipe), tmp_path / "bundle.work"))
-    scores = model.diagnose(model.network.concept_values(studies.frontal, studies.lateral))
-    assert scores.mean(0).tolist() == pytest.approx([0.5, 0.5], abs=0.05)
-    for column, skill in zip(scores.T, model.description.validation.diagnoses.values(), strict=True):
-        assert (column >= skill.threshold).sum() == sum(record.flagged for record in skill.records.values())
+    _, views = held_out_views(TrainingJob(load_recipe(recipe), tmp_path / "bundle.work"), None)
+    assert model.reasoner.diagnose(model.network.signs(views)).mean(0).tolist() == pytest.approx([0.5, 0.5], abs=0.05)
+    assert trained_on["Reasoner, fold 0"] + trained_on["Reasoner, fold 1"] == trained_on["Reasoner, all folds"] == 64
 
 
-def with_a_later_source(folder, **changes):
-    """A recipe like the shipped one: a round that the folds share, on a second source, and then a round for each."""
-    with (folder / "later.csv").open("w") as table:
-        table.write("file,patient,split,effusion,cardiomegaly\n")
-        for n in range(100, 132):
-            labels = n % 2, n // 2 % 2
-            table.write(f"{toy_picture(folder / f'{n}.png', *labels, n).name},{n},train,{labels[0]},{labels[1]}\n")
-    sources = [{"name": name, "layout": "manifest", "path": f"{name}.csv"} for name in ("manifest", "later")]
-    shared = {"kept_patches": 0.8, "steps": 130, "shared": True}
-    return toy_recipe(folder, **FINE_TUNED | {"sources": sources, "concepts": shared} | changes)
+def test_evaluation_leaves_out_the_patients_that_the_model_was_trained_on(tmp_path, hilum):
+    recipe = toy_recipe(tmp_path, concepts={"steps": 5})
+    bundle, manifest = train(hilum, recipe), tmp_path / "manifest.csv"
+    manifest.write_text(manifest.read_text().replace(",val,", ",test,"))
+    _, printed, _ = hilum("evaluate", recipe, "--model", bundle, "--output", tmp_path / "out")
+    assert "toy test, 32 studies" in printed
+    assert "toy: 32 test studies were left out, because the model was trained on their patients." in printed
 
 
-def test_a_teacher_supplies_a_sign_that_no_study_labels(tmp_path, hilum):
-    teacher = Model(train(hilum, toy_recipe(tmp_path, concepts={"steps": 120}), "teacher"))
-    films = [read_file(toy_picture(tmp_path / "new.png", state, 0, seed=999)).brightness() for state in (0, 1)]
-    gaps, labels_alone = [], {"steps": 120, "supervision": "ground_truth"}
-    for weight in (0, 1):
-        recipe = toy_recipe(tmp_path, teacher="teacher", concepts=labels_alone | {"teacher_weight": weight})
-        # The pupil's labels say nothing of this sign, and it has another place in the list.
-        catalogue = yaml.safe_load((tmp_path / "catalogue.yaml").read_text())
-        catalogue["concepts"] = [catalogue["concepts"][1], catalogue["concepts"][0] | {"rule": {}}]
-        (tmp_path / "catalogue.yaml").write_text(yaml.safe_dump(catalogue))
-        pupil = Model(train(hilum, recipe, f"pupil{weight}"))
-        without, with_effusion = (float(each.logits[1]) for each in pupil.perceive(films))
-        gaps.append(with_effusion - without)
-    assert abs(gaps[0]) < 1 < 3 < gaps[1]
-    assert read_description(tmp_path / "pupil1").recipe["teacher"] == teacher.hash
+def thinned_copy(folder, name, every, tables):
+    """A folder of the shared data with a few of its rows."""
+    (folder / name).mkdir()
+    for entry in shared(name).iterdir():
+        if entry.name in tables:
+            header, *rows = entry.read_text(encoding="utf-8").splitlines(keepends=True)
+            (folder / name / entry.name).write_text("".join([header, *rows[::every]]), encoding="utf-8")
+        else:
+            (folder / name / entry.name).symlink_to(entry)
+
+
+def test_the_shipped_recipe_trains_and_evaluates_for_a_few_steps(tmp_path, hilum, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    thinned_copy(tmp_path, "openi", 75, ["studies.csv"])
+    thinned_copy(tmp_path, "nih_reads", 1, [])
+    for name, every in {"nih": 160, "nih_extra": 300, "nih_small": 400, "outside": 60, "anatomy": 12}.items():
+        thinned_copy(tmp_path, name, every, ["images.csv"])
+    recipe = yaml.safe_load((ASSETS / "recipes" / "default.yaml").read_text())
+    recipe |= {"catalogue": str(ASSETS / "catalogue.yaml"), "data": ".", "folds": 2, "gate_pictures": 24}
+    recipe |= {"anatomy_head": {"steps": 3, "copies": 1}, "graph": recipe.get("graph", {}) | {"steps": 2}}
+    recipe["concepts"] |= {"steps": 2, "whole_steps": 1}
+    recipe["encoder"] |= {"name": dinov2_folder(tmp_path / "dinov2"), "blocks": 2, "trained_blocks": 2}
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    bundle = train(hilum, tmp_path / "recipe.yaml")
+    assert hilum("evaluate", tmp_path / "recipe.yaml", "--model", bundle, "--output", tmp_path / "out")[0] == 0
+    results = json.loads((tmp_path / "out" / "metrics.json").read_text())
+    assert results["sources"]["Open-i"]["toggles"]["wrong_way"] == 0
+    assert results["sources"]["NIH"]["attention"]["largest_gap_to_the_measured_share"] < 0.01
+    assert results["anatomy"]["films"] > 0
 
 
 @pytest.mark.parametrize("precision", ["no", "bf16"])
 def test_two_processes_train_one_bundle(precision, tmp_path, hilum):
-    train(hilum, toy_recipe(tmp_path), "teacher")
-    recipe = with_a_later_source(tmp_path, teacher="teacher")
+    recipe = toy_recipe(tmp_path, **FINE_TUNED)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     launcher = [
@@ -202,18 +219,24 @@ def test_two_processes_train_one_bundle(precision, tmp_path, hilum):
         text=True,
     )
     assert (done.returncode, done.stdout.count("Wrote")) == (0, 1), done.stderr
-    assert (tmp_path / "two.work" / "shared.log").read_text().count("step 130, ") == 1
-    assert "2 processes" in (tmp_path / "two.work" / "refinement" / "fold-1.log").read_text()
+    log = (tmp_path / "two.work" / "fold-1.log").read_text()
+    assert log.count("step 100, ") == 1
+    assert "2 processes" in log
     check_learned(hilum, tmp_path / "two")
 
 
-def test_folds_that_run_side_by_side_train_the_shared_round_once(tmp_path, hilum):
-    command = [sys.executable, "-m", "app", "train", with_a_later_source(tmp_path), "--output", tmp_path / "bundle"]
-    environment = os.environ | {"OMP_NUM_THREADS": "1"}
-    folds = [subprocess.Popen([*command, "--fold", fold], cwd=ROOT, env=environment) for fold in "01"]
-    assert [fold.wait() for fold in folds] == [0, 0]
-    check_learned(hilum, train(hilum, tmp_path / "recipe.yaml"))
-    assert (tmp_path / "bundle.work" / "shared.log").read_text().count("step 25, ") == 1
+def test_one_command_trains_the_runs_side_by_side(tmp_path, hilum, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    _, printed, _ = hilum("train", toy_recipe(tmp_path, **FINE_TUNED), "--output", tmp_path / "bundle")
+    assert "Training 2 runs, 2 at a time" in printed
+    check_learned(hilum, tmp_path / "bundle")
+
+
+def test_one_fold_can_be_trained_by_itself(tmp_path, hilum):
+    recipe = toy_recipe(tmp_path, folds=2, concepts={"steps": 2})
+    assert hilum("train", recipe, "--output", tmp_path / "bundle", "--fold", 1)[0] == 0
+    assert [path.name for path in (tmp_path / "bundle.work").glob("*.weights")] == ["fold-1.weights"]
+    assert not (tmp_path / "bundle").exists()
 
 
 def test_single_label_training_and_evaluation(tmp_path, hilum):

@@ -103,9 +103,8 @@ def _nih_boxes(path: Path) -> dict[str, list[Box]]:
     # The publisher's header is `Bbox [x,y,w,h]` without quotes, which splits into four columns.
     columns = ("Bbox [x", "y", "w", "h]")
     for row in read_rows(path, "Image Index", "Finding Label", *columns) if path.exists() else ():
-        boxes[row["Image Index"]].append(
-            Box(row["Finding Label"], *(float(row[column]) / _NIH_SIZE for column in columns))
-        )
+        x, y, width, height = (float(row[column]) / _NIH_SIZE for column in columns)
+        boxes[row["Image Index"]].append(Box(row["Finding Label"], x, y, width, height))
     return boxes
 
 

@@ -6,11 +6,19 @@ from pathlib import Path
 from core.imaging.radiograph import View
 from core.training.data.cases import Box, Case, Picture
 from core.training.data.layouts.tables import read_rows
-from core.training.data.layouts.vocabulary import CHEST_DIAGNOSES
+
+_NOT_DIAGNOSES = {"study", "file", "patient", "age", "sex", "codes", "labels", "indication", "findings", "impression"}
+BOX_COLUMNS = ("file", "label", "x", "y", "width", "height")
+
+
+def box_of(row: dict[str, str]) -> Box:
+    x, y, width, height = (float(row[side]) for side in BOX_COLUMNS[2:])
+    return Box(row["label"], x, y, width, height, labeller=row.get("source", ""))
 
 
 def _diagnoses(row: dict[str, str]) -> dict[str, int]:
-    return {name: int(row[name]) for name in CHEST_DIAGNOSES if row.get(name)}
+    """Every other column that holds 0 or 1. The catalogue decides which of them are diagnoses."""
+    return {name: int(cell) for name, cell in row.items() if name not in _NOT_DIAGNOSES and cell in ("0", "1")}
 
 
 def read_openi_compact(folder: Path) -> list[Case]:
@@ -34,8 +42,8 @@ def read_openi_compact(folder: Path) -> list[Case]:
 def read_nih_compact(folder: Path) -> list[Case]:
     boxes = defaultdict(list)
     table = folder / "boxes.csv"
-    for row in read_rows(table, "file", *Box._fields) if table.exists() else ():
-        boxes[row["file"]].append(Box(row["label"], *(float(row[side]) for side in Box._fields[1:])))
+    for row in read_rows(table, *BOX_COLUMNS) if table.exists() else ():
+        boxes[row["file"]].append(box_of(row))
     return [
         Case(
             id=row["file"],

@@ -1,8 +1,10 @@
 """A user's own table of pictures and labels, as Excel saves it in any locale."""
 
 import csv
+import difflib
 import io
 import re
+import sys
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,6 +43,9 @@ _FALSE = "false no n falsch faux falso onwaar falskt falsk usann epätosi fałsz
 _WORDS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
 _UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"}
 _TITLE_ROWS = 30
+_END = "\ue000end"
+_PICTURE = re.compile(r"\.(dcm|png|jpe?g)\b", re.IGNORECASE)
+_MISSPELT = 0.8  # this alike, a heading is taken for a slip
 
 
 def _column(heading: str) -> str:
@@ -68,12 +73,24 @@ def _rows(path: Path, encoding: str) -> Iterator[tuple[int, Row]]:
     raise HilumError(f"{path} has no header row with a `file` column and at least one more.")
 
 
+def _swallows_rows(cell: str, separator: str, columns: int) -> bool:
+    """A quoted report may hold line breaks, but no line that has a picture's name and a row's separators."""
+    later_lines = cell.splitlines()[1:]
+    return _END in cell or any(line.count(separator) >= columns - 1 and _PICTURE.search(line) for line in later_lines)
+
+
 def _records(path: Path, lines: list[str], offset: int, header: list[str], separator: str) -> Iterator[tuple[int, Row]]:
     if repeated := {name for name in header if name and header.count(name) > 1}:
         raise HilumError(f"{path} has the column {repeated.pop()} twice.")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    # A quote that is never closed would swallow the later rows. It shows as a cell that runs on into this marker.
+    reader, last_line = csv.reader([*lines, "\n", _END], delimiter=separator, skipinitialspace=True), offset
     try:
         for raw in reader:
+            if raw == [_END]:
+                break
+            if any(_swallows_rows(cell, separator, len(header)) for cell in raw):
+                raise HilumError(f"{path}, line {last_line + 1}: a quote is opened here, and not closed.")
+            last_line = offset + reader.line_num
             cells = [cell.strip(" \t\r\n\xa0\x1a\ufeff\u200b") for cell in raw]
             if any(cells[len(header) :]):
                 raise HilumError(
@@ -104,6 +121,25 @@ def _age(cell: str) -> float | None:
     return _number(cell, "age") if years is None else years
 
 
+def _diagnosis_columns(catalogue: Catalogue) -> dict[str, str]:
+    return {identifier(name): each.id for each in catalogue.diagnoses for name in (each.name, each.id)}
+
+
+def _other_columns(row: Row) -> list[str]:
+    return [column for column in row if column and column not in _FIXED and not column.startswith("sign_")]
+
+
+def _check_columns(path: Path, row: Row, catalogue: Catalogue) -> None:
+    """A heading that is nearly a known one is refused. Any other unknown one gets a note."""
+    known = {*_diagnosis_columns(catalogue), *_FIXED}
+    ignored = [column for column in _other_columns(row) if column not in known]
+    for column in ignored:
+        if meant := difflib.get_close_matches(column, known - row.keys(), 1, _MISSPELT):
+            raise HilumError(f"{path} has the column '{column}'. Rename it to '{meant[0]}', or to something unlike it.")
+    if ignored:
+        print(f"{path}: these columns name no diagnosis and are ignored: {', '.join(ignored)}.", file=sys.stderr)
+
+
 def _labels(row: Row, catalogue: Catalogue | None) -> tuple[dict[str, int], dict[str, float]]:
     signs = {
         column[5:]: value
@@ -116,12 +152,11 @@ def _labels(row: Row, catalogue: Catalogue | None) -> tuple[dict[str, int], dict
         if not 0 <= value <= 1 or (catalogue and name not in catalogue.concept_ids)
     ]:
         raise ValueError(f"sign:{wrong[0]} must be a concept of the catalogue, with a value from 0 to 1")
-    if row.get("label"):
+    known = _diagnosis_columns(catalogue) if catalogue else {column: column for column in _other_columns(row)}
+    # Beside columns of diagnoses, `label` is someone's free text.
+    has_columns = catalogue is not None and not catalogue.single_label and not known.keys().isdisjoint(row)
+    if row.get("label") and not has_columns:
         return {identifier(row["label"]): 1}, signs
-    if catalogue:
-        known = {identifier(name): d.id for d in catalogue.diagnoses for name in (d.name, d.id)}
-    else:
-        known = {column: column for column in row if column and column not in _FIXED and not column.startswith("sign_")}
     values = {
         name: value for column, name in known.items() if (value := _number(row.get(column, ""), column)) is not None
     }
@@ -184,6 +219,8 @@ def _merge(case: Case, other: Case) -> None:
 def read_manifest(path: Path, catalogue: Catalogue | None, encoding: str = "utf-8") -> list[Case]:
     cases: dict[tuple[str, str], Case] = {}
     for line, row in _rows(path, encoding):
+        if catalogue and not cases:
+            _check_columns(path, row, catalogue)
         try:
             case = _case(row, path.parent, catalogue)
             if (kept := cases.setdefault((case.patient, case.id), case)) is not case:

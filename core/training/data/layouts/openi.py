@@ -17,6 +17,7 @@ from core.training.data.cases import Case, Picture
 from core.training.data.labels import matches
 from core.training.data.layouts.tables import read_rows, split_by_patient
 from core.training.data.layouts.vocabulary import OPENI_CODES
+from core.training.data.shipped_split import shipped_split
 
 PUBLISHER = "https://openi.nlm.nih.gov/imgs/collections"
 _ARCHIVES = {"NLMCXR_reports.tgz": ("ecgen-radiology", ".xml"), "NLMCXR_png.tgz": ("NLMCXR_png", ".png")}
@@ -82,7 +83,7 @@ def _read_report(path: Path, pictures: Path) -> Case:
     return Case(
         path.stem,
         path.stem,
-        split_by_patient(path.stem),
+        shipped_split("openi").get(path.stem) or split_by_patient(path.stem),
         films,
         openi_diagnoses(codes),
         codes=codes,

@@ -1,4 +1,4 @@
-"""A training run's work folder, and the encoder, texts and caches that its stages share."""
+"""One use of `hilum train`: its work folder, and the encoder, texts and caches that its stages share."""
 
 import copy
 import hashlib
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,76 +14,93 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from filelock import FileLock
 from numpy.lib.format import write_array_header_1_0
 from rich.progress import track
+from torch import Tensor
 
 from core.errors import HilumError
+from core.folders import replacing
 from core.language.clauses import asserted_text
 from core.model.bundle import ENCODER
-from core.model.encoders import Encoder, Features, TransformersEncoder, load_encoder
+from core.model.dinov2 import Dinov2
+from core.model.encoder import Encoder, Features
+from core.model.encoders import load_encoder
 from core.model.framing import Crop
 from core.model.model import Model
 from core.model.preprocess import Preprocessing, to_input
 from core.model.text_encoder import TextEncoder, load_sentence_encoder
 from core.training.data.cases import Case
-from core.training.data.corpus import load_corpus
+from core.training.data.corpus import Corpus, load_corpus
 from core.training.encoder.loss import ConceptLearner, TextTargets
 from core.training.encoder.samples import AugmentedFilms, CachedFeatures, Samples, load_planes
-from core.training.encoder.stage import save_atomically
-from core.training.encoder.teacher import teacher_logits
+from core.training.precision import fast_precision
 from core.training.recipe import Recipe
 
 _BATCH = 8
 
 
+class Encoded(NamedTuple):
+    features: Features
+    pixels: Tensor
+    crops: Sequence[Crop]
+
+
+def save_state(state: object, path: Path) -> None:
+    with replacing(path) as file:
+        torch.save(state, file)
+
+
 @contextmanager
-def _array_file(path: Path, dtype: str, shape: tuple[int, ...]) -> Iterator[Callable[[torch.Tensor], object]]:
+def _array_file(path: Path, dtype: str, shape: tuple[int, ...]) -> Iterator[Callable[[Tensor], object]]:
     """A .npy file that is written in order. It is not mapped, since Windows cannot rename a mapped file."""
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
+    with replacing(path) as file:
         write_array_header_1_0(file, {"descr": dtype, "fortran_order": False, "shape": shape})
         yield lambda rows: file.write(rows.cpu().numpy().astype(dtype).tobytes())
-    partial.replace(path)
 
 
-class Workshop:
-    def __init__(self, recipe: Recipe, folder: Path) -> None:
+class TrainingJob:
+    def __init__(self, recipe: Recipe, folder: Path, quiet: bool = False) -> None:
         self.recipe, self.folder = recipe, folder
-        self.corpus = load_corpus(recipe)
+        self.whole_corpus = load_corpus(recipe)
+        # The encoder never learns a sign that is measured or that only readers set, so adding one needs no new runs.
+        self.corpus = Corpus(self.whole_corpus.catalogue.learned(), self.whole_corpus.cases)
         # Which losses apply depends on the batch, so some weights get no gradient in some steps.
         self.accelerator = Accelerator(kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)])
+        self.shows_progress = self.accelerator.is_main_process and not quiet
         self.parent = Model(recipe.start_from) if recipe.start_from else None
-        self.teacher = Model(recipe.teacher) if recipe.teacher else None
         with self.accelerator.main_process_first():
             self._claim_folder()
-        settings = recipe.encoder
-        if self.parent:
-            given = self.parent.description.preprocessing
-            self.encoder = load_encoder(self.parent.description.encoder_library, str(self.parent.folder / ENCODER))
-            size, mean, std = given.size, given.mean, given.std
-        else:
-            self.encoder = load_encoder(settings.library, settings.name)
-            size, mean, std = self.encoder.native_input()
-        self.preprocessing = Preprocessing(
-            size=settings.size or size,
-            grey_scale=settings.grey_scale,
-            mean=mean,
-            std=std,
-            crop_borders=settings.crop_borders,
-        )
-        if isinstance(self.encoder, TransformersEncoder) and (settings.blocks or settings.trained_blocks):
-            self.encoder.adapt(self.preprocessing.size, settings.blocks, settings.trained_blocks)
+        self.encoder, self.preprocessing = self._first_encoder()
         with torch.no_grad():
             self.probe = self.encoder(torch.zeros(1, 3, self.preprocessing.size, self.preprocessing.size))
         self.encoder.to(self.accelerator.device)
 
-    def _claim_folder(self) -> None:
-        """Refuse to resume from another run's checkpoints."""
-        settings = self.recipe.model_dump_json(
-            include={"seed", "folds", "encoder", "text_encoder", "concepts", "refinement"}
+    def _first_encoder(self) -> tuple[Encoder, Preprocessing]:
+        settings = self.recipe.encoder
+        if self.parent:
+            given = self.parent.description.preprocessing
+            encoder = load_encoder(self.parent.description.encoder_library, str(self.parent.folder / ENCODER))
+            size, mean, std = given.size, given.mean, given.std
+        else:
+            encoder = load_encoder(settings.library, settings.name)
+            size, mean, std = encoder.native_input()
+        size = settings.size or size
+        if settings.blocks or settings.trained_blocks:
+            if not isinstance(encoder, Dinov2):
+                raise HilumError(f"`blocks` and `trained_blocks` need a DINOv2 model, and {settings.name} is not one.")
+            encoder.adapt(size, settings.blocks, settings.trained_blocks)
+            for weight in encoder.embedding_weights():
+                weight.requires_grad_(bool(settings.trained_blocks and self.recipe.concepts.embedding_rate))
+        return encoder, Preprocessing(
+            size=size, grey_scale=settings.grey_scale, mean=mean, std=std, crop_borders=settings.crop_borders
         )
-        settings += str([(source.weight, source.recall, source.cross_validated) for source in self.recipe.sources])
-        settings += str([bundle and bundle.hash for bundle in (self.parent, self.teacher)])
+
+    def _claim_folder(self) -> None:
+        """Refuse to resume from another job's checkpoints."""
+        settings = self.recipe.model_dump_json(include={"seed", "folds", "encoder", "text_encoder", "concepts"})
+        settings += str([(source.weight, source.cross_validated) for source in self.recipe.sources])
+        settings += self.parent.hash if self.parent else ""
         pictures = [(self.corpus.cases[index].split, picture.path.name) for index, picture in self.corpus.pictures]
-        digest = hashlib.sha256(f"{settings}{pictures}".encode() + self.corpus.signs.numpy().tobytes()).hexdigest()
+        labels = torch.cat([self.corpus.signs, *self.corpus.reads.values()]).nan_to_num(-1)
+        digest = hashlib.sha256(f"{settings}{pictures}".encode() + labels.numpy().tobytes()).hexdigest()
         self.folder.mkdir(parents=True, exist_ok=True)
         stamp = self.folder / "fingerprint"
         if stamp.exists() and stamp.read_text() not in ("", digest):
@@ -91,9 +109,15 @@ class Workshop:
             )
         stamp.write_text(digest)
 
-    def mixed(self, name: str) -> Path:
-        """Where to keep what depends on the mix of the rounds, so that another mix needs no new training."""
-        return self.folder / f"share-{self.recipe.refinement_share}-{name}"
+    def run_path(self, fold: int) -> Path:
+        return self.folder / f"fold-{fold}.weights"
+
+    def kept(self, name: str, basis: object, compute: Callable[[], Any]) -> Any:
+        """A later stage's result. It is computed anew only if the settings in `basis` have changed."""
+        path = self.folder / f"{name}-{hashlib.sha256(repr(basis).encode()).hexdigest()[:8]}.kept"
+        if not path.exists():
+            save_state(compute(), path)
+        return torch.load(path, map_location="cpu", weights_only=True)
 
     @contextmanager
     def alone(self) -> Iterator[None]:
@@ -149,26 +173,10 @@ class Workshop:
 
     @cached_property
     def samples(self) -> Samples:
-        samples = self._untaught_samples()
-        if self.teacher:
-            samples.teacher_logits = self._teacher_logits(self.teacher)
-        return samples
-
-    def _teacher_logits(self, teacher: Model) -> torch.Tensor:
-        path = self.folder / "teacher.logits"
-        with self.alone():
-            if not path.exists():
-                logits = teacher_logits(teacher, self.recipe, self.corpus, self.accelerator)
-                if self.accelerator.is_main_process:
-                    save_atomically(logits, path)
-            self.accelerator.wait_for_everyone()
-        return torch.load(path, weights_only=True)
-
-    def _untaught_samples(self) -> Samples:
         if self.recipe.encoder.trained_blocks:
             patch_size = self.preprocessing.size // round(self.probe.patches.shape[1] ** 0.5)
             return AugmentedFilms(self.recipe, self.corpus, self.preprocessing, patch_size)
-        paths = [self.folder / f"{name}.npy" for name in (*Features._fields, "frames")]
+        paths = [self.folder / f"{name}.npy" for name in ("summary", "patches", "crops")]
         with self.alone(), self.accelerator.main_process_first():
             if not all(path.exists() for path in paths):
                 self._cache_features(paths)
@@ -179,29 +187,39 @@ class Workshop:
         with ExitStack() as stack:
             files = [
                 stack.enter_context(_array_file(path, "<f2", (count, *probe.shape[1:])))
-                for path, probe in zip(paths, (*self.probe, torch.tensor([Crop()])), strict=True)
+                for path, probe in zip(paths, (*self.probe[:2], torch.tensor([Crop()])), strict=True)
             ]
-            for features, frames in self.encode(self.encoder, range(count), "Caching features"):
-                for append, values in zip(files, (*features, torch.tensor(frames)), strict=True):
+            for features, _, crops in self.encode(self.encoder, range(count), "Caching features"):
+                for append, values in zip(files, (*features[:2], torch.tensor(crops)), strict=True):
                     append(values)
 
     @torch.no_grad()
-    def encode(self, encoder: Encoder, pictures: Sequence[int], task: str) -> Iterator[tuple[Features, Sequence[Crop]]]:
-        for start in track(range(0, len(pictures), _BATCH), task):
+    def encode(self, encoder: Encoder, pictures: Sequence[int], task: str = "") -> Iterator[Encoded]:
+        """The corpus's pictures as reading would show them to the encoder, a few at a time."""
+        for start in track(range(0, len(pictures), _BATCH), task, disable=not (task and self.shows_progress)):
             paths = [self.corpus.pictures[index][1].path for index in pictures[start : start + _BATCH]]
-            planes, frames = zip(*(load_planes(path, self.preprocessing) for path in paths), strict=True)
-            inputs = torch.stack([to_input(each, self.preprocessing) for each in planes])
-            with self.accelerator.autocast():
-                features = encoder(inputs.to(self.accelerator.device))
-            yield features.in_full_precision(), frames
+            planes, crops = zip(*(load_planes(path, self.preprocessing) for path in paths), strict=True)
+            pixels = torch.stack([to_input(each, self.preprocessing) for each in planes]).to(self.accelerator.device)
+            with fast_precision(pixels.device):
+                features = encoder(pixels)
+            yield Encoded(features.in_full_precision(), pixels, crops)
+
+    def features(self, encoder: Encoder, pictures: Sequence[int]) -> Iterator[Features]:
+        """From the cache where the encoder is frozen."""
+        if not isinstance(samples := self.samples, CachedFeatures):
+            yield from (batch.features for batch in self.encode(encoder, pictures))
+            return
+        for start in range(0, len(pictures), _BATCH):
+            rows = list(pictures[start : start + _BATCH])
+            summary, patches = (torch.tensor(part[rows]).float() for part in (samples.summaries, samples.patches))
+            yield Features(*(part.to(self.accelerator.device) for part in (summary, patches, patches)))
 
     def new_learner(self) -> ConceptLearner:
-        """Every fold starts from the same weights, which is what lets them be averaged."""
-        text = self._text_targets
+        """Every run starts from the same weights, which is what lets them be averaged."""
+        text = None if self.recipe.concepts.supervision == "ground_truth" else self._text_targets
         torch.manual_seed(self.recipe.seed)
         encoder = copy.deepcopy(self.encoder) if self.recipe.encoder.trained_blocks else self.encoder
-        learner = ConceptLearner(self.recipe, self.corpus.catalogue, encoder, self.probe, text)
-        learner.start_at_prevalence(self.corpus.signs)
+        learner = ConceptLearner(self.recipe, self.corpus, encoder, self.probe, text)
         if parent := self.parent:
             learner.start_from(parent.network.head, parent.catalogue.concept_ids, self.corpus.catalogue.concept_ids)
-        return learner
+        return learner.to(self.accelerator.device)

@@ -1,0 +1,1 @@
+"""Train the head that finds the lungs and the heart."""
