@@ -87,11 +87,10 @@ def clicks(folder: Path) -> None:
         busy = toggle_times(tab, "pleural_fluid", "effusion", 30)
         done.set()
         loader.join()
-    median, with_graph = np.median(idle, axis=0)
-    compare("Click to changed diagnoses, log commit included", median, "Plain Gradio checkbox, two plots", plain)
-    compare("The same, 95th percentile", np.percentile(idle[:, 0], 95), "Its median", median)
-    compare("Click to redrawn graph, with all effects measured", with_graph, "Plain Gradio checkbox, two plots", plain)
-    compare("Click while another client loads studies", np.median(busy[:, 0]), "Idle", median)
+    median = np.median(idle.max(1))
+    compare("Click to the whole redrawn page, log commit included", median, "Plain Gradio checkbox, two plots", plain)
+    compare("The same, 95th percentile", np.percentile(idle.max(1), 95), "Its median", median)
+    compare("Click while another client loads studies", np.median(busy.max(1)), "Idle", median)
 
     recipe = load_recipe(toy_recipe(folder, extra_concepts=1022, graph={"steps": 2, "batch": 3, "corrected_batch": 1}))
     train(recipe, folder / "large", folder / "work")
@@ -102,7 +101,7 @@ def clicks(folder: Path) -> None:
         open_tab(url) as tab,
     ):
         large = toggle_times(tab, "effusion_sign", "effusion", 10)
-    compare("Click with 1,024 concepts", np.median(large[:, 0]), "The shipped 64", median)
+    compare("Click with 1,024 concepts", np.median(large.max(1)), "The shipped 65", median)
 
 
 def reading(folder: Path) -> None:
@@ -127,6 +126,18 @@ def reading(folder: Path) -> None:
     huge = write(folder / "huge.dcm", Rows=60000, Columns=60000)
     refusal = median_ms(lambda: group_files([File("huge", huge)]), 9)
     compare("Refusing a 60,000 x 60,000 header", refusal, "Reading a study", hilum)
+
+
+def python_api(folder: Path) -> None:
+    """Both start a process and load the model."""
+    for number in range(100):
+        write(folder / "films" / f"{number}.dcm")
+    script = f"import hilum; assert len(hilum.load().table({str(folder / 'films')!r})) == 100"
+    command = [*HILUM, "predict", folder / "films", "--csv", folder / "table.csv"]
+    api, cli = (
+        milliseconds(partial(subprocess.run, each, check=True)) for each in ([sys.executable, "-c", script], command)
+    )
+    compare("100 studies through `import hilum`", api, "Through `hilum predict --csv`", cli)
 
 
 def pdf(folder: Path) -> None:
@@ -161,7 +172,7 @@ def predict_memory(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for measure in (start, clicks, reading, pdf, server_memory, predict_memory):
+    for measure in (start, clicks, reading, python_api, pdf, server_memory, predict_memory):
         if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with TemporaryDirectory() as scratch:
                 measure(Path(scratch))

@@ -38,6 +38,10 @@ def adapt(
     database: Database = None,
     model: SiteModelDir = None,
     latest: Annotated[int, Option(min=100, help="Use at most this many signed studies, the latest.")] = 2000,
+    fewer_flags: Annotated[
+        bool,
+        Option("--fewer-flags", help="Flag few of this site's normal studies, even if fewer findings are flagged."),
+    ] = False,
 ) -> None:
     """Make this site's own model from its signed readings. Writes it only if it is better, and does not switch."""
     from core.access.accounts import os_user
@@ -56,7 +60,7 @@ def adapt(
         present = Model(model or site_model(archive.log, archive.folder))
         studies = list(labelled_studies(archive))[-latest:]
         check_enough(studies)
-        proposal = propose(present, encode_studies(present, archive.radiograph, studies))
+        proposal = propose(present, encode_studies(present, archive.radiograph, studies), fewer_flags)
         _show(proposal)
         if not (objection := proposal.judgement.objection):
             proposal.save(present, output)

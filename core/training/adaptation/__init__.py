@@ -50,11 +50,12 @@ def _of_latest_patients(patients: list[str]) -> torch.Tensor:
     return torch.tensor([patient in latest for patient in patients])
 
 
-def propose(present: Model, studies: SiteStudies) -> Proposal:
+def propose(present: Model, studies: SiteStudies, fewer_flags: bool = False) -> Proposal:
+    """With `fewer_flags`, the site accepts missing more findings so that few of its normal studies are flagged."""
     check_enough(studies.patients)
     judged = _of_latest_patients(studies.patients)
     fitted = studies.take(~judged)
     if len(set(fitted.patients)) < FEWEST_STUDIES / 4:
         raise HilumError(f"Too few cases: these studies are of only {len(set(studies.patients))} patients.")
-    adapted = refit(present, fitted)
-    return Proposal(adapted, len(fitted.patients), judge(present, adapted, studies.take(judged)))
+    adapted = refit(present, fitted, fewer_flags)
+    return Proposal(adapted, len(fitted.patients), judge(present, adapted, studies.take(judged), fewer_flags))

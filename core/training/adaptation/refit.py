@@ -44,13 +44,17 @@ def _site_skill(before: Skill, labels: metrics.Array, scores: metrics.Array, wei
 
 
 def _flagged_skills(
-    present: Description, studies: SiteStudies, scores: metrics.Array, carried: Callable[[str, float], float]
+    present: Description,
+    studies: SiteStudies,
+    scores: metrics.Array,
+    carried: Callable[[str, float], float],
+    fewer_flags: bool,
 ) -> dict[str, Skill]:
     """`carried` gives the new probability of a diagnosis that had this one."""
     labels, weights, before = studies.diagnoses.numpy(), metrics.resample_weights(studies.patients), present.validation
     columns = list(zip(present.catalogue.diagnosis_ids, labels.T, scores.T, strict=True))
     skills = {name: _site_skill(before.diagnoses[name], truth, score, weights) for name, truth, score in columns}
-    if studies.normal.sum() >= FEWEST_NORMALS:
+    if fewer_flags and studies.normal.sum() >= FEWEST_NORMALS:
         targets = FlagTargets(**present.recipe.get("flags", {}))
         return choose_flags(present.catalogue.diagnoses, skills, labels, scores, studies.normal.numpy(), targets)
 
@@ -70,7 +74,7 @@ def _likely_normal_below(before: float | None, scores: Tensor) -> float | None:
     return min(before, float(np.quantile(scores.numpy(), 1 - metrics.RULE_OUT_SENSITIVITY)))
 
 
-def refit(present: Model, studies: SiteStudies) -> Adapted:
+def refit(present: Model, studies: SiteStudies, fewer_flags: bool) -> Adapted:
     before, network = present.description, deepcopy(present.network)
     shift, held_out = fit_head(network, studies)
     network.head.add_to_whole_film(*shift)
@@ -88,7 +92,9 @@ def refit(present: Model, studies: SiteStudies) -> Adapted:
         update={
             "method": f"{len(studies.patients):,} signed studies of one site, cross-validated. "
             f"For the signs, and for diagnoses with few cases there: {before.validation.method}",
-            "diagnoses": _flagged_skills(before, studies, (scale * logits + offset).sigmoid().numpy(), carried),
+            "diagnoses": _flagged_skills(
+                before, studies, (scale * logits + offset).sigmoid().numpy(), carried, fewer_flags
+            ),
             "likely_normal_below": _likely_normal_below(
                 before.validation.likely_normal_below, network.abnormality(values[studies.abnormal])
             ),

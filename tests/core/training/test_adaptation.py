@@ -15,6 +15,7 @@ from core.model.network import ViewLogits
 from core.reading.signed_labels import labelled_studies
 from core.reading.site_model import site_model
 from core.training.adaptation import propose
+from core.training.adaptation.judgement import judge
 from core.training.adaptation.refit import calibrated_logits
 from core.training.adaptation.site_studies import SiteStudies, encode_studies
 from tests.support.films import write
@@ -71,6 +72,23 @@ def test_with_too_few_normals_to_set_thresholds_the_same_studies_are_flagged(mod
     (before, findings), (after, _) = (each.findings_flagged for each in (judgement.present, judgement.adapted))
     assert before < 0.8 * findings
     assert after == pytest.approx(before, abs=0.1 * findings)
+
+
+def test_a_bundle_that_flags_fewer_findings_is_recommended_only_to_a_site_that_asks(model):
+    studies = ward(model, shift=1.2)
+    adapted = propose(model, studies).adapted
+    validation = adapted.description.validation
+    silent = {name: skill.model_copy(update={"threshold": 0.99}) for name, skill in validation.diagnoses.items()}
+    description = adapted.description.model_copy(
+        update={"validation": validation.model_copy(update={"diagnoses": silent})}
+    )
+    assert "fewer" in judge(model, adapted._replace(description=description), studies).objection
+    assert judge(model, adapted._replace(description=description), studies, may_catch_fewer=True).objection == ""
+
+
+def test_the_verdict_does_not_depend_on_the_patients_pseudonyms(toy):
+    studies = ward(toy, 120, 1.0)
+    assert propose(toy, studies).judgement == propose(toy, studies._replace(patients=studies.patients[::-1])).judgement
 
 
 def test_the_saved_head_is_the_one_that_was_judged_and_only_labelled_signs_move(model, adapted):
