@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from core.model.text_encoder import TextEncoder
@@ -13,6 +14,9 @@ class Features(NamedTuple):
     summary: Tensor  # (batch, summary width)
     patches: Tensor  # (batch, patches, patch width)
     early: Tensor  # the same shape, from an earlier layer where the encoder offers one
+
+    def on(self, device: torch.device | str) -> "Features":
+        return Features(*(part.to(device) for part in self))
 
     def in_full_precision(self) -> "Features":
         """Films differ in the last digits of their features, so the heads must not work in half precision."""

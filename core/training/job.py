@@ -212,7 +212,7 @@ class TrainingJob:
         for start in range(0, len(pictures), _BATCH):
             rows = list(pictures[start : start + _BATCH])
             summary, patches = (torch.tensor(part[rows]).float() for part in (samples.summaries, samples.patches))
-            yield Features(*(part.to(self.accelerator.device) for part in (summary, patches, patches)))
+            yield Features(summary, patches, patches).on(self.accelerator.device)
 
     def new_learner(self) -> ConceptLearner:
         """Every run starts from the same weights, which is what lets them be averaged."""

@@ -1,5 +1,6 @@
 """A recipe to a bundle. Each stage leaves its result in the work folder, so a killed job goes on where it stopped."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from core.training.data.layouts.anatomy import read_masked_films
 from core.training.data.patients import patient_record
 from core.training.encoder.held_out import head_for, held_out_views
 from core.training.encoder.runs import averaged_learner, fit_runs
+from core.training.encoder.spread import spread_of_runs, widen
 from core.training.gate.examples import GateExamples, gate_examples
 from core.training.gate.stage import fit_gate
 from core.training.job import TrainingJob
@@ -94,6 +96,9 @@ def _write_bundle(job: TrainingJob, output: Path) -> Description:
         trained_patients=patient_record(recipe.sources, corpus.cases, earlier_patients),
     )
     network = Network(catalogue, head_for(catalogue, learner.head), anatomy, gate, *fitted)
+    if recipe.folds > 1:
+        measure_spread = partial(spread_of_runs, job, learner.encoder, network, cases, views.frontal)
+        widen(network.fusion, *job.kept("spread", catalogue, measure_spread))
     save_bundle(output, description, learner.encoder.save, network)
     return description
 

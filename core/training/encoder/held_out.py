@@ -10,7 +10,6 @@ from torch import Tensor
 from core.catalogue import Catalogue
 from core.model.anatomy import AnatomyHead
 from core.model.bottleneck import ConceptHead
-from core.model.encoder import Features
 from core.model.network import FilmNetwork, Perception, ViewLogits
 from core.training.data.corpus import fold_of, validates
 from core.training.encoder.runs import averaged_learner
@@ -49,7 +48,7 @@ def perceptions_of_run(
     wanted = set(cases)
     pictures = [number for number, (case, _) in enumerate(job.corpus.pictures) if case in wanted]
     seen = chain.from_iterable(
-        network.perceive(Features(*(part.cpu() for part in features)), pixels.cpu(), crops)
+        network.perceive(features.on("cpu"), pixels.cpu(), crops)
         for features, pixels, crops in job.encode(learner.encoder, pictures, f"Held-out films of run {fold}")
     )
     by_case = defaultdict(list)

@@ -5,6 +5,7 @@ from core.catalogue import Catalogue
 from core.model.bottleneck import ViewFusion
 from core.model.moe import MixtureOfExperts, imbalance
 from core.model.sgt import Architecture, GraphTransformer
+from core.training.encoder.spread import widen
 
 ONE_SIGN = Catalogue(diagnoses=[{"id": "d", "name": "D"}], concepts=[{"id": "s", "name": "S"}])
 
@@ -38,3 +39,11 @@ def test_the_first_prior_reaches_later_layers_through_the_attention():
 def test_fusion_uses_the_lateral_only_where_there_is_one():
     fused = ViewFusion(ONE_SIGN)(torch.tensor([[1.0], [1.0]]), torch.tensor([[torch.nan], [6.0]]))
     assert fused.flatten().tolist() == pytest.approx([1, 2])
+
+
+def test_a_widened_fusion_reads_narrow_logits_as_it_read_wide_ones():
+    fusion, (frontal, lateral) = ViewFusion(ONE_SIGN).requires_grad_(False), torch.randn(2, 5, 1)
+    fusion.own.normal_()
+    before = fusion(1.2 * frontal + 0.4, 1.2 * lateral + 0.4)
+    widen(fusion, torch.tensor([1.2]), torch.tensor([0.4]))
+    torch.testing.assert_close(fusion(frontal, lateral), before)

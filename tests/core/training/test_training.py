@@ -15,9 +15,9 @@ from safetensors.torch import load_file
 from core.folders import ASSETS
 from core.model.bundle import bundle_hash, read_description
 from core.model.model import Model
+from core.training.data.corpus import load_corpus
 from core.training.encoder import stage as concept_stage
-from core.training.encoder.held_out import held_out_views
-from core.training.job import TrainingJob
+from core.training.evaluation.predictions import predict_cases
 from core.training.reasoner import validation
 from core.training.recipe import load_recipe
 from tests.support.needs import ROOT, shared
@@ -147,8 +147,8 @@ def test_the_shipped_reasoner_is_calibrated_and_its_flags_are_counted_on_unseen_
     monkeypatch.setattr(validation, "fit_reasoner", with_an_offset)
     recipe = toy_recipe(tmp_path, folds=2, concepts={"steps": 3})
     model = Model(train(hilum, recipe))
-    _, views = held_out_views(TrainingJob(load_recipe(recipe), tmp_path / "bundle.work"), None)
-    assert model.reasoner.diagnose(model.network.signs(views)).mean(0).tolist() == pytest.approx([0.5, 0.5], abs=0.05)
+    cases = load_corpus(load_recipe(recipe)).cases
+    assert predict_cases(model, cases, "").diagnoses.mean(0).tolist() == pytest.approx([0.5, 0.5], abs=0.05)
     assert trained_on["Reasoner, fold 0"] + trained_on["Reasoner, fold 1"] == trained_on["Reasoner, all folds"] == 64
 
 
