@@ -31,7 +31,7 @@ from core.training.data.cases import Case
 from core.training.data.corpus import Corpus, load_corpus
 from core.training.encoder.loss import ConceptLearner, TextTargets
 from core.training.encoder.samples import AugmentedFilms, CachedFeatures, Samples, load_planes
-from core.training.precision import fast_precision
+from core.training.precision import fast_precision, keep_freed_memory
 from core.training.recipe import Recipe
 
 _BATCH = 8
@@ -58,6 +58,7 @@ def _array_file(path: Path, dtype: str, shape: tuple[int, ...]) -> Iterator[Call
 
 class TrainingJob:
     def __init__(self, recipe: Recipe, folder: Path, quiet: bool = False) -> None:
+        keep_freed_memory()
         self.recipe, self.folder = recipe, folder
         self.whole_corpus = load_corpus(recipe)
         # The encoder never learns a sign that is measured or that only readers set, so adding one needs no new runs.

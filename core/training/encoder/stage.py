@@ -18,7 +18,6 @@ from core.training.data.corpus import validates
 from core.training.encoder.loss import Batch, ConceptLearner
 from core.training.encoder.samples import draws, picture_weights
 from core.training.job import TrainingJob, save_state
-from core.training.precision import keep_freed_memory
 from core.training.recipe import ConceptStage
 
 State = dict[str, Tensor]
@@ -103,7 +102,6 @@ def fit_run(job: TrainingJob, fold: int) -> None:
     settings, accelerator, result = job.recipe.concepts, job.accelerator, job.run_path(fold)
     if result.exists():
         return
-    keep_freed_memory()
     learner, checkpoint, first = job.new_learner(), result.with_suffix(".checkpoint"), 0
     averaged, optimiser = deepcopy(learner).eval(), _optimiser(learner, settings)
     if checkpoint.exists():
