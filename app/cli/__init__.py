@@ -25,6 +25,7 @@ _COMMANDS = (
     backup.backup,
     backup.restore,
     backup.recover,
+    build.prepare,
     build.train,
     build.evaluate,
     build.concepts,
