@@ -13,13 +13,17 @@ from typing import NamedTuple
 from app.server.demo_cases import TITLES, CaseCache, DemoCase, Unreachable, cases_in
 from app.server.site import Site, packaged_chest
 from core.access.accounts import os_user
+from core.documents import Document
 from core.errors import HilumError
+from core.language.vocabulary import Vocabulary
 from core.model.model import Model
 from core.reading.room import ReadingRoom
 from core.store.films import FilmFiles
 from core.store.schema import logins
 from core.store.scratch import is_in_use
 from core.studies.intake import Intake, take_in
+from core.studies.study import StoredStudy, load_studies
+from core.studies.triage import TriageResult, assess
 
 _PREFIX = "hilum-demo-"
 _STARTING_SECONDS = 60
@@ -31,6 +35,14 @@ class Fetch(NamedTuple):
     running: bool = False
     progress: float = 0
     problems: tuple[str, ...] = ()
+
+
+class Miss(Document):
+    """A diagnosis that a study's report describes and the model does not flag, and the sign that corrects it."""
+
+    study: str
+    diagnosis: str
+    sign: str
 
 
 def delete_killed_demos() -> None:
@@ -60,6 +72,7 @@ class DemoRoom(Site):
         delete_killed_demos()
         self.cache, self.fetch = CaseCache(mirror), Fetch()
         self._model, self._cases = model, cases_in(openi) if openi else list(self.cache.kept())
+        self._triaged: dict[str, TriageResult] = {}
         self._changing, self._starting_fetch, self._closed = threading.Lock(), threading.Lock(), False
         self._scratch, room, first, self.shown_cases = self._furnish()
         super().__init__(room)
@@ -75,6 +88,27 @@ class DemoRoom(Site):
         """The numbers of the studies that a fetch would add."""
         here = {case.number for case in self._cases}
         return [number for number in TITLES if number not in here]
+
+    def miss(self) -> Miss | None:
+        """The most urgent one that the served model makes on the demo's studies, if it makes any."""
+        room, cases = self.room, self.shown_cases
+        sign_of = Vocabulary.of(room.model).sign_of
+        with room.database.reading() as connection:
+            stored = load_studies(connection, list(cases))
+        coded = [(study, cases[study.id].diagnoses) for study in stored.values() if not study.removed]
+        for diagnosis in sorted(room.model.catalogue.diagnoses, key=lambda each: -each.urgency):
+            sign = sign_of.get(diagnosis.id, "")
+            for study, present in coded:
+                if diagnosis.id in present and sign in room.model.catalogue.concept_ids:
+                    result = self._triage(room, study)
+                    if result.urgency is not None and diagnosis.id not in result.flags:
+                        return Miss(study=study.id, diagnosis=diagnosis.id, sign=sign)
+        return None
+
+    def _triage(self, room: ReadingRoom, study: StoredStudy) -> TriageResult:
+        if study.id not in self._triaged:
+            self._triaged[study.id] = assess(room.archive, room.model, study)
+        return self._triaged[study.id]
 
     def start_fetch(self) -> None:
         """Unless one is running, as after a double click or in a second tab."""

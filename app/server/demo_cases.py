@@ -42,21 +42,18 @@ _LARGEST_FILE = 32 * 2**20  # the reports have about 1 MB, and a picture less
 _TIMEOUT_SECONDS = 20
 
 
-class Miss(NamedTuple):
-    """What a study's report describes and the shipped model does not flag, and the sign that corrects it."""
-
-    number: str
-    diagnosis: str
-    sign: str
-
-
-MISS = Miss("202", "effusion", "pleural_fluid")
-
-
 class DemoCase(NamedTuple):
     number: str
     pictures: list[Path]
     report: dict[str, str]  # by heading
+    codes: tuple[str, ...]  # the collection's own, for what the report describes
+
+    @property
+    def diagnoses(self) -> list[str]:
+        """The ids of those that its codes name."""
+        from core.training.data.layouts.openi import openi_diagnoses
+
+        return [diagnosis for diagnosis, present in openi_diagnoses(self.codes).items() if present]
 
     @property
     def label(self) -> str:
@@ -99,7 +96,7 @@ def cases_in(folder: Path) -> list[DemoCase]:
             and case not in chosen
         ][:1]
     return [
-        DemoCase(case.id, [picture.path for picture in case.pictures], {"Report": case.report})
+        DemoCase(case.id, [picture.path for picture in case.pictures], {"Report": case.report}, case.codes or ())
         for case in chosen[: len(TITLES)]
     ]
 
@@ -167,8 +164,9 @@ class CaseCache:
             root = ElementTree.parse(self.folder / f"{number}.xml").getroot()
             names = [image.get("id", "") for image in root.findall("parentImage")]
             report = {each.get("Label", "").capitalize(): each.text or "" for each in root.iter("AbstractText")}
+            codes = tuple(code.text.strip() for code in root.findall("MeSH/major") if code.text)
             if names and all(map(_PICTURE_ID.fullmatch, names)):
-                return DemoCase(number, [self.folder / f"{name}.png" for name in names], report)
+                return DemoCase(number, [self.folder / f"{name}.png" for name in names], report, codes)
         return None
 
 

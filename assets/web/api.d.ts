@@ -628,7 +628,7 @@ export interface DemoView {
       [k: string]: string;
     };
   };
-  miss: DemoMiss | null;
+  miss: Miss | null;
   missing: number;
   fetching: boolean;
   progress: number;
@@ -636,7 +636,10 @@ export interface DemoView {
   source: string;
   credit: string;
 }
-export interface DemoMiss {
+/**
+ * A diagnosis that a study's report describes and the model does not flag, and the sign that corrects it.
+ */
+export interface Miss {
   study: string;
   diagnosis: string;
   sign: string;

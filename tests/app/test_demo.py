@@ -11,7 +11,7 @@ import pydicom
 import pytest
 
 from app.server.demo import DemoRoom
-from app.server.demo_cases import MISS, TITLES, CaseCache, cases_in
+from app.server.demo_cases import TITLES, CaseCache, DemoCase, cases_in
 from app.server.site import packaged_chest
 from core.errors import HilumError
 from core.inference.triage import Tier
@@ -21,7 +21,7 @@ from core.reports.sr import render_sr
 from core.studies.triage import assess
 from tests.support.needs import shared
 from tests.support.openi_mirror import REPORTS, openi_mirror, studies
-from tests.support.rooms import TOY, load, open_study, sign, toy_film
+from tests.support.rooms import TOY, add_study, load, open_study, sign, toy_film
 from tests.support.servers import Client, serving
 
 
@@ -53,25 +53,45 @@ def labels(demo):
 
 
 def test_the_studies_are_what_the_tour_says_of_them(model, mirror):
-    """If new weights find the miss, choose another: a test study that they miss by a wide margin."""
+    """It holds for any good model. The tour speaks of a miss only if the served model makes it."""
     with closing(DemoRoom(model, None, mirror.url)) as demo:
         assert mirror.asked == []
-        assert (fetch(demo), demo.missing) == ([], [])
+        assert fetch(demo) == []
+        assert demo.missing == []
         archive = demo.room.archive
         stored = {case.number: archive.study(study) for study, case in demo.shown_cases.items()}
         results = {TITLES[number]: assess(archive, model, study) for number, study in stored.items()}
         editor = sign(open_study(demo.room, stored["117"].id))
         sr = pydicom.dcmread(io.BytesIO(render_sr(load_report(archive, editor.study.id, editor.reading.id))))
+        coded = {stored[case.number].id: case.diagnoses for case in demo.shown_cases.values()}
+        miss = demo.miss()
     assert sr.PatientName == "Open-i 117"
-    assert [(studies()[number]["split"], len(stored[number].films)) for number in TITLES] == [("test", 2)] * 6
+    assert {studies()[number]["split"] for number in TITLES} == {"test"}
+    assert {len(study.films) for study in stored.values()} == {2}
     assert [result.refusals for result in results.values()] == [{}] * 6
-    assert (studies()[MISS.number][MISS.diagnosis], MISS.diagnosis in results[TITLES[MISS.number]].flags) == (
-        "1",
-        False,
-    )
-    assert (studies()["117"]["codes"], results["normal"].flags) == ("normal", {})
-    assert {"cardiomegaly", "edema"} <= results["heart failure"].flags.keys()
-    assert results["large effusion"].tier in (Tier.CRITICAL, Tier.URGENT)
+    assert coded[stored["117"].id] == []
+    assert "effusion" in coded[stored["202"].id]
+    missed = {
+        (study.id, diagnosis)
+        for number, study in stored.items()
+        for diagnosis in coded[study.id]
+        if diagnosis not in results[TITLES[number]].flags
+    }
+    assert (miss.study, miss.diagnosis) in missed if miss else missed == set()
+    assert studies()["117"]["codes"] == "normal"
+    assert results["normal"].tier in (Tier.ROUTINE, Tier.LIKELY_NORMAL)
+    assert "cardiomegaly" in results["heart failure"].flags
+    assert "effusion" in results["large effusion"].flags
+
+
+def test_the_miss_is_whatever_the_served_model_misses_and_there_may_be_none(tmp_path):
+    with closing(DemoRoom(Model(TOY), None)) as demo:
+        studies = [add_study(demo.room, tmp_path / f"{n}.dcm", effusion=n) for n in (1, 0)]
+        case = DemoCase("1", [], {}, ("Pleural Effusion/left",))
+        demo.shown_cases = {studies[0]: case}
+        assert demo.miss() is None
+        demo.shown_cases = dict.fromkeys(studies, case)
+        assert dict(demo.miss()) == {"study": studies[1], "diagnosis": "effusion", "sign": "effusion_sign"}
 
 
 def test_a_bad_download_loses_only_its_study_and_the_rest_is_kept_for_later_runs(mirror, cache):
@@ -131,7 +151,7 @@ def test_a_double_click_and_a_reset_during_the_download_give_each_study_once(mir
         assert len(mirror.asked) == len(set(mirror.asked)) == 13
         for _ in range(2):
             view, rows = client.command("demo"), client.command("worklist")["rows"]
-            assert (view["fetching"], view["missing"], view["miss"], len(rows)) == (False, 0, None, 7)
+            assert (view["fetching"], view["missing"], len(rows)) == (False, 0, 7)
             assert view["reports"].keys() < {row["id"] for row in rows}
             client.command("reset_demo")
         assert len(mirror.asked) == 13

@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
 
+from app.server.site import packaged_chest
 from tests.support.needs import ROOT, program
 from tests.support.servers import Client, launched
 
@@ -42,3 +44,15 @@ def test_an_installed_copy_runs_the_main_job(source, tmp_path):
         hilum, "audit", "export", "--format", "jsonl", "--action", "edit", cwd=tmp_path, env=os.environ | environment
     )
     assert json.loads(exported.splitlines()[0])["concept"] == "pleural_line"
+
+    notebook = tmp_path / "notebook"
+    (notebook / "study").mkdir(parents=True)
+    shutil.copy(packaged_chest().path, notebook / "study")
+    (notebook / "app.py").write_text("raise SystemExit('this app.py was imported')")
+    manual = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    (notebook / "example.py").write_text(
+        re.search("```python\n(.*?)```", manual, re.DOTALL)[1] + "print(hilum.__file__)"
+    )
+    shown, origin = run(sys.executable, "example.py", cwd=notebook, env=os.environ | environment).splitlines()
+    assert 0 < float(shown.split()[0]) < 1
+    assert origin.startswith(str(target))

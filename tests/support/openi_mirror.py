@@ -35,6 +35,9 @@ def _report(study, picture_ids):
         abstract = ElementTree.SubElement(abstract, tag)
     for label in ("comparison", "indication", "findings", "impression"):
         ElementTree.SubElement(abstract, "AbstractText", Label=label.upper()).text = study.get(label)
+    mesh = ElementTree.SubElement(root, "MeSH")
+    for code in study["codes"].split(";"):
+        ElementTree.SubElement(mesh, "major").text = code
     for each in picture_ids:
         ElementTree.SubElement(root, "parentImage", id=each)
     return ElementTree.tostring(root, "utf-8")
@@ -105,3 +108,11 @@ def openi_mirror(cache):
         finally:
             mirror.release.set()
             mirror.shutdown()
+
+
+def misreport(demo, number, code):
+    """Give a study a code for what it does not show, so that any good model has a miss."""
+    demo.shown_cases = {
+        study: case._replace(codes=(code,)) if case.number == number else case
+        for study, case in demo.shown_cases.items()
+    }

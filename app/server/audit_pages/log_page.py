@@ -124,7 +124,7 @@ class LogPage(AuditorPage):
         with gr.Row(elem_classes="filters"):
             self.fields = [
                 box(label="Reader", elem_id="filter-reader"),
-                box(label="Study, patient id or accession no.", min_width=220, elem_id="filter-study"),
+                box(label="Study, patient id or accession no.", min_width=220, max_length=4000, elem_id="filter-study"),
                 box(label="Reading", elem_id="filter-reading"),
                 gr.Dropdown([_ANY, *sorted(map(str, Action))], label="Action", min_width=110, elem_id="filter-action"),
                 box(label="From (UTC day)", placeholder="YYYY-MM-DD", elem_id="filter-since"),

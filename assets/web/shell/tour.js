@@ -1,4 +1,4 @@
-// The demo's guided tour. With the Open-i studies it follows one real miss from the films to the audit log.
+// The demo's guided tour. With the Open-i studies it follows a real miss, if the model makes one, from the films to the audit log.
 /** @import { OpenStudy } from "./study.js" */
 /** @import { Worklist } from "../worklist/worklist.js" */
 import { Demo } from "./demo.js";
@@ -11,9 +11,12 @@ import { reveal } from "./layout.js";
  */
 /** @typedef {{ panel: string, text: string, ofMiss?: (miss: Miss) => string }} Stop */
 
-const OFFER = " Fetch the Open-i studies to see laterals, triage and a real miss, or go on with the packaged chest.";
+const OFFER =
+  " Fetch the Open-i studies to see laterals, triage and published reports, or go on with the packaged chest.";
 const HIDDEN =
   "Read first is on, so the model is hidden. Tick what you see and commit, or turn Read first off, to see what it found.";
+const GRAPH =
+  "The graph: each edge is as wide as that sign's share in the diagnosis. Point at a sign to see it on the film, and click it to toggle it.";
 const OF_THE_MODEL = ["diagnoses", "concepts", "graph"];
 /** @type {Stop[]} */
 const STOPS = [
@@ -24,7 +27,7 @@ const STOPS = [
   {
     panel: "viewer",
     text: "The films. Drag to window, scroll to zoom, and double-click to give one the whole window.",
-    ofMiss: () => "A frontal and a lateral, which the model told apart by their pixels. Look at the lung bases.",
+    ofMiss: () => "A frontal and a lateral, which the model told apart by their pixels. What do you see?",
   },
   {
     panel: "diagnoses",
@@ -39,10 +42,9 @@ const STOPS = [
   },
   {
     panel: "graph",
-    text: "The model's attention from the diagnosis to each sign, beside the measured effect of toggling that sign.",
+    text: GRAPH,
     ofMiss: ({ diagnosis, before, now, corrected }) =>
-      `${corrected ? `The model ran again, and ${diagnosis} went from ${before} to ${now}. ` : ""}` +
-      "The graph shows its attention from the diagnosis to each sign, beside the measured effect of toggling that sign.",
+      `${corrected ? `The model ran again, and ${diagnosis} went from ${before} to ${now}. ` : ""}${GRAPH}`,
   },
   {
     panel: "report",

@@ -3,9 +3,8 @@ import re
 from playwright.sync_api import expect
 
 from app.server.demo import DemoRoom
-from app.server.demo_cases import MISS
 from core.audit.events import Filter
-from tests.support.openi_mirror import openi_mirror, studies
+from tests.support.openi_mirror import misreport, openi_mirror, studies
 from tests.support.servers import serving
 
 
@@ -21,7 +20,7 @@ def test_the_demo_fetches_its_studies_and_tours_a_miss_to_the_audit_log(model, v
         assert (mirror.asked, page.violations()) == ([], [])
 
         mirror.held.add(mirror.pictures("124")[0])
-        mirror.cut.add(mirror.pictures(MISS.number)[0])
+        mirror.cut.add(mirror.pictures("202")[0])
         page("#fetch-yes").dblclick()
         page.tab.wait_for_function("document.querySelector('#fetch-progress').value >= 0.5")
         mirror.release.set()
@@ -31,28 +30,34 @@ def test_the_demo_fetches_its_studies_and_tours_a_miss_to_the_audit_log(model, v
         expect(page("#fetch-dialog")).to_be_hidden()
         expect(page("#studies li")).to_have_count(7)
         expect(page("#fetch-studies")).to_be_hidden()
-        expect(page("#studies li").first).to_contain_text("Open-i 124")
+        misreport(demo, "117", "Pneumothorax/right")
+        miss = demo.miss()
+        page.tab.reload()
+        page.drawn()
+        page("#start-tour").click()
+        expect(page("#tour-text")).to_contain_text("1 of 7")
 
         page("#tour-next").click()
         expect(page("#tour-text")).to_contain_text("A frontal and a lateral")
         expect(page("#films canvas[data-painted]")).to_have_count(2)
-        impression = studies()[MISS.number]["impression"]
+        impression = studies()["117"]["impression"]
         page("#published summary").click()
         expect(page("#published")).to_contain_text(f"Impression: {impression}")
         page("#tour-next").click()
         expect(page("#tour-text")).to_contain_text("A real miss")
-        expect(page(f"[data-diagnosis={MISS.diagnosis}]")).to_be_in_viewport()
-        before = page.probability(MISS.diagnosis)
+        expect(page(f"[data-diagnosis={miss.diagnosis}]")).to_be_in_viewport()
+        before = page.probability(miss.diagnosis)
         page("#tour-next").click()
         expect(page("#tour-next")).to_have_text("Skip")
-        page.set(MISS.sign, "present")
-        expect(page("#tour-text")).to_contain_text(f"went from {before:.0%} to ")
-        assert (before < 0.1 < 0.5 < page.probability(MISS.diagnosis), page.violations()) == (True, [])
+        page.set(miss.sign, "present")
+        expect(page("#tour-text")).to_contain_text("The model ran again, and pneumothorax went from")
+        assert before < 0.5 < page.probability(miss.diagnosis)
+        assert page.violations() == []
         for _ in range(3):
             page("#tour-next").click()
         page.charted()
         expect(page("#tour-note")).to_be_visible()
-        expect(page("[role=gridcell][data-col]").filter(has_text="Pleural fluid")).to_be_visible()
+        expect(page("[role=gridcell][data-col]").filter(has_text=re.compile("^\\s*edit\\s*$"))).to_be_visible()
 
         page("#tab-reading").click()
         page.ready()
