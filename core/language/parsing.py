@@ -4,6 +4,7 @@ It is strict in what sets a finding, and generous in what it doubts: whatever ma
 taken is given back as a doubt, so that nothing is called normal or absent against the words.
 """
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +23,9 @@ from core.language.wording import DENIALS, MODIFIERS, SUBJECTS, Role
 NO_SIGN = "names no sign that Hilum knows"
 _MAY_BE_ABNORMAL = (Role.FINDING, Role.VAGUE, Role.STATE, Role.SIZE, Role.MEASURE, Role.TREND, Role.UNKNOWN)
 _UNKNOWN_IN_A_DENIAL = 2
+# What belongs to a sentence although no term holds it.
+_OPENING = re.compile(r"(?:\b(?:the|an?) |\()$", re.IGNORECASE)
+_CLOSING = re.compile(r"\)?[.?!]?")
 _NARROW = 2  # signs that a normal statement denies as firmly as if it had named them
 _WHOLE_STUDY = frozenset(["study", "chest"])
 
@@ -125,12 +129,13 @@ class _SentenceParser:
     def __init__(self, vocabulary: Vocabulary, text: str, passed_over: Sequence[Term]) -> None:
         self._vocabulary, self._text = vocabulary, text
         self._passed_over = {term.start for term in passed_over}
-        self._last_line: tuple[ReadSentence, Finding] | None = None
+        self._last_line: tuple[list[ReadSentence], Finding] | None = None
 
     def parse(self, clauses: Sequence[Clause]) -> ReadSentence:
         terms = [term for clause in clauses for term in clause.terms]
-        end = max(term.end for term in terms)
-        sentence = ReadSentence(min(term.start for term in terms), end + (self._text[end : end + 1] in (".", "?", "!")))
+        start, end = min(term.start for term in terms), max(term.end for term in terms)
+        opening, closing = _OPENING.search(self._text, max(0, start - 5), start), _CLOSING.match(self._text, end)
+        sentence = ReadSentence(opening.start() if opening else start, closing.end() if closing else end)
         strange = (t for t in terms if t.role is Role.UNKNOWN or t.guessed or t.start in self._passed_over)
         sentence.unknown = sorted({(term.start, term.end) for term in strange})
         for clause in clauses:
@@ -143,7 +148,7 @@ class _SentenceParser:
         claims = claims_of(self._vocabulary.phrases, clause)
         named = [claim for claim in claims if claim.concept and claim.basis is not Basis.CONDITION]
         sentence.normal |= _calls_study_normal(clause)
-        if not named and (self._add_tip(clause) or self._add_unassessable(sentence, clause)):
+        if not named and (self._add_tip(sentence, clause) or self._add_unassessable(sentence, clause)):
             return
         broad = sum(claim.basis is Basis.NORMAL for claim in named) > _NARROW
         if broad and clause.leaning is not False:  # "not a normal study" says no more than that
@@ -200,18 +205,20 @@ class _SentenceParser:
         sentence.findings += findings
         sentence.broad.update(findings if broad else ())
         if findings[-1].seen:
-            self._last_line = (sentence, findings[-1]) if vocabulary.has_tip(sign) else None
+            self._last_line = ([sentence], findings[-1]) if vocabulary.has_tip(sign) else None
 
-    def _add_tip(self, clause: Clause) -> bool:
+    def _add_tip(self, sentence: ReadSentence, clause: Clause) -> bool:
         if not self._last_line or clause.caution or clause.stance is not Stance.ASSERTED:
             return False
         if not _meanings(clause.terms) & {"tip", "malpositioned", "terminate"} or has(clause.terms, Role.FINDING):
             return False
-        sentence, line = self._last_line
+        stating, line = self._last_line
         said = {name: value for name, value in tip_of(self._text, clause.terms).items() if value}
         placed = self._vocabulary.plainest(line.but(**said))
-        sentence.findings = [placed if each == line else each for each in sentence.findings]
-        self._last_line = sentence, placed
+        for earlier in stating:
+            earlier.findings = [placed if each == line else each for each in earlier.findings]
+        sentence.findings += [placed] if said else []
+        self._last_line = [*stating, sentence], placed
         return bool(said)
 
     def _add_unassessable(self, sentence: ReadSentence, clause: Clause) -> bool:

@@ -1,8 +1,10 @@
 """Hilum's own sentences for each section of the report, from only what the reader has said and measured."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from core.findings import Finding, State
 from core.imaging.radiograph import View
@@ -21,6 +23,7 @@ from core.studies.study import StoredFilm, StoredStudy
 
 READ_SECTIONS = (Section.FINDINGS, Section.IMPRESSION)
 _NEGATIVES_IN_IMPRESSION = 3
+_REFERS_BACK = re.compile(r"(?:this|these|it|they)\b", re.IGNORECASE)
 
 
 def _projection(film: StoredFilm, reading: Reading) -> str:
@@ -100,7 +103,9 @@ class DraftReport:
         stated = self.vocabulary.findings([part for each in own for part in each.findings])
         if not any(each.covers(finding) for each in stated):
             return []
-        texts = (read.words(each).rstrip(".;") for each in own)
+        # "This may be pneumonia" says little without the sentence before it.
+        leading = [one for one, two in pairwise(read.sentences) if two in own and _REFERS_BACK.match(read.words(two))]
+        texts = (read.words(each).rstrip(".;") for each in read.sentences if each in own or each in leading)
         return [Line(text if text.endswith(("?", "!")) else sentence(text), (finding,)) for text in texts]
 
     def _lines(self, findings: Sequence[Finding], quoting: Section) -> Iterator[Line]:

@@ -55,8 +55,12 @@ class ReadingEditor(FindingsEditor):
         return self.ticks()
 
     def commit_first_read(self, findings: Sequence[str]) -> None:
-        """Its findings become the reading's, and can be changed like any other once the model is shown."""
-        if self.reading.first_read == (found := sorted(set(findings))):
+        """Its findings become the reading's, and can be changed like any other once the model is shown.
+
+        A diagnosis that the reader has typed by now belongs to it as much as one that was ticked.
+        """
+        found = sorted(set(findings))
+        if self.reading.first_read == (ticked_or_typed := sorted({*found, *self._typed_diagnoses()})):
             return
         if not self.reading.is_first_look:
             raise HilumError(_NO_LONGER_FIRST)
@@ -69,9 +73,13 @@ class ReadingEditor(FindingsEditor):
         change["changes"] = logged_changes(self.reading, edits, None)
         self._commit(
             Action.FIRST_READ,
-            details.FirstRead(findings=found, blind=self.is_blind(), stands=True, **change),
+            details.FirstRead(findings=ticked_or_typed, blind=self.is_blind(), stands=True, **change),
             also=lambda connection, reading: clear_ticks(connection, reading.study, reading.reader),
         )
+
+    def _typed_diagnoses(self) -> list[str]:
+        worded = [each for text in self.report().read.values() for each in text.findings]
+        return [name for name, present in self.vocabulary.answers(worded).items() if present]
 
     def _predict(self, action: Action, choices: FilmChoices) -> None:
         model = self.models.served
@@ -115,8 +123,8 @@ class ReadingEditor(FindingsEditor):
     def mark_normal(self) -> None:
         """During a first read, that is the first read. Only a chest gets the catalogue's negatives."""
         if self.is_hidden():
-            if self.ticks():
-                raise HilumError("You have ticked a finding, so this study is not normal.")
+            if self.ticks() or self._typed_diagnoses():
+                raise HilumError("You have ticked or typed a finding, so this study is not normal.")
             self.commit_first_read([])
             self.refresh()
         self._apply_template(Action.NORMAL)

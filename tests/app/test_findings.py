@@ -288,6 +288,28 @@ def test_the_impression_keeps_the_readers_words(tab):
     assert sorted(tab.found[2:]) == ["Endotracheal tube", "Enteric tube", "Right chest tube"]
 
 
+def test_the_impression_repeats_a_sentence_with_the_one_that_it_needs(tab):
+    sentences = [
+        "There is a right PICC.",
+        "Its tip is in the right ventricle.",
+        "The apex is dense.",
+        "This may be a scar.",
+    ]
+    tab.type("findings", " ".join(sentences))
+    assert tab.texts["impression"].splitlines() == sentences
+
+
+def test_words_typed_before_the_model_is_shown_belong_to_the_first_read(room, study):
+    reader = next(READERS)
+    Tab(room, reader=reader).do("choose", read_first=True)
+    tab = Tab(room, study, reader)
+    tab.type("findings", "Left effusion.")
+    assert "typed" in tab.refusal("normal")
+    tab.do("first_read", findings=["edema"])
+    assert tab.report == {"First read": "Pulmonary edema; Pleural effusion"}
+    assert tab.found == ["Pulmonary edema", "Left pleural effusion"]
+
+
 def test_rewording_or_deleting_a_drafted_sentence_changes_its_finding(tab):
     tab.do("edit", concept="pleural_fluid", setting="present", side="left")
     tab.do("edit", concept="scoliosis", setting="present")

@@ -68,7 +68,7 @@ def test_from_upload_to_a_signed_report_and_the_exported_log(firefox, url, tmp_p
     find("[data-diagnosis=effusion] .name").click()
     assert find("#figure[data-focus=effusion] [data-node=pleural_fluid][data-kind=reader]").is_displayed()
     press("y")
-    wait(lambda _: "1 of" in find("#report-state").get_attribute("textContent"))
+    find("[data-diagnosis=effusion] [data-finding=present][aria-pressed=true]")
     assert "effusion" in find("#impression").get_property("value")
     press("s", " Typed in Firefox.")
     ActionChains(firefox).key_down(Keys.CONTROL).send_keys(Keys.ENTER).key_up(Keys.CONTROL).perform()

@@ -286,7 +286,7 @@ BESIDE = """async (id) => {
     root.style = "position: fixed; inset: 40px 0 0 70%; display: grid; grid-template-rows: 2fr 1fr";
     const study = await OpenStudy.open(id);
     new Viewer(dom.mount(root, "viewer"), study, new Tools());
-    new Report(dom.mount(root, "report"), study, {}, () => {});
+    new Report(dom.mount(root, "report"), study, undefined, { macros: {} }, () => {});
 }"""
 
 
