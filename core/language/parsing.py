@@ -114,6 +114,10 @@ def _may_hide_a_finding(clause: Clause) -> bool:
     misses_a_part = has(terms, Role.SITE, Role.SIDE, Role.PLACE) and not names_a_finding
     if has(terms, *DENIALS, Role.DOUBT, Role.UNLIKELY) and (misses_a_part or has(terms, Role.NORMAL)):
         return True
+    # "Except on the left" and "it has resolved" may take back the sentence before them.
+    takes_back = has(terms, Role.SIDE, Role.UNLIKELY, Role.MAYBE, Role.DOUBT) or "resolved" in _meanings(terms)
+    if takes_back and not has(terms, *SUBJECTS):
+        return True
     return not _is_plain_denial(clause) and (has(terms, *_MAY_BE_ABNORMAL) or "abnormal" in _meanings(terms))
 
 

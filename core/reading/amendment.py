@@ -47,28 +47,35 @@ class Amendment:
     def _suspected(self) -> list[Finding]:
         return [doubt.finding for doubt in self.read.doubts if doubt.finding]
 
-    def _after(self, old: Finding, new: Finding, adds: bool) -> Iterator[Finding]:
-        """What is left of a signed finding. Another side or size corrects it, unless the sentence says "also"."""
+    def _after(self, old: Finding, new: Finding, corrects: bool) -> Iterator[Finding]:
+        """What is left of a signed finding. `corrects` says that the new one takes the place of any like it."""
         vocabulary = self.vocabulary
         related = vocabulary.about(old, new.id) or vocabulary.about(new, old.id)
         if vocabulary.denies(new, old):
             if old.side == "bilateral" and new.side:
                 yield old.but(side="left" if new.side == "right" else "right")
-        elif not related or (old.kind and new.kind and old.kind != new.kind):
+        elif not related:
             yield old
-        elif old.seen and new.seen and old.is_like(new):
-            yield old.but(state=new.state, likelihood=None)
-        elif old.seen == new.seen and (adds or not old.seen):
-            yield from [old] if old.state is new.state or old.seen else []
-        elif new.state is State.ABSENT or (not old.overlaps(new) and not old.seen):
+        elif not (old.seen and new.seen):
+            superseded = old.overlaps(new) and (new.state is not State.ABSENT or old.state is State.CANNOT_ASSESS)
+            yield from [] if superseded else [old]
+        elif corrects and old.overlaps(new) and (old.side != "bilateral" or new.side in ("", "bilateral")):
+            yield vocabulary.plainest(old.but(**new.attributes, id=new.id, state=new.state, likelihood=None))
+        elif not corrects or not self._is_misplaced(old, new):
             yield old
 
+    def _is_misplaced(self, old: Finding, new: Finding) -> bool:
+        """Whether the new finding is the old one at another site, since nothing was signed where it is."""
+        signed_there = any(each.seen and each.id == old.id and each.overlaps(new) for each in self.before)
+        return not signed_there and (old.kind == new.kind or not (old.kind and new.kind))
+
     def coded(self, unread_adds_nothing: bool) -> list[Finding]:
+        """Another size or side corrects a signed finding, unless its sentence says "also"."""
         vocabulary, kept = self.vocabulary, self.before
         for sentence in self.read.sentences:
-            adds = bool(_ADDS.search(self.read.words(sentence)))
+            corrects = not _ADDS.search(self.read.words(sentence))
             for new in sentence.findings:
-                kept = [left for old in kept for left in self._after(old, new, adds)]
+                kept = [left for old in kept for left in self._after(old, new, corrects)]
         doubted = [
             old for old in kept for d in self._suspected if vocabulary.denies(old, d) or vocabulary.denies(d, old)
         ]

@@ -411,6 +411,17 @@ def test_what_an_addendum_does_to_a_finding(tab, words, row):
     assert row_of(tab) == row
 
 
+def test_an_addendum_about_one_side_leaves_the_other_and_what_it_does_not_mention(tab):
+    tab.type("impression", "Large left effusion. Small right effusion. 8 mm right upper lobe nodule.")
+    sign(tab)
+    tab.do("addendum", text="The left effusion is moderate. The nodule measures 11 mm.")
+    assert sorted(tab.found) == [
+        "1.1 cm right upper lobe pulmonary nodule",
+        "Moderate left pleural effusion",
+        "Small right pleural effusion",
+    ]
+
+
 def test_an_addendum_that_adds_a_critical_finding_asks_who_was_told(tab):
     tab.do("normal")
     sign(tab)
