@@ -61,7 +61,8 @@ def test_what_is_taken(text, expected):
         "Kein Pneumothorax.", "No hay duda: derrame pleural.", "Neumotórax: sí", "Rule out pneumonia", "Pneumothorax?",
         "History of pneumothorax", "Comparison: none.\nLarge right pneumothorax.", "Effusion. No effusion.",
         "Heart size is normal. Cardiomegaly.", "No lung markings at the right apex.", "Not a normal study.",
-        "The left hemidiaphragm is not seen.", "No improvement.", "Except on the left.", "Discussed with the ward: derrame.",
+        "The left hemidiaphragm is not seen.", "No improvement.", "Except on the left.",
+        "Discussed with the ward: derrame.",
         "The large left pleural effusion has vanished.", "Successful drainage of the large left pleural effusion.",
     ],
 )  # fmt: skip
