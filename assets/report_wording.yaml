@@ -133,6 +133,7 @@ signs:
   deep_sulcus: {say: deep sulcus sign}
   enlarged_heart: {say: cardiomegaly, scale: degree, sided: false}
   markedly_enlarged_heart: {say: severe cardiomegaly, sided: false, means: {of: [enlarged_heart], severity: moderate to severe}}
+  cardiothoracic_ratio: {sided: false, urgency: 0.2}
   pericardial_effusion: {scale: size, sided: false}
   tortuous_aorta: {say: aortic tortuosity, scale: degree, sided: false, incidental: true}
   aortic_calcification: {scale: degree, sided: false, incidental: true}

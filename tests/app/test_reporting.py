@@ -223,7 +223,7 @@ def test_a_refusal_for_the_pixels_or_the_body_part_can_be_overruled(room, tmp_pa
     assert (tab.reading["result"], tab.reading["overruled"]) == (None, "")
     tab = tabs["Tagged"]
     tab.do("overrule_refusal", film=tab.films[0])
-    assert tab.do("evidence", concept=tab.reading["result"]["found_signs"][0])["maps"]
+    assert tab.do("evidence")["maps"]
     tab.do("sign", **tab.signing(text="Mis-tagged chest."))
     assert "ABDOMEN" in tab.report["Overruled refusal"]
     assert list(signature(room).detail.overruled_refusals) == signature(room).detail.images == tab.films

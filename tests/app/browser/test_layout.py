@@ -54,7 +54,7 @@ def test_films_come_first_and_the_rest_is_one_glance_away(reading, model):
         assert reading("#banner strong, .lead [data-concept] .name").evaluate_all(CUT_OFF) == []
         assert 2 <= in_sight(reading, "[data-concept] .name") <= 20
         assert 2 <= in_sight(reading, "[data-diagnosis] .name") <= 8
-        assert in_sight(reading, "[data-node]") >= 5
+        assert in_sight(reading, "[data-node]") == reading("[data-node]").count() >= 2
     reading.tab.set_viewport_size({"width": 1366, "height": 660})
     # A script needs no unfolding.
     last_sign = reading("[data-concept]").last.get_attribute("data-concept")
