@@ -10,7 +10,7 @@ from core.language.vocabulary import ABOVE_CARINA, Vocabulary
 _CHANGES = {"new": "new", "better": "improved", "same": "unchanged", "worse": "worsened"}
 _DEVICES = "Devices"
 _PROBABLE = 0.5
-_LONGEST_LIST = 3
+_LONGEST_LIST = 2  # after a comma, a denial might or might not run on
 
 
 class Line(NamedTuple):

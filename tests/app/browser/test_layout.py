@@ -19,7 +19,9 @@ CUT_OFF = "elements => elements.filter(each => each.scrollWidth > each.clientWid
 @pytest.fixture
 def reading(page, tmp_path):
     tags = {"StudyInstanceUID": generate_uid(), "PatientName": NAME.replace(" ", "^")}
-    page.upload(*(write(tmp_path / f"{n}.dcm", chest()[n:], **tags) for n in (0, 4)))
+    twin = chest().copy()
+    twin[0, 0] ^= 1  # no duplicate, and yet so alike that no note of a disagreement takes the films' room
+    page.upload(write(tmp_path / "a.dcm", **tags), write(tmp_path / "b.dcm", twin, **tags))
     expect(page("#films canvas[data-painted]")).to_have_count(2)
     page.drawn()
     return page

@@ -299,7 +299,7 @@ def test_components_of_two_studies_share_nothing(reading, room, study, tmp_path)
     reading("#beside [data-part=sign]").click()
     reading.confirm()
     expect(reading("#beside")).to_contain_text("Signed by")
-    expect(reading("#report-state")).to_contain_text("unsigned")
+    expect(reading("#report-state")).to_have_text("Unsigned")
     assert ["inverted" in canvas.get_attribute("aria-label") for canvas in reading("canvas").all()] == [False, True]
     assert ([record["study"] for record in room.log.records(Filter(action="sign"))], stored_draft(room, study)) == (
         [prior],
