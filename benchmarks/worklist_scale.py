@@ -49,6 +49,7 @@ def filled(model: Model, folder: Path, count: int) -> tuple[ReadingRoom, list[st
                 "tier": tier,
                 "rank": rank,
                 "signed": signed,
+                "settled": signed,
             }
             connection.execute(studies.update().where(studies.c.id == study.id), row)
             if signed:

@@ -1,6 +1,7 @@
 """The details under which a study is filed, and how another header's differ from them."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -20,11 +21,21 @@ DETAILS = {
     "study_uid": "Study UID",
 }
 _OF_THE_PERSON = ("patient_name", "patient_id", "patient_id_issuer", "birth_date", "sex")
+_UNDECLARED = ("iso8859_2", "iso8859_3", "iso8859_4", "iso8859_9", "iso8859_15", "cp1250")  # of Latin scripts
+
+
+def _is_misread(own: str, theirs: str) -> bool:
+    """Whether `theirs` is `own` in a character set that a reply did not declare, and that was taken for Latin-1."""
+    for encoding in _UNDECLARED:
+        with suppress(UnicodeError):
+            if theirs.encode("latin-1").decode(encoding) == own:
+                return True
+    return False
 
 
 def _name_differs(own: str, theirs: str) -> bool:
-    """A name in another script may be a reply in the wrong character set, unless Hilum's own is plain ASCII."""
-    if not re.search(r"[^\W_]", theirs):
+    """A name in another script may be a garbled one too, unless Hilum's own is plain ASCII."""
+    if not re.search(r"[^\W_]", theirs) or _is_misread(own, theirs):
         return False
     return not names_agree(own, theirs, across_scripts=not own.isascii())
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from core.errors import Damaged, Gone, HilumError, Unavailable
+from core.errors import Gone, HilumError, Unavailable
 from core.failures import log_failure
 from core.imaging.identity import identity_conflict
 from core.imaging.patient_details import differing_details
@@ -20,12 +20,15 @@ from core.store.database import Row
 from core.store.pacs_tables import outbox, pacs_checks
 from core.store.schema import studies
 from core.studies.changes import StudyChange
+from core.studies.old_films import complete_old_films
 from core.studies.passed_over import PassedOver, Passing
 from core.studies.record import Cause, Holding
 from core.studies.study import StoredStudy, get_study
+from core.studies.twins import twins_of
 
 WORKER = "checks"
 _MOST_ROUNDS = 8
+_LOOKS_FOR_A_MOVE = 6  # over about a minute
 _UNLISTED = "the PACS does not list it in this study"
 
 
@@ -61,10 +64,13 @@ class Reconciler:
         return self.jobs.work(self._do)
 
     def _do(self, job: Row) -> None:
+        """A PACS moves a study by making the copy first, so one that has a twin is looked at again."""
         with suppress(Gone):
-            self.reconcile(Errand(AUTOMATIC, Purpose.CHECK, job.study, job.note))
-        with self._room.database.writing() as connection:
-            self.jobs.settle(connection, job, State.DONE)
+            study = self.reconcile(Errand(AUTOMATIC, Purpose.CHECK, job.study, job.note))
+            with self._room.database.writing() as connection:
+                may_move = study.record.holding is Holding.HELD and bool(twins_of(connection, study))
+                again = may_move and job.attempts < _LOOKS_FOR_A_MOVE
+                self.jobs.settle(connection, job, State.WAITING if again else State.DONE)
 
     def reconcile_within(self, ids: list[str], seconds: float) -> None:
         """For a reader who is waiting. A slow answer is taken over when it comes, and a failure is left to the job."""
@@ -90,11 +96,15 @@ class Reconciler:
         """
         errand, tried = errand._replace(purpose=Purpose.CHECK), set[str]()
         for _ in range(_MOST_ROUNDS):
-            study = self._archive.study(errand.study)
+            study = complete_old_films(self._archive, self._archive.study(errand.study))
             if not study.header.study_uid:
                 return study
             listing = self._remote.listing(errand, study.header.study_uid)
             if self._fetch_news(errand, study, listing, tried):
+                continue
+            # A listing can catch the PACS in the middle of a change, so nothing is withdrawn on one answer.
+            lacks_a_film = any(film.networked and film.header.instance_uid not in listing.uids for film in study.held)
+            if lacks_a_film and self._remote.listing(errand, study.header.study_uid).uids != listing.uids:
                 continue
             if (taken := self._take_over(study, listing)) is None:
                 continue
@@ -132,18 +142,8 @@ class Reconciler:
         self._remote.retrieve(errand, wanted)
         return True
 
-    def _fingerprints(self, study: StoredStudy) -> dict[str, str]:
-        """Of the films that were stored without one."""
-        found = {}
-        for film in study.held:
-            with suppress(Damaged):
-                if not film.fingerprint:
-                    found[film.sha256] = self._archive.radiograph(film.sha256, fetch=False).fingerprint()
-        return found
-
     def _take_over(self, asked: StoredStudy, listing: Listing) -> StoredStudy | None:
         """None if the study has changed since the PACS was asked."""
-        fingerprints = self._fingerprints(asked)
         with self._room.database.writing() as connection:
             if (study := get_study(connection, asked.id)).version != asked.version:
                 return None
@@ -151,8 +151,6 @@ class Reconciler:
             seen_there = fetched or study.record.holding in (Holding.HELD, Holding.DELETED, Holding.TWO_PATIENTS)
             change = StudyChange(connection, self._room.log, AUTOMATIC, study)
             change.note_holding(holding := holding_of(study, listing, seen_there))
-            for sha256, fingerprint in fingerprints.items():
-                change.update_film(sha256, fingerprint=fingerprint)
             if holding is Holding.HELD:
                 change.correct(listing.patients[0])
                 _take_over_films(change, listing)

@@ -10,6 +10,7 @@ from core.inference.films import FilmAnalysis, analyse_films, share_patient_refu
 from core.inference.study_signs import FilmChoices, StudyFilm, StudySigns, study_signs
 from core.model.model import Model
 from core.studies.archive import Archive
+from core.studies.old_films import complete_old_films
 from core.studies.study import StoredStudy
 
 
@@ -42,6 +43,7 @@ def film_analyses(archive: Archive, model: Model, hashes: Sequence[str]) -> list
 
 def stored_signs(archive: Archive, model: Model, study: StoredStudy, choices: FilmChoices | None = None) -> StudySigns:
     """`study_signs` of a stored study. Its films are called by their hashes."""
+    study = complete_old_films(archive, study)
     analyses = film_analyses(archive, model, study.hashes)
     films = [StudyFilm(film.sha256, film.header, found) for film, found in zip(study.held, analyses, strict=True)]
     return study_signs(model, films, choices)

@@ -43,7 +43,7 @@ class StoredFilm(BaseModel):
     header: Header
     notes: tuple[str, ...] = ()
     held: bool = True  # a signed study keeps the headers of its removed films
-    fingerprint: str = ""  # empty for a film that an early release stored, until the PACS is asked about it
+    fingerprint: str = ""  # empty for a film that an early release stored, until it is next read
     networked: bool = False  # it came over the network, or the PACS has listed it
     withdrawal: Withdrawal | None = None
 

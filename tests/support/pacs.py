@@ -18,10 +18,12 @@ import httpx
 import pydicom
 from pydicom import Dataset, uid
 
+from app.server.site import Site
 from core.pacs.link import PacsLink
 from core.pacs.settings import PacsAddress, PacsSettings
 from tests.support.films import dataset, save
 from tests.support.needs import program, unavailable
+from tests.support.servers import serving
 from tests.support.tabs import Tab
 
 PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
@@ -225,6 +227,16 @@ def linked(room, pacs=None, **settings):
     with closing(PacsLink(room, PacsSettings(pacs=pacs and PacsAddress.parse(pacs), **settings))) as link:
         link.listen()
         yield link
+
+
+@contextmanager
+def beside(room, pacs=None, **settings):
+    """A whole server, with its link at work. Yields its URL and the link."""
+    served = Site(room)
+    chosen = PacsSettings(pacs=pacs and PacsAddress.parse(pacs), send_reports=bool(pacs), **settings)
+    with serving(served) as url, closing(PacsLink(room, chosen)) as served.pacs:
+        served.pacs.start()
+        yield url, served.pacs
 
 
 def drain(*services):

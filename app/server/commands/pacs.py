@@ -117,6 +117,8 @@ def _is_only_unknown(found: outbox.Delivery, study: StoredStudy) -> bool:
 
 def _delivery(found: outbox.Delivery, study: StoredStudy, sends: bool) -> Progress:
     match found.state:
+        case State.DONE if study.details_changed_since(found.seq):
+            return Progress(state="withheld", text="It went to the PACS under the former details.")
         case State.DONE:
             return Progress(state="sent", text=f"Sent to the PACS. {found.note}".strip())
         case State.WAITING if not sends:
@@ -274,7 +276,7 @@ def pacs_stop(caller: Caller, request: OneReport) -> Nothing:
 
 def _outbox_row(caller: Caller, found: outbox.Delivery, study: StoredStudy, is_task: bool) -> Unsent:
     if is_task:
-        text = f"{MISFILED.format(reader=found.reader)} It went for {whose(study.patient_at(found.seq))}."
+        text = MISFILED.format(reader=found.reader, former=whose(study.patient_at(found.seq)))
         progress = Progress(state="failed", text=text)
     else:
         progress = _delivery(found, study, _sends(caller))

@@ -20,7 +20,7 @@ from core.studies.patients import readable_name
 from core.studies.record import AlertKind, Holding
 from core.studies.study import StoredStudy
 from core.studies.twins import twins_of
-from core.studies.worklist import WorklistEntry
+from core.studies.worklist import Status, WorklistEntry
 
 _ALERTS = {
     AlertKind.DETAILS: "The PACS now has other patient details for this study.",
@@ -33,8 +33,8 @@ _ALERTS = {
 }
 _ANSWERS = {AlertKind.DETAILS: "Confirm the new details", AlertKind.MOVED_PRIOR: "I have checked it"}
 MISFILED = (
-    "The report of {reader} went to the PACS under the former details. "
-    "Have it removed from that patient's record, and tell whoever may have read it."
+    "A report by {reader} went to the PACS for {former}. "
+    "Check that it is in no other patient's record, and tell whoever may have read it there."
 )
 
 
@@ -105,7 +105,15 @@ class _Notices:
             if alerts := self.study.record.alerts_of(kind):
                 answer = Answer(label=_ANSWERS.get(kind, "Dismiss"), kind="alert", about=kind, upto=alerts[-1].seq)
                 details = self._details_since(alerts[0].seq - 1) if kind is AlertKind.DETAILS else []
-                yield Notice(text=text, details=details, answer=answer)
+                flags = self._flags() if kind is AlertKind.LATE_FILM else ""
+                yield Notice(text=text + flags, details=details, answer=answer)
+
+    def _flags(self) -> str:
+        """A signed reading keeps its numbers, so only the triage has read the late film."""
+        triage = self.entry.triage
+        if self.entry.status is not Status.SIGNED or not (triage and triage.flagged):
+            return ""
+        return f" With it, the model flags: {'; '.join(flag.name for flag in triage.flagged)}."
 
     def _details_since(self, seq: int) -> list[ChangedDetail]:
         return _side_by_side(self.study.patient_at(seq), self.study.header)
@@ -129,7 +137,7 @@ class _Notices:
             former = whose(self.study.patient_at(report.seq))
             question = f"Close this task? Do so once the report that was sent for {former} has been dealt with."
             answer = Answer(label="Close the task", kind="close_task", about=report.reading, question=question)
-            yield Notice(text=MISFILED.format(reader=report.reader), answer=answer)
+            yield Notice(text=MISFILED.format(reader=report.reader, former=former), answer=answer)
 
     def films(self) -> Iterator[Notice]:
         study, holding = self.study, self.study.record.holding

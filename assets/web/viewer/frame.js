@@ -2,20 +2,20 @@
 /** @import { Point } from "./film.js" */
 /** @import { Measurements } from "./measurements.js" */
 /** @import { Tools } from "./viewer.js" */
-import { fill, listen, make, mount, part } from "../shell/dom.js";
+import { fill, fillIfChanged, listen, make, mount, part } from "../shell/dom.js";
 import { reconnected } from "../shell/reconnect.js";
 import { Film } from "./film.js";
 import { loadFilms, takeFilm } from "./film-store.js";
 import { followDrag, panDrag, windowDrag, zoomDrag, zoomOnWheel } from "./gestures.js";
 import { MeasurementLayer } from "./measurement-layer.js";
 
-/** @typedef {{ name: string, view: string | null, prior: boolean, warnings: string[] }} Caption */
+/** @typedef {{ name: string, label: string, view: string | null, prior: boolean, warnings: string[] }} Caption */
 /** @typedef {{ title: string, options: { value: string, text: string }[], value: string, disabled: boolean }} Menu */
 
 /** Fires `active` when the reader turns to it, `enlarge` on a double click, `retry` for a failed film, and `marks`. */
 export class Frame extends EventTarget {
   /** @type {Caption} */
-  caption = { name: "", view: null, prior: false, warnings: [] };
+  caption = { name: "", label: "", view: null, prior: false, warnings: [] };
   #offered = "";
   #closed = new AbortController();
 
@@ -65,6 +65,7 @@ export class Frame extends EventTarget {
     this.figure.dataset.view = caption.view ?? "";
     this.figure.toggleAttribute("data-prior", caption.prior);
     fill(part(this.figure, "file"), caption.name);
+    fill(part(this.figure, "label"), caption.label);
     fill(
       part(this.figure, "warnings"),
       ...caption.warnings.map((text) => make("span", { className: "warning" }, text)),
@@ -86,6 +87,11 @@ export class Frame extends EventTarget {
     select.onchange = async () => {
       if (!(await choose(select.value))) select.value = value;
     };
+  }
+
+  /** The buttons under the film. @param {HTMLElement[]} buttons */
+  offerActs(buttons) {
+    fillIfChanged(part(this.figure, "film-acts"), ...buttons);
   }
 
   /** Say which study this is, while two are on the screen. @param {string} text */
@@ -119,6 +125,12 @@ export class Frame extends EventTarget {
       this.focus();
       this.#tell("retry");
     });
+    // The second click of a double click would land on the button that takes the first one back.
+    part(this.figure, "film-acts").addEventListener(
+      "click",
+      (event) => event.detail > 1 && event.stopPropagation(),
+      true,
+    );
     listen(canvas, "dblclick", () => this.#tell("enlarge"));
     listen(stage, "contextmenu", (event) => event.preventDefault());
     listen(stage, "pointerdown", (event) => {

@@ -4,11 +4,12 @@
 /** @import { Prior } from "./priors.js" */
 /** @import { OpenStudy } from "../shell/study.js" */
 /** @import { Tools } from "./viewer.js" */
-import { arrange } from "../shell/dom.js";
+import { arrange, button, oneAtATime } from "../shell/dom.js";
 import { Link } from "./film.js";
 import { Frame } from "./frame.js";
 
 const VIEWS = /** @type {const} */ (["frontal", "lateral"]);
+const LEAVE_OUT = "leave_out";
 
 /** Fires `change`. */
 export class Lightbox extends EventTarget {
@@ -105,14 +106,14 @@ export class Lightbox extends EventTarget {
       value: sha256,
       text: [view, `${index + 1}/${films.length}`].filter(Boolean).join(" "),
     }));
-    for (const [index, { sha256, name, view }] of films.entries()) {
+    for (const [index, { sha256, name, label, view }] of films.entries()) {
       const menu = {
         title: "Film of the prior",
         options: films.length > 1 ? options : [],
         value: sha256,
         disabled: false,
       };
-      this.earlier[index].describe({ name, view, prior: true, warnings: [] });
+      this.earlier[index].describe({ name, label, view, prior: true, warnings: [] });
       this.earlier[index].offer(menu, async (value) => {
         this.active = this.earlier.find(({ source }) => source.sha256 === value);
         this.#pairUp(this.pair.own, this.active);
@@ -142,19 +143,43 @@ export class Lightbox extends EventTarget {
   }
 
   /** @param {Frame} frame @param {FilmView} film */
-  #describe(frame, { sha256, name, view, refusal, notes }) {
+  #describe(frame, { sha256, name, label, time, view, refusal, left_out, can_leave_out, shutter, notes }) {
+    const { study } = this;
     const warnings = [refusal && `Not used: ${refusal}.`, ...notes].filter(Boolean);
+    const options = view ? VIEWS.map((value) => ({ value: `${value}`, text: `Used as ${value}` })) : [];
+    if (can_leave_out) options.push({ value: LEAVE_OUT, text: "Leave out" });
     const menu = {
       title: "The model decided this view from the pixels. A correction is logged",
-      options: view ? VIEWS.map((value) => ({ value, text: `Used as ${value}` })) : [],
+      options,
       value: view ?? "",
-      disabled: Boolean(this.study.reading.signed),
+      disabled: Boolean(study.reading.signed),
     };
-    frame.describe({ name, view, prior: false, warnings });
+    frame.describe({ name, label: label || time, view, prior: false, warnings });
     frame.offer(menu, async (value) => {
       const chosen = /** @type {typeof VIEWS[number]} */ (value);
-      return !(await this.study.step("correct_view", { film: sha256, view: chosen })).error;
+      const step =
+        value === LEAVE_OUT
+          ? study.step("leave_out", { film: sha256 })
+          : study.step("correct_view", { film: sha256, view: chosen });
+      return !(await step).error;
     });
+    const acts = [];
+    if (left_out && !study.reading.signed) {
+      acts.push(
+        button(
+          "Put back",
+          oneAtATime(() => study.step("leave_out", { film: sha256, leave: false })),
+        ),
+      );
+    }
+    if (shutter !== "none") {
+      const lift = shutter !== "lifted";
+      const move = oneAtATime(() => study.step("move_shutter", { film: sha256, lift }));
+      acts.push(
+        button(lift ? "Lift the shutter" : "Lower the shutter", move, { title: "For every reader, and logged" }),
+      );
+    }
+    frame.offerActs(acts);
   }
 
   /**

@@ -1,17 +1,11 @@
 """A reader beside a real Orthanc."""
 
-from contextlib import closing, contextmanager
-
 import pytest
 from playwright.sync_api import expect
 
-from app.server.site import Site
-from core.pacs.link import PacsLink
-from core.pacs.settings import PacsAddress, PacsSettings
 from tests.support.films import write_pair
-from tests.support.pacs import PASSWORD, Orthanc, eventually
+from tests.support.pacs import PASSWORD, Orthanc, beside, eventually
 from tests.support.rooms import stored_files, toy_film
-from tests.support.servers import serving
 
 ANNA = {"PatientName": "Müller^Anna", "PatientID": "A-1", "PatientBirthDate": "19600102"}
 
@@ -22,19 +16,10 @@ def orthanc(tmp_path):
         yield started
 
 
-@contextmanager
-def beside(orthanc, room, protocol):
-    served, settings = Site(room), orthanc.settings(protocol, send_reports=True)
-    settings["pacs"] = PacsAddress.parse(settings["pacs"])
-    with serving(served) as url, closing(PacsLink(room, PacsSettings(**settings))) as served.pacs:
-        served.pacs.start()
-        yield url, served.pacs
-
-
 def test_a_pushed_study_is_read_and_its_report_reaches_a_pacs_that_was_stopped(room, orthanc, visit, tmp_path):
     orthanc.add(*write_pair(tmp_path / "prior", 1, StudyDate="20230105", **ANNA))
     today = orthanc.add(*write_pair(tmp_path / "today", 0, StudyDate="20240131", StudyInstanceUID="1.2.3", **ANNA))
-    with beside(orthanc, room, "web") as (url, _):
+    with beside(room, **orthanc.settings("web")) as (url, _):
         page = visit(url, size=(1366, 768))
         orthanc.push(*today)
         page.open("Müller Anna")
@@ -66,7 +51,7 @@ def test_a_pushed_study_is_read_and_its_report_reaches_a_pacs_that_was_stopped(r
 
 def test_a_reader_finds_a_study_and_gets_its_dropped_images_back(open_room, orthanc, visit, tmp_path):
     orthanc.add(toy_film(tmp_path / "a", **ANNA), toy_film(tmp_path / "b", PatientName="<b>Bold</b>^Bo", PatientID="B"))
-    with beside(orthanc, room := open_room(), "dimse") as (url, link):
+    with beside(room := open_room(), **orthanc.settings("dimse")) as (url, link):
         page = visit(url, size=(1366, 768))
         page("#search-pacs").click()
         page.keys("Enter")

@@ -172,6 +172,7 @@ def test_dcmtks_archive_which_matches_case_and_knows_few_keys(toy_room, hilum, t
         try:
             eventually(lambda: dcmtk("storescu", *caller, *paths)[0] == 0)
             address = f"dicom://QR@127.0.0.1:{port}"
+            assert hilum("pacs", "check", "--pacs", address, "--dicom-port", own_port)[0] == 0
             with linked(toy_room, pacs=address, port=own_port, send_reports=True) as link:
                 assert found(link, name="doe j") == ["N2", "N1"]
                 tab = LinkedTab(link, link.fetching.open("ann", "1.2.2", "A-1")[0])

@@ -193,6 +193,8 @@ def test_a_full_disk_is_never_success(toy_room, port, tmp_path, monkeypatch):
         nearly = shutil.disk_usage(tmp_path)._replace(free=2**20)
         patch.setattr(shutil, "disk_usage", lambda _: nearly)
         assert store(port, film) == ["0xa700"]
+        assert "Echo Response (Success)" not in dcmtk("echoscu", "-v", "127.0.0.1", port)[1]
+    assert "Echo Response (Success)" in dcmtk("echoscu", "-v", "127.0.0.1", port)[1]
     assert (stored_files(toy_room), events(toy_room, "import")) == ([], [])
     assert store(port, film) == ["0x0000"]
 
