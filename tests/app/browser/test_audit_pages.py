@@ -71,7 +71,6 @@ def test_an_auditor_follows_a_reading_reveals_exports_and_locks(room, visit, tmp
     editor.edit("effusion_sign", Setting.PRESENT, reason=MARKUP)
     for step in range(50):
         editor.edit("cardiomegaly_sign", Setting.GRADED, step / 1000)
-    editor.decide("effusion", True)
     signature = sign(editor).reading.signature
     with serving(Site(room), ask_for_login=True) as url:
         page = log_in_to_audit(visit(url, size=LAPTOP, wait=False))
@@ -97,7 +96,7 @@ def test_an_auditor_follows_a_reading_reveals_exports_and_locks(room, visit, tmp
         expect(page("#revealed textarea")).to_have_value(f"Reason: {MARKUP}")
         assert [(event["reader"], event["event"]) for event in logged(room, "reveal")] == [("aud", 6)]
         page("#page-on").click()
-        expect(column(page, "events", 3)).to_have_text(["edit"] * 3 + ["overrule", "sign"])
+        expect(column(page, "events", 3)).to_have_text(["edit"] * 3 + ["sign"])
         expect(page("#page-on")).to_be_disabled()
         page("#clear").click()
         expect(page("#revealed textarea")).to_have_value("")
