@@ -26,7 +26,8 @@ def _reference_pictures(job: TrainingJob, cases: Tensor) -> dict[int, int]:
         if sum(picture.view is View.FRONTAL for picture in corpus.cases[case].pictures) == 1
     }
     runs = range(recipe.folds)
-    unseen = [row for row in single if not any(trains(recipe, corpus.cases[cases[row]], fold) for fold in runs)]
+    studies = [corpus.cases[case] for case in cases.tolist()]
+    unseen = [row for row in single if not any(trains(recipe, studies[row], fold) for fold in runs)]
     return {row: single[row] for row in (unseen if len(unseen) >= _FEWEST_STUDIES else list(single))[:_MOST_STUDIES]}
 
 
