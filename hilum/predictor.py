@@ -69,9 +69,12 @@ def _in_memory(film: Dataset | NDArray[Any], number: int) -> File:
 
 
 def _files(films: Iterable[Film]) -> Iterator[File | Problem]:
-    paths = []
+    """In the caller's order. Paths that follow each other are walked together, so that none is read twice."""
+    paths: list[Path] = []
     for number, film in enumerate(films, 1):
         if isinstance(film, Dataset | np.ndarray):
+            yield from find_files(paths)
+            paths = []
             yield _in_memory(film, number)
         else:
             paths.append(Path(film))
