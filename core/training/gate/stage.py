@@ -15,7 +15,7 @@ _SPLITS = 5
 _QUANTILE, _MARGIN = 0.99, 1.3
 _REGULARISATION = 0.1  # C, on standardised features
 # The classifier leans towards reading as far as it can while held-out pictures are still refused this often.
-_STILL_REFUSED = {Subject.CHILD_CHEST: 0.92, Subject.NOT_A_CHEST: 1.0}
+_STILL_REFUSED = {Subject.CHILD_CHEST: 0.96, Subject.NOT_A_CHEST: 1.0}
 _LEAN = (-1.0, 2.0)  # in logits
 _UPRIGHT = torch.tensor([pose is Pose.UPRIGHT for _, pose in CLASSES])
 

@@ -20,14 +20,15 @@ from tests.support.needs import shared
 FILM = (chest() / 4095).astype("float32")
 
 
-def outside(source, count):
+def outside(source):
     pictures = [each for each in read_outside(shared("outside")) if (each.source, each.split) == (source, "test")]
-    return [read_file(each.path) for each in pictures[:count]]
+    return [read_file(each.path) for each in pictures]
 
 
-@pytest.mark.parametrize(("source", "least", "most"), [("hannover", 0, 0), ("kermany", 9, 10), ("limbs", 10, 10)])
+@pytest.mark.parametrize(("source", "least", "most"), [("hannover", 0, 0), ("kermany", 0.9, 1), ("limbs", 1, 1)])
 def test_another_hospitals_adults_are_read_and_children_and_limbs_are_not(model, source, least, most):
-    assert least <= sum(bool(film.refusal) for film in analyse_films(model, outside(source, 10))) <= most
+    refused = [bool(film.refusal) for film in analyse_films(model, outside(source))]
+    assert least <= sum(refused) / len(refused) <= most
 
 
 def test_a_whited_out_lung_is_read(model):
@@ -36,12 +37,12 @@ def test_a_whited_out_lung_is_read(model):
 
 
 def test_an_adults_age_outweighs_the_pixels_guess_at_a_child(model):
-    children = outside("kermany", 10)
+    children = outside("kermany")
     untagged = analyse_films(model, children)
     tagged = analyse_films(model, [replace(child, header=Header(age_years=40)) for child in children])
     guessed = ["looks like a child's chest" in film.refusal for film in untagged]
-    assert sum(guessed) >= 9
-    assert [(film.refusal, film.view) for film in tagged] == [("", View.FRONTAL)] * 10
+    assert sum(guessed) >= 0.9 * len(children)
+    assert [(film.refusal, film.view) for film in tagged] == [("", View.FRONTAL)] * len(children)
     assert ["Check the patient" in film.caution for film in tagged] == guessed
 
 
