@@ -206,7 +206,7 @@ words:
   # Links
   and: and|&|plus|as well as
   or: or [any]|nor [any]|and/or|to suggest
-  with: with|w/|[most] (consistent|compatible|in keeping) with|along with|given|due|(accentuated|caused|accompanied|evidenced) by|compatible|containing|relate to|c/w|representing|represent|reflecting|reflect|indicating|(due|secondary|related) to|causing
+  with: with|w/|[most] (consistent|compatible|in keeping) with|along with|superimposed on|given|due|(accentuated|caused|accompanied|evidenced) by|compatible|containing|relate to|c/w|representing|represent|reflecting|reflect|indicating|(due|secondary|related) to|causing
   but: but|however|although|though|whereas|while
   except: except [for]|(apart|aside) from|other than|besides|save for
 

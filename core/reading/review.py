@@ -159,9 +159,9 @@ class Review:
             sign, family = vocabulary.sign(finding.id), self._family(finding)
             linked = any(sign.links.get(name or "") == 1 for name in diagnoses)
             explained = linked or (sign.group == _OPACITIES and _OPACITIES in groups)
-            is_routine_line = vocabulary.has_tip(finding.id) and not finding.malpositioned
+            is_routine = finding.age == "old" or (vocabulary.has_tip(finding.id) and not finding.malpositioned)
             stands_alone = family in vocabulary.restates or vocabulary.is_critical(finding)
-            if family not in families and not is_routine_line and (stands_alone or not explained):
+            if family not in families and not is_routine and (stands_alone or not explained):
                 yield finding
 
     def _of_flags(self) -> Iterator[str]:

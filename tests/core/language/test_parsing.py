@@ -32,6 +32,7 @@ def taken(text, vocabulary=VOCABULARY):
         ("Right middle and lower lobe pneumonia", "right middle lobe pneumonia; right lower lobe pneumonia"),
         ("Effusion. The left effusion is small.", "small left pleural effusion"),
         ("2.5 x 3.4 cm mass in the LUL", "3.4 cm left upper lobe lung mass"),
+        ("Edema superimposed on chronic interstitial changes", "pulmonary edema"),
         ("2 cm mass", "2 cm pulmonary nodule"),
         ("Atelectasis or scar", "possible atelectasis; possible scarring"),
         ("Pneumothorax cannot be excluded", "possible pneumothorax"),
