@@ -72,7 +72,10 @@ def test_a_whole_reading_leaks_nothing_and_markup_stays_text(visit, tmp_path):
         assert not any(secret in exported for secret in (SURNAME, "4711", "ACC-99", "1.2.826", ".dcm", "onerror"))
         assert [path for path in temp.rglob("*") if path.is_file()] == []
         with closing(AuditLog.inspect(data)) as audit:
-            assert SURNAME not in json.dumps(list(audit.records(with_text=True)))
+            named = [event for event in audit.records(with_text=True) if SURNAME in json.dumps(event)]
+        assert [event["action"] for event in named] == ["sign"]
+        assert SURNAME in named[0]["text"].pop("findings")  # a report is stored exactly as it was signed
+        assert SURNAME not in json.dumps(named)
         assert len(list(data.glob("models/*/encoder/*.safetensors"))) == 1
         assert not any(SURNAME in path.name for path in data.rglob("*"))
         assert {stat.S_IMODE(path.stat().st_mode) for path in [data, *data.rglob("*")]} == {0o700, 0o600}
