@@ -45,10 +45,15 @@ def _caveat(editor: ReadingEditor, earlier: StoredStudy, changes: list[SignChang
 
 
 def _awaits_blind_read(editor: ReadingEditor, earlier: StoredStudy) -> bool:
-    """Whether it is on the worklist of a reader who reads first, and who has not seen the model's result for it."""
+    """Whether it is on the worklist of a reader who reads first, and who has not seen the model's result for it.
+
+    A signed prior is shown with its report, after which no first read of it is blind.
+    """
+    if earlier.signed:
+        return False
     reader = editor.reading.reader
     own = (readings.c.study == earlier.id) & (readings.c.reader == reader)
-    seen = sa.exists().where(own, readings.c.has_result | readings.c.has_work | readings.c.signed)
+    seen = sa.exists().where(own, readings.c.has_result | readings.c.has_work)
     with editor.archive.database.reading() as connection:
         waits = connection.scalar(sa.select(~studies.c.prior_only & ~seen).where(studies.c.id == earlier.id))
         return bool(waits) and load_settings(connection, reader).read_first

@@ -46,7 +46,7 @@ def test_a_pushed_study_is_read_and_its_report_reaches_a_pacs_that_was_stopped(r
     assert [(each.StudyInstanceUID, each.PatientName) for each in (pdf, sr)] == [("1.2.3", "Müller^Anna")] * 2
     series = [len(study["Series"]) for study in orthanc.api.get("/studies?expand").json()]
     assert (sorted(series), pdf.EncapsulatedDocument[:5]) == ([2, 4], b"%PDF-")
-    assert all(words in sr.to_json() for words in ("Small effusion.", "Reader: Pleural fluid"))
+    assert all(words in sr.to_json() for words in ("Small effusion.", "Reader: Pleural effusion"))
 
 
 def test_a_reader_finds_a_study_and_gets_its_dropped_images_back(open_room, orthanc, visit, tmp_path):
