@@ -24,14 +24,14 @@ SHUFFLES = 20
 
 def agreement(room: ReadingRoom, scratch: Path) -> None:
     films = site.nih_films("val")
-    editors = site.sign_with_labels(room, films, scratch)
+    seen = site.sign_with_labels(room, films, scratch)
     command = [*HILUM, "audit", "agreement", "--data-dir", str(room.folder)]
     counted = site.count_in_csv(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
-    refused = sum(not editor.reading.model_concepts for editor in editors)
+    refused = sum(shown is None for _, shown in seen)
     print(f"{len(films)} NIH val films signed, {refused} of them without a result.")
     for outcome in sorted({outcome for _, _, outcome in counted}):
         print(f"{outcome}: {sum(count for key, count in counted.items() if key[2] == outcome):,}")
-    print("Equal to the independent count:", counted == site.count_by_hand(films, editors))
+    print("Equal to the independent count:", counted == site.count_by_hand(films, seen))
 
 
 def first_warning(stream: Sequence[Values], start: int) -> int | None:

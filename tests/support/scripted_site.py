@@ -67,27 +67,27 @@ def as_dicom(film, folder, **tags):
 
 
 def sign_with_labels(room, films, folder, readers=("ann", "bob"), **tags):
-    """The readers take turns. The DICOMs are written to `folder`. Gives each film's editor, in order."""
-    editors = []
+    """The readers take turns. The DICOMs are written to `folder`. Gives what each reader saw on opening."""
+    seen = []
     for number, film in enumerate(films):
         (study,) = load(room, as_dicom(film, folder, **tags)).studies
         editor = open_study(room, study.id, readers[number % len(readers)])
+        seen.append((editor.reading.reader, editor.outcome() if editor.reading.model_concepts else None))
         for diagnosis, present in film.labels.items():
             editor.decide(diagnosis, present)
-        editors.append(sign(editor, "Signed with the published labels."))
-    return editors
+        sign(editor, "Signed with the published labels.")
+    return seen
 
 
-def count_by_hand(films, editors):
+def count_by_hand(films, seen):
     """From the labels and the flags on each reader's screen, without the log."""
     names = {(1, 1): "agreed_present", (0, 0): "agreed_absent", (0, 1): "false_flag", (1, 0): "missed"}
     counts = Counter()
-    for film, editor in zip(films, editors, strict=True):
-        if editor.reading.model_concepts:
-            shown = editor.outcome()
+    for film, (reader, shown) in zip(films, seen, strict=True):
+        if shown:
             for diagnosis in shown.diagnoses:
                 outcome = names.get((film.labels.get(diagnosis), diagnosis in shown.flags), "undecided")
-                counts[editor.reading.reader, diagnosis, outcome] += 1
+                counts[reader, diagnosis, outcome] += 1
     return counts
 
 
