@@ -39,15 +39,15 @@ def warp(planes: Floats, affine: Tensor, rng: np.random.Generator) -> Floats:
 
 def vary_processing(planes: Floats, rng: np.random.Generator) -> Floats:
     """Imitate other detectors and post-processing: sharpness, local contrast, noise, window and gamma."""
-    scale = planes.shape[-1] / 280
+    scale, darkest, brightest = planes.shape[-1] / 280, planes.min(), planes.max()
     fine, coarse = ((0, sigma * scale, sigma * scale) for sigma in (1, rng.uniform(5, 16)))
     planes = planes + rng.triangular(-0.9, 0, 1.2) * (planes - gaussian_filter(planes, fine))
     planes = planes + rng.triangular(-0.25, 0, 1.0) * (planes - gaussian_filter(planes, coarse, truncate=2))
     planes += rng.normal(0, 0.012 * scale * rng.random() ** 3, planes.shape)
     low, high = np.quantile(planes[:, ::4, ::4], [0.1 * rng.random() ** 3, 1 - 0.15 * rng.random() ** 3])
-    return (np.clip((planes - low) / (high - low + 1e-6), 0, 1) ** math.exp(rng.uniform(-0.35, 0.35))).astype(
-        np.float32
-    )
+    windowed = np.clip((planes - low) / (high - low + 1e-6), 0, 1) ** math.exp(rng.uniform(-0.35, 0.35))
+    # Reading does not stretch a dim picture, so neither may training.
+    return (darkest + (brightest - darkest) * windowed).astype(np.float32)
 
 
 def coarsen(planes: Floats, rng: np.random.Generator) -> Floats:

@@ -176,7 +176,7 @@ def test_remove_warns_of_others_work_and_a_signed_report_stays(reading, room, st
     expect(reading("#studies li")).to_have_count(0)
     reading("#scope").select_option("signed")
     reading("#studies li").click()
-    expect(reading("#images-removed")).to_contain_text("The images were removed")
+    expect(reading("#images-removed")).to_contain_text("No image is left")
     assert reading.download("#export-pdf").read_bytes().startswith(b"%PDF")
 
 
