@@ -50,17 +50,19 @@ def adapted(model, tmp_path_factory):
     studies, fluid = ward(model, shift=1.2), model.catalogue.concept_index("pleural_fluid")
     studies.summaries[:, 0, :200] += 2 * torch.randn(len(studies.patients), 1)
     studies.signs[:, fluid] = (studies.summaries[:, 0, :200].mean(1) > 1).float()
+    studies.diagnoses[:, model.catalogue.diagnosis_index("effusion")] = studies.signs[:, fluid]  # they are one answer
     proposal, folder = propose(model, studies), tmp_path_factory.mktemp("adapted")
     proposal.save(model, folder)
     return proposal, Model(folder), studies
 
 
 def test_a_sicker_site_gets_a_better_bundle_that_names_its_parent(model, adapted):
-    (_, fitted, judgement), bundle, studies = adapted
+    (refitted, fitted, judgement), bundle, studies = adapted
     assert (fitted, judgement.studies, judgement.objection) == (180, 60, "")
     assert judgement.adapted.log_loss < judgement.present.log_loss
     assert (bundle.description.parent, bundle.description.name) == (model.hash, "hilum-chest-adapted")
-    assert mean_probability(bundle.network, studies) == pytest.approx(float(studies.diagnoses.mean()), abs=0.02)
+    reread = studies._replace(logits=refitted.shift.applied(studies))
+    assert mean_probability(bundle.network, reread) == pytest.approx(float(studies.diagnoses.mean()), abs=0.02)
     records = bundle.description.validation.diagnoses["cardiomegaly"].records
     assert 0 < sum(record.flagged for record in records.values()) <= fitted
 
@@ -88,7 +90,8 @@ def test_a_bundle_that_flags_fewer_findings_is_recommended_only_to_a_site_that_a
 
 def test_the_verdict_does_not_depend_on_the_patients_pseudonyms(toy):
     studies = ward(toy, 120, 1.0)
-    assert propose(toy, studies).judgement == propose(toy, studies._replace(patients=studies.patients[::-1])).judgement
+    renamed = studies._replace(patients=studies.patients[::-1])
+    assert repr(propose(toy, studies).judgement) == repr(propose(toy, renamed).judgement)  # an AUROC may be NaN
 
 
 def test_the_saved_head_is_the_one_that_was_judged_and_only_labelled_signs_move(model, adapted):
