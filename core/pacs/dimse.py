@@ -5,7 +5,8 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 
 from pydicom import Dataset, uid
-from pynetdicom import AE, Association, _config, build_context
+from pynetdicom import AE, Association, _config, build_context, evt
+from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.status import STATUS_PENDING, STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
 from core.imaging.tags import assign
@@ -50,6 +51,13 @@ class DimsePeer(Moving):
         address, entity = self._address, AE(self._settings.title)
         entity.connection_timeout = entity.acse_timeout = entity.dimse_timeout = self._settings.timeout
         entity.network_timeout = None
+        rejections: list[A_ASSOCIATE_RJ] = []
+
+        def note_rejection(event: evt.Event) -> None:
+            """`is_rejected` misses one after which the PACS hung up before this thread looked."""
+            if isinstance(event.pdu, A_ASSOCIATE_RJ):
+                rejections.append(event.pdu)
+
         try:
             association = entity.associate(
                 address.host,
@@ -57,11 +65,12 @@ class DimsePeer(Moving):
                 [build_context(service, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])],
                 address.title,
                 tls_args=(self._tls, address.host) if self._tls else None,
+                evt_handlers=[(evt.EVT_PDU_RECV, note_rejection)],
             )
         except OSError as error:
             raise explain_connection(error, self._settings.timeout) from None
         if not association.is_established:
-            raise self._why_not(association, service)
+            raise self._why_not(association, service, rejections)
         try:
             yield association
         except BaseException as error:
@@ -71,9 +80,9 @@ class DimsePeer(Moving):
             raise
         association.release()
 
-    def _why_not(self, association: Association, service: uid.UID) -> PacsError:
-        if association.is_rejected:
-            if association.acceptor.primitive and association.acceptor.primitive.result == _TRANSIENT_REJECTION:
+    def _why_not(self, association: Association, service: uid.UID, rejections: list[A_ASSOCIATE_RJ]) -> PacsError:
+        if rejections:
+            if rejections[0].result == _TRANSIENT_REJECTION:
                 return Unreachable("The PACS is busy.")
             return PacsError(f"The PACS rejected Hilum. Check its AE title, and that it knows {self._settings.title}.")
         if association.rejected_contexts:

@@ -98,7 +98,10 @@ def test_the_page_fits_and_is_honest(reading, model):
             skill.assessed or reading.probability(name) >= 0.25,
             not skill.assessed,
         )
-    for name, skill in model.description.validation.concepts.items():
+    skills = dict(model.description.validation.concepts)
+    assert skills.pop("cardiothoracic_ratio").assessed
+    expect(reading("[data-concept=cardiothoracic_ratio] .value")).to_have_text(re.compile(r"^0\.\d\d$"))
+    for name, skill in skills.items():
         row = reading(f"[data-concept={name}]")
         high, shown = float(row.get_attribute("data-value")) >= 0.25, row.locator(".value").text_content()
         assert ("%" in shown, "unvalidated" in shown) == (skill.assessed or high, high and not skill.assessed)
