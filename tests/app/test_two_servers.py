@@ -82,7 +82,7 @@ class Scenario:
     def sign(self, client, reader, patient):
         own, reading = self.expected[patient][reader], self.opened(client, patient)
         request = self.revision(client, patient) | {"text": f"{own['draft']} Signed."}
-        films = {} if own["said"] else {"films": [film["sha256"] for film in reading["films"]]}
+        films = {} if own["said"] else {"films": [film["sha256"] for film in reading["films"]], "after": READERS}
         own.update(draft="", said=[*own["said"], request["text"]])
         return lambda client: client.command("sign" if films else "addendum", **request, **films)
 

@@ -73,7 +73,8 @@ def test_a_click_on_a_node_toggles_it_and_a_double_click_counts_once(whited_out,
     assert whited_out.probability("effusion") == before
 
 
-def test_the_models_ratio_is_offered_and_moving_it_runs_the_model_again(plain, room):
+def test_the_models_ratio_is_offered_and_moving_it_runs_the_model_again(page, room, tmp_path):
+    plain = opened(page, write(tmp_path / "a.dcm", ViewPosition="AP"))
     expect(plain("[data-tool=ratio]")).to_have_text(re.compile(r"CTR 0\.\d\d"))
     offered = plain("[data-measurement=model-ratio]")
     expect(offered).to_have_count(0)

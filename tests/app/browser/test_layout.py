@@ -152,6 +152,7 @@ def test_axe_finds_nothing_in_any_state(page, tmp_path):
     page.set("blunted_angle", "present")
     page.set("pleural_line", "present")
     page("[data-diagnosis=pneumothorax] [data-finding=absent]").click()
+    expect(page("[data-diagnosis=pneumothorax] [data-finding=absent]")).to_have_attribute("aria-pressed", "true")
     page("#findings").fill("Small left effusion. Right pneumothorax. Atelectsis.")
     expect(page("#finding-rows q")).to_have_count(3)
     assert page.violations() == []

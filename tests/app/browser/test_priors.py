@@ -99,7 +99,6 @@ def test_a_prior_shows_its_report_and_after_a_first_read_what_changed_and_its_ev
     expect(change).to_have_text(re.compile(r"▲ .*% → .*%"))
     change.click()
     expect(page("[data-concept=effusion_sign]")).to_have_attribute("aria-current", "true")
-    page.keys("e")
     now, before = page("#films canvas").all()
     page.tab.wait_for_function(TINTED, arg=now.element_handle())
     assert not before.evaluate(TINTED)

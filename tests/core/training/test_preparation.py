@@ -62,7 +62,7 @@ def test_a_downloaded_openi_has_the_shipped_split(openi):
 
 @pytest.mark.parametrize("name", NIH_FOLDERS)
 def test_the_shipped_split_is_that_of_the_data(name):
-    cases = [case for case in read_nih_compact(shared(name)) if not case.id.startswith("siim")]
+    cases = [case for case in read_nih_compact(shared(name)) if not case.id.startswith(("siim", "rsna"))]
     assert shipped_split(name) == {case.id.removesuffix(".jpg"): case.split for case in cases}
 
 

@@ -32,7 +32,7 @@ def read_openi_compact(folder: Path) -> list[Case]:
             split=row["split"],
             pictures=pictures[row["study"]],
             diagnoses=_diagnoses(row),
-            codes=tuple(row["codes"].split(";")),
+            codes=tuple(map(str.strip, row["codes"].split(";"))),
             report=f"{row['findings']} {row['impression']}".strip(),
         )
         for row in read_rows(folder / "studies.csv", "study", "split", "codes", "findings", "impression")
