@@ -33,7 +33,8 @@ async ([buttons, watched, count]) => {
     );
     document.querySelector(buttons[n % buttons.length]).click();
     times.push(await Promise.all(waits));
-    await new Promise((done) => setTimeout(done, 200));
+    // A fixed pause would put every click at the same moment of a frame, and round each time up to whole frames.
+    await new Promise((done) => setTimeout(done, 200 + ((7 * n) % 17)));
   }
   return times.slice(4);
 };
