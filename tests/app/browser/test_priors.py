@@ -105,3 +105,24 @@ def test_a_prior_shows_its_report_and_after_a_first_read_what_changed_and_its_ev
     assert page.violations() == []
     page.keys("b")
     expect(page("#films canvas")).to_have_count(1)
+
+
+def test_a_prior_shows_the_measurements_that_it_was_signed_with(room, url, visit, tmp_path):
+    earlier, current = (
+        load(room, target(tmp_path / date, side, StudyDate=date, **PATIENT)).studies[0].id
+        for date, side in (("20240101", 400), ("20240131", 420))
+    )
+    page = visit(f"{url}#study={earlier}")
+    film = FilmOnScreen(page).whole()
+    page.keys("l")
+    film.drag((-150, -150), (-90, -70))
+    with page.stored("measure"):
+        page("#measurement-in-report").check()
+    measured = re.match(r"\d+ px", film.labels.inner_text())[0]
+    page.sign("Measured.")
+
+    page = visit(f"{url}#study={current}")
+    now = FilmOnScreen(page).whole()
+    page.keys("b")
+    expect(FilmOnScreen(page, "#films figure[data-prior]:visible").labels).to_contain_text(measured)
+    expect(now.labels).to_have_count(0)
