@@ -15,4 +15,3 @@ OPENI_CODES = {
     "pneumonia": ("Pneumonia",),
     "pneumothorax": ("Pneumothorax", "Hydropneumothorax", "Hemopneumothorax"),
 }
-CHEST_DIAGNOSES = tuple(OPENI_CODES)
