@@ -15,6 +15,7 @@ from tests.support.films import write
 from tests.support.needs import ROOT
 
 TOY = ROOT / "tests" / "core" / "model" / "format_1"
+NEW_TOY = TOY.with_name("format_3")  # with today's reasoner
 
 
 def toy_film(path, effusion=0, **tags):

@@ -1,4 +1,4 @@
-"""Toy bundles that releases 0.1.0 and 0.4.0 wrote. Never regenerate them: users have bundles like them."""
+"""Toy bundles that releases 0.1.0, 0.4.0 and 0.5.0 wrote. Never regenerate them: users have bundles like them."""
 
 from pathlib import Path
 
@@ -38,6 +38,19 @@ def test_a_format_2_bundle_keeps_its_hash_and_its_numbers(tmp_path):
     assert (corrected.signs["effusion_sign"], corrected.diagnoses["effusion"]) == pytest.approx(
         (0.7313, 0.9977), abs=1e-3
     )
+
+
+def test_a_format_3_bundle_keeps_its_hash_and_its_numbers(tmp_path):
+    model = Model(Path(__file__).with_name("format_3"))
+    picture = np.asarray(Image.open(toy_picture(tmp_path / "a.png", 0, 1)), dtype=np.float32) / 255
+    signs = model.named_signs(model.fuse(model.perceive([picture, picture.T]), list(View)))
+    own, corrected = infer(model, signs, {}), infer(model, signs, with_edit(model, {}, "meniscus", Setting.PRESENT))
+    assert model.hash.startswith("bf012431f36f23cf")
+    assert signs["effusion_sign:left_upper"] == pytest.approx(0.4934, abs=1e-3)
+    assert own.diagnoses == pytest.approx({"effusion": 0.000017, "cardiomegaly": 0.999914}, abs=1e-5)
+    assert own.flags == {"cardiomegaly": "likely"}
+    assert corrected.signs["effusion_sign"] == pytest.approx(0.2264, abs=1e-3)
+    assert corrected.diagnoses["effusion"] == pytest.approx(0.9248, abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["format_1", "format_2"])
