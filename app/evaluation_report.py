@@ -39,7 +39,7 @@ def _keyed(heading: str, rows: dict[str, Json]) -> Rows:
 
 
 def _headline(source: str, accuracy: Json) -> str:
-    parts = [f"{source} test, {accuracy['studies']} studies:"]
+    parts = [f"{source}, {accuracy['studies']} test studies:"]
     if accuracy["macro_auroc"] is not None:
         parts.append(f"macro AUROC {accuracy['macro_auroc']:.3f} (95% interval {_cell(accuracy['interval'])})")
         parts.append(f"over the {len(accuracy['scored'])} diagnoses with 10 or more positives;")
@@ -48,23 +48,33 @@ def _headline(source: str, accuracy: Json) -> str:
     return " ".join([*parts, f"expected calibration error {accuracy['calibration_error']:.3f}."])
 
 
+def _toggle_tables(toggles: Json) -> Iterator[tuple[str, Rows]]:
+    yield "Largest moves of an unlinked diagnosis", [["Sign", "Diagnosis", "Points"], *toggles.pop("unlinked_worst")]
+    yield "Toggles, in points", _pairs(toggles)
+    yield (
+        "Median rise from the strongest sign",
+        [["Diagnosis", "Sign", "Points"], *([name, *best] for name, best in toggles["strongest_sign"].items())],
+    )
+
+
 def _tables(measured: Json) -> Iterator[tuple[str, Rows]]:
     shown = {
         "positives": "n",
         "auroc": "AUROC",
         "interval": "95%",
-        "sensitivity": "sens.",
-        "specificity": "spec.",
         "calibration_error": "ECE",
     }
-    peer, toggles = measured.get("peer"), dict(measured["toggles"])
+    peer, measured_diagnoses = measured.get("peer"), measured["accuracy"]["diagnoses"]
     diagnoses = {
         name + ("" if row["assessed"] else " *"): {title: row[key] for key, title in shown.items()}
         | ({"peer": peer["diagnoses"].get(name)} if peer else {})
-        for name, row in measured["accuracy"]["diagnoses"].items()
+        for name, row in measured_diagnoses.items()
     }
     if diagnoses:
         yield "Diagnoses (* not assessed by the model)", _keyed("Diagnosis", diagnoses)
+        rates = ["sensitivity", "sensitivity_interval", "specificity", "specificity_interval"]
+        at_flag = {name: {rate: row[rate] for rate in rates} for name, row in measured_diagnoses.items()}
+        yield "At each diagnosis's flag, with 95% intervals", _keyed("Diagnosis", at_flag)
     if peer:
         yield "Against the peer (other), paired", _pairs(peer)
     if "views" in measured:
@@ -78,12 +88,8 @@ def _tables(measured: Json) -> Iterator[tuple[str, Rows]]:
                 "Group", {row["group"]: {k: v for k, v in row.items() if k != "group"} for row in measured["subgroups"]}
             ),
         )
-    yield "Largest moves of an unlinked diagnosis", [["Sign", "Diagnosis", "Points"], *toggles.pop("unlinked_worst")]
-    yield "Toggles, in points", _pairs(toggles)
-    yield (
-        "Median rise from the strongest sign",
-        [["Diagnosis", "Sign", "Points"], *([name, *best] for name, best in toggles["strongest_sign"].items())],
-    )
+    if "toggles" in measured:
+        yield from _toggle_tables(dict(measured["toggles"]))
     if curves := measured.get("interventions"):
         rows = ([name, values[0], values[min(3, len(values) - 1)], values[-1]] for name, (_, values) in curves.items())
         yield "Macro AUROC with signs corrected", [["Signs", "None", "Three", "All"], *rows]

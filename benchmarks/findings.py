@@ -7,12 +7,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from core.cases.case import Case
 from core.catalogue import Catalogue
 from core.findings import State
 from core.folders import ASSETS
 from core.language.parsing import parse_report
 from core.language.vocabulary import Vocabulary, is_ruled_out
-from core.training.data.cases import Case
 from core.training.data.labels import code_parts, codes_of
 from core.training.data.layouts.compact import read_openi_compact
 from core.training.evaluation.hints import score_reader

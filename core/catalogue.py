@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
@@ -57,6 +58,8 @@ class Concept(Document):
     defines: str | None = None  # the diagnosis that this sign merely restates
     parent: str | None = None  # the sign of which this is a grade
     reader_only: bool = False  # the model does not look for it
+    taught: bool = False  # a site added it after training
+    learned_links: tuple[str, ...] = ()  # those of `links` that adapting found
     urgency: Fraction = 0.0  # of the sign itself, once a reader has set it
     code: Code | None = None
     rule: LabelRule = LabelRule()
@@ -112,6 +115,8 @@ class Catalogue(Document):
             named = {*concept.links, concept.rule.entailed_by, concept.rule.grade_of, concept.defines} - {None}
             if unknown := named - set(self.diagnosis_ids):
                 raise ValueError(f"concept {concept.id} names the unknown diagnosis {unknown.pop()}")
+            if unlinked := set(concept.learned_links) - concept.links.keys():
+                raise ValueError(f"concept {concept.id} has {unlinked.pop()} in learned_links, but not in links")
             if concept.region and concept.region not in self.regions:
                 raise ValueError(f"concept {concept.id} names the unknown region {concept.region}")
         for pattern in self.patterns:
@@ -156,6 +161,10 @@ class Catalogue(Document):
         """Only the signs that the encoder is trained to see."""
         concepts = tuple(concept for concept in self.concepts if concept.is_learned)
         return Catalogue(**self.model_dump(exclude={"concepts", "patterns"}), concepts=concepts)
+
+    def with_concepts(self, concepts: Iterable[Concept]) -> "Catalogue":
+        """Checked anew. `model_copy` would also keep the cached ids."""
+        return Catalogue(**self.model_dump(exclude={"concepts"}), concepts=tuple(concepts))
 
     def links(self, inherited: bool) -> list[tuple[int, int, int]]:
         """(concept index, diagnosis index, sign) for every link."""

@@ -48,6 +48,14 @@ def toy():
     return Model(TOY)
 
 
+@pytest.fixture(scope="session")
+def new_toy():
+    from core.model.model import Model
+    from tests.support.rooms import NEW_TOY
+
+    return Model(NEW_TOY)
+
+
 @pytest.fixture
 def open_room(toy, tmp_path):
     """Start a room on the toy model. Each call is another server, or a restart, on the same data."""

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import audit, backup, build, findings, pacs, predict, serve, site_model, users
+from app.cli import audit, backup, build, cases, findings, pacs, predict, serve, site_model, users
 from app.cli.options import tell
 from core.errors import HilumError
 
@@ -31,7 +31,7 @@ _COMMANDS = (
     build.concepts,
     build.download,
 )
-_GROUPS = {"audit": audit.cli, "pacs": pacs.cli, "user": users.cli}
+_GROUPS = {"audit": audit.cli, "cases": cases.cli, "pacs": pacs.cli, "user": users.cli}
 _FIRST_WORDS = {"--help", *_GROUPS, *(command.__name__.replace("_", "-") for command in _COMMANDS)}
 for _command in _COMMANDS:
     cli.command()(_command)

@@ -1,12 +1,15 @@
 """Commands that build and measure models."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from app.cli.options import DataRoot, ModelDir, out, tell
-from core.folders import ASSETS, SHIPPED_MODEL
+from app.cli.cases import CasesOption, Encoding, chosen_cases, served_model, site_for
+from app.cli.options import Database, DataDir, DataRoot, out, tell
+from core.errors import HilumError
+from core.folders import ASSETS
 from core.training.pool.thresholds import MERGE_ABOVE, RELEVANT_ABOVE, REPLY_TOKENS
 
 RecipeFile = Annotated[Path, Argument(help="A recipe file, or the name of a shipped one such as `default`.")]
@@ -35,20 +38,34 @@ def train(
 
 
 def evaluate(
-    recipe: RecipeFile,
-    model: ModelDir = SHIPPED_MODEL,
+    recipe: Annotated[Path | None, Argument(help="A recipe file, or the name of a shipped one.")] = None,
+    cases: CasesOption = None,
+    model: Annotated[
+        Path | None,
+        Option("--model", help="A model bundle.", show_default="the shipped one, or with --cases the site's"),
+    ] = None,
     data: DataRoot = None,
     output: Annotated[Path, Option(help="Folder for metrics.json and report.html.")] = Path("evaluation"),
+    encoding: Encoding = "utf-8",
+    data_dir: DataDir = None,
+    database: Database = None,
 ) -> None:
-    """Measure a model on the test split of a recipe's data."""
+    """Measure a model on the test split of a recipe's data, or on a case set."""
     from app.evaluation_report import print_summary, write_report
-    from core.model.model import Model
-    from core.training.evaluation import evaluate as measure
+    from core.training import evaluation
     from core.training.recipe import load_recipe
 
-    settings = load_recipe(_recipe_path(recipe), data)
+    if bool(recipe) == bool(cases):
+        raise HilumError("Give either a recipe or --cases.")
+    if recipe:
+        measure = partial(evaluation.evaluate, served_model(None, model), load_recipe(_recipe_path(recipe), data))
+    elif cases:
+        with site_for(cases, data_dir, database) as archive:
+            served = served_model(archive, model)
+            given = chosen_cases(archive, cases, served.catalogue, encoding)
+        measure = partial(evaluation.evaluate_cases, served, Path(cases).name, given)
     output.mkdir(parents=True, exist_ok=True)
-    results = measure(Model(model), settings)
+    results = measure()
     write_report(results, output)
     print_summary(results, out)
     tell(f"Wrote {output / 'report.html'} and {output / 'metrics.json'}.")

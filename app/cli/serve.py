@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from app.cli.cases import read_cases
 from app.cli.options import Database, DataDir, ModelDir, SiteModelDir, tell
 from app.cli.pacs import (
     USING,
@@ -118,7 +119,7 @@ def serve(
     exit_on_signals()
     loaded = load_model(model or default_model(folder, database))
     with closing(Site(ReadingRoom(loaded, folder, database))) as served:
-        keep_model(served.room.model, folder)
+        keep_model(loaded, folder)
         # File names often hold patient names, and a service's output is its log. Only the page gets them.
         if refused := served.preload(paths or []):
             tell(f"{refused} of the files could not be read. The page names them and gives the causes.")
@@ -150,6 +151,7 @@ def demo(
     mirror: Annotated[
         str | None, Option(metavar="URL", help="Fetch the Open-i studies from this copy of their site.")
     ] = None,
+    cases: Annotated[Path | None, Option(metavar="MANIFEST", help="Show these studies, and not Open-i's.")] = None,
 ) -> None:
     """Give a demonstration: a throwaway log, no identifiers and a guided tour."""
     with lasting_objects():
@@ -158,5 +160,7 @@ def demo(
         from app.server.run import exit_on_signals, load_model, run
 
     exit_on_signals()
-    with closing(DemoRoom(load_model(model), folder, mirror)) as served:
+    loaded = load_model(model)
+    own = read_cases(cases, loaded.catalogue) if cases else []
+    with closing(DemoRoom(loaded, folder, mirror, own)) as served:
         run(served, Exposure(port=port), open_browser=not no_browser)

@@ -14,7 +14,7 @@ cli = Typer(help="Manage the accounts of a shared server.", no_args_is_help=True
 @cli.command()
 def add(
     name: str,
-    role: Annotated[Literal["reader", "auditor"], Option()] = "reader",
+    role: Annotated[Literal["reader", "lead", "auditor"], Option()] = "reader",
     data_dir: DataDir = None,
     database: Database = None,
 ) -> None:

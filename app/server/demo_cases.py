@@ -8,18 +8,15 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 from xml.etree import ElementTree
 
 import httpx
-import numpy as np
 from platformdirs import user_cache_path
-from pydicom import Dataset
-from pydicom.uid import SecondaryCaptureImageStorage, generate_uid
 
+from core.cases.case import Case, Picture
 from core.errors import Damaged, HilumError
-from core.folders import replacing
-from core.imaging.files import File, read_file
+from core.folders import ASSETS, replacing
+from core.imaging.files import read_file
 
 PUBLISHER = "https://openi.nlm.nih.gov"
 CREDIT = (
@@ -27,14 +24,7 @@ CREDIT = (
     "published in Open-i by the U.S. National Library of Medicine. Licence: CC BY-NC-ND 4.0."
 )
 # All are of the test split, so the shipped model has not seen them.
-TITLES = {
-    "117": "normal",
-    "2183": "heart failure",
-    "202": "small effusions",
-    "124": "large effusion",
-    "288": "hiatal hernia",
-    "7": "atelectasis",
-}
+NUMBERS = (ASSETS / "demo_studies.txt").read_text(encoding="ascii").split()
 _REPORTS = "imgs/collections/NLMCXR_reports.tgz"
 _PICTURE_FOLDERS = 401  # the publisher spreads its studies over this many
 _PICTURE_ID = re.compile(r"CXR[\w-]{1,64}", re.ASCII)
@@ -42,63 +32,22 @@ _LARGEST_FILE = 32 * 2**20  # the reports have about 1 MB, and a picture less
 _TIMEOUT_SECONDS = 20
 
 
-class DemoCase(NamedTuple):
-    number: str
-    pictures: list[Path]
-    report: dict[str, str]  # by heading
-    codes: tuple[str, ...]  # the collection's own, for what the report describes
-
-    @property
-    def diagnoses(self) -> list[str]:
-        """The ids of those that its codes name."""
-        from core.training.data.layouts.openi import openi_diagnoses
-
-        return [diagnosis for diagnosis, present in openi_diagnoses(self.codes).items() if present]
-
-    @property
-    def label(self) -> str:
-        """Without what the study shows, which would spoil a first read."""
-        return f"Open-i {self.number}"
-
-    def as_dicom(self, folder: Path) -> Iterator[File]:
-        """As files of one study the pictures need no pairing, and their report can be exported as an SR."""
-        study, series = generate_uid(None), generate_uid(None)
-        for number, path in enumerate(self.pictures, 1):
-            grey = np.atleast_3d(read_file(path).brightness()).mean(axis=2)
-            film = Dataset()
-            film.SOPClassUID, film.Modality = SecondaryCaptureImageStorage, "OT"
-            film.StudyInstanceUID, film.SeriesInstanceUID, film.InstanceNumber = study, series, number
-            film.SpecificCharacterSet, film.PatientName = "ISO_IR 192", self.label
-            film.set_pixel_data(np.rint(255 * grey).astype(np.uint8), "MONOCHROME2", 8)
-            film.SOPInstanceUID = generate_uid(None)
-            film.save_as(folder / str(number), enforce_file_format=True)
-            yield File(path.name, folder / str(number))
-
-
 class Unreachable(HilumError):
     """No other file would come either."""
 
 
-def cases_in(folder: Path) -> list[DemoCase]:
-    """The demo's studies from a copy of the collection. For each that it lacks, a test study chosen by label."""
+def cases_in(folder: Path) -> list[Case]:
+    """The demo's studies from a copy of the collection. Other test studies stand in for any that it lacks."""
     from core.training.data.layouts.compact import read_openi_compact
     from core.training.data.layouts.openi import read_openi
 
     cases = (read_openi_compact if (folder / "studies.csv").exists() else read_openi)(folder)
     paired = {case.id: case for case in cases if len(case.pictures) == 2}
-    chosen = [paired[number] for number in TITLES if number in paired]
-    for diagnosis in (None, "cardiomegaly", "effusion", "emphysema", "consolidation", "atelectasis"):
-        chosen += [
-            case
-            for case in paired.values()
-            if case.split == "test"
-            and (case.diagnoses.get(diagnosis) if diagnosis else not any(case.diagnoses.values()))
-            and case not in chosen
-        ][:1]
-    return [
-        DemoCase(case.id, [picture.path for picture in case.pictures], {"Report": case.report}, case.codes or ())
-        for case in chosen[: len(TITLES)]
-    ]
+    chosen = [paired[number] for number in NUMBERS if number in paired]
+    for case in paired.values():
+        if case.split == "test" and all(case.diagnoses != other.diagnoses for other in chosen):
+            chosen.append(case)
+    return chosen[: len(NUMBERS)]
 
 
 class CaseCache:
@@ -110,18 +59,18 @@ class CaseCache:
         if not re.match(r"https?://[^/\s]", self.source):
             raise HilumError("The mirror must be an http:// or https:// address.")
 
-    def kept(self) -> Iterator[DemoCase]:
-        for number in TITLES:
-            if (case := self._described(number)) and all(map(_is_picture, case.pictures)):
+    def kept(self) -> Iterator[Case]:
+        for number in NUMBERS:
+            if (case := self._described(number)) and all(_is_picture(each.path) for each in case.pictures):
                 yield case
 
-    def fetch(self, number: str, progress: Callable[[float], None]) -> DemoCase:
+    def fetch(self, number: str, progress: Callable[[float], None]) -> Case:
         """Fetch what this study lacks, and tell `progress` what share of it is here."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with httpx.Client(base_url=self.source, follow_redirects=True, timeout=_TIMEOUT_SECONDS) as client:
                 case = self._described(number) or self._fetch_reports(client, number, lambda share: progress(share / 2))
-                for done, path in enumerate(case.pictures, 1):
+                for done, (path, *_) in enumerate(case.pictures, 1):
                     if not _is_picture(path):
                         address = f"imgs/512/{int(number) % _PICTURE_FOLDERS}/{number}/{path.name}"
                         self._keep(path, _download(client, address))
@@ -135,9 +84,9 @@ class CaseCache:
             raise Unreachable(f"The studies cannot be kept in the cache folder ({error.strerror}).") from error
         return case
 
-    def _fetch_reports(self, client: httpx.Client, number: str, progress: Callable[[float], None]) -> DemoCase:
+    def _fetch_reports(self, client: httpx.Client, number: str, progress: Callable[[float], None]) -> Case:
         """The publisher has one archive of all its reports, so the other studies' are kept too."""
-        wanted = {f"ecgen-radiology/{each}.xml": self.folder / f"{each}.xml" for each in TITLES}
+        wanted = {f"ecgen-radiology/{each}.xml": self.folder / f"{each}.xml" for each in NUMBERS}
         try:
             # Unpacked whole, because the checksum is at the end.
             content = gzip.decompress(_download(client, _REPORTS, progress))
@@ -158,15 +107,19 @@ class CaseCache:
         with replacing(path) as file:
             file.write(content)
 
-    def _described(self, number: str) -> DemoCase | None:
+    def _described(self, number: str) -> Case | None:
         """The report names the study's pictures."""
+        from core.training.data.layouts.openi import openi_diagnoses
+
         with suppress(OSError, ElementTree.ParseError):
             root = ElementTree.parse(self.folder / f"{number}.xml").getroot()
             names = [image.get("id", "") for image in root.findall("parentImage")]
-            report = {each.get("Label", "").capitalize(): each.text or "" for each in root.iter("AbstractText")}
+            sections = (each for each in root.iter("AbstractText") if each.text)
+            report = "\n".join(f"{each.get('Label', '').capitalize()}: {each.text}" for each in sections)
             codes = tuple(code.text.strip() for code in root.findall("MeSH/major") if code.text)
             if names and all(map(_PICTURE_ID.fullmatch, names)):
-                return DemoCase(number, [self.folder / f"{name}.png" for name in names], report, codes)
+                pictures = [Picture(self.folder / f"{name}.png") for name in names]
+                return Case(number, number, "test", pictures, openi_diagnoses(codes), codes=codes, report=report)
         return None
 
 

@@ -21,13 +21,13 @@ from core.reading.room import ReadingRoom
 from core.store.disk import FILM_FLOOR_BYTES
 from core.store.pacs_tables import outbox
 from core.store.schema import events, studies
+from core.studies.triage import UNTRIAGED
 
 DATABASE_SECONDS = 4
 TRIAGE_SECONDS = 300
 REPORT_SECONDS = 900
 _LOW_DISK_BYTES, _LOW_DISK_SHARE = 2**30, 0.02  # it is low below both
 _NOTICE_SECONDS = 60  # readers hear of a late triage sooner than whoever watches the server
-_UNTRIAGED = (studies.c.triage_model == "", studies.c.removed == sa.false())
 
 
 class Check(Document):
@@ -105,8 +105,8 @@ def check_history(connection: sa.Connection, room: ReadingRoom) -> HistoryCheck:
 
 
 def check_triage(connection: sa.Connection, limit_seconds: float) -> QueueCheck:
-    waiting = connection.execute(sa.select(sa.func.count()).where(*_UNTRIAGED)).scalar_one()
-    first = connection.scalar(sa.select(studies.c.id).where(*_UNTRIAGED).order_by(studies.c.number).limit(1))
+    waiting = connection.execute(sa.select(sa.func.count()).where(UNTRIAGED)).scalar_one()
+    first = connection.scalar(sa.select(studies.c.id).where(UNTRIAGED).order_by(studies.c.number).limit(1))
     # A study waits from when its films last changed, and not from when it first came.
     changes = sa.select(events.c.time).where(events.c.study == first, events.c.reading.concat("") == "")
     changes = changes.where(events.c.action.concat("") != Action.FETCH_AHEAD).order_by(events.c.seq.desc())

@@ -39,6 +39,7 @@ class Site:
         room = self.room
         room.background.start()
         room.workers.start("monitoring", lambda: tally_next(room.log, at_least=BATCH), POLL_SECONDS, stop_seconds=None)
+        room.workers.start("signs", room.follow_taught_signs, POLL_SECONDS, stop_seconds=None)
         room.workers.start("watch", lambda: log_problems(room), _WATCH_SECONDS)
 
     def preload(self, paths: Sequence[Path]) -> int:

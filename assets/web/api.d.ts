@@ -10,13 +10,14 @@ export type Origin = "model" | "reader" | "inferred";
 export type Flag = "likely" | "possible";
 export type Setting = "present" | "absent" | "graded" | "cannot_assess" | "model";
 export type State = "present" | "possible" | "absent" | "cannot_assess";
+export type Use = "measure" | "study" | "teaching" | "demo";
 export type Scope = "current" | "unsigned" | "signed";
 export type AlertKind = "details" | "late_film" | "withdrawn_film" | "moved_prior";
 export type Order = "added" | "urgency";
 export type Tier = "critical" | "urgent" | "routine" | "likely_normal";
 export type Section = "indication" | "technique" | "comparison" | "findings" | "impression" | "recommendation";
-export type Role = "reader" | "auditor";
-export type Status = "new" | "opened" | "signed" | "refused";
+export type Role = "reader" | "lead" | "auditor";
+export type Status = "new" | "opened" | "signed" | "refused" | "done";
 /**
  * Where a millimetre of `Header.spacing_mm` lies.
  */
@@ -91,6 +92,10 @@ export interface Api {
     fetch_demo: {
       request: Nothing;
       reply: DemoView;
+    };
+    finish_case: {
+      request: FinishCase;
+      reply: StepReply;
     };
     first_read: {
       request: FirstRead;
@@ -236,6 +241,14 @@ export interface Api {
       request: OneStudy;
       reply: StepReply;
     };
+    taught_signs: {
+      request: Nothing;
+      reply: TaughtSigns;
+    };
+    teach_sign: {
+      request: Teach;
+      reply: TaughtSign;
+    };
     tick: {
       request: Tick;
       reply: Ticks;
@@ -247,6 +260,10 @@ export interface Api {
     vocabulary: {
       request: OfModel;
       reply: VocabularyView;
+    };
+    withdraw_sign: {
+      request: OneSign;
+      reply: Nothing;
     };
     worklist: {
       request: ListPage;
@@ -324,6 +341,8 @@ export interface ReadingView {
   };
   report: Fact[];
   signed: SignedView | null;
+  closed: boolean;
+  case: CaseView | null;
 }
 export interface Fact {
   name: string;
@@ -388,7 +407,7 @@ export interface ResultView {
   withheld_diagnoses: string[];
   withheld_originals: string[];
   followed_signs: string[];
-  flag_records: {
+  flag_notes: {
     [k: string]: string;
   };
   patterns: Fact[];
@@ -515,10 +534,28 @@ export interface SignedView {
   has_sr: boolean;
   earlier: string[];
 }
+export interface CaseView {
+  case_set: string;
+  use: Use;
+  stage: "blind" | "aided" | "done";
+  key: KeyView | null;
+}
+export interface KeyView {
+  lines: KeyLine[];
+  unknown: string[];
+  report: string;
+  answered: boolean;
+}
+export interface KeyLine {
+  diagnosis: string;
+  name: string;
+  verdict: "found" | "missed" | "false_call" | "in_key";
+}
 export interface Listing {
   scope?: Scope | null;
   search?: string;
   study?: string | null;
+  case_set?: string;
 }
 export interface Ahead {
   study: string | null;
@@ -623,12 +660,8 @@ export interface DeleteMeasurement {
   id: string;
 }
 export interface DemoView {
-  reports: {
-    [k: string]: {
-      [k: string]: string;
-    };
-  };
-  miss: Miss | null;
+  case_set: string;
+  story: Story | null;
   missing: number;
   fetching: boolean;
   progress: number;
@@ -636,13 +669,24 @@ export interface DemoView {
   source: string;
   credit: string;
 }
+export interface Story {
+  catch: Catch | null;
+  lesson: Lesson | null;
+}
 /**
- * A diagnosis that a study's report describes and the model does not flag, and the sign that corrects it.
+ * A diagnosis that is flagged, and that the key has.
  */
-export interface Miss {
+export interface Catch {
   study: string;
   diagnosis: string;
+}
+/**
+ * The key has both. The model doubts the sign, and setting it raises the diagnosis, which it does not restate.
+ */
+export interface Lesson {
+  study: string;
   sign: string;
+  diagnosis: string;
 }
 export interface Describe {
   study: string;
@@ -696,10 +740,16 @@ export interface OfferedRatio {
   film: string;
   text: string;
 }
+export interface FinishCase {
+  study: string;
+  revision: number;
+  confidence: number;
+}
 export interface FirstRead {
   study: string;
   revision: number;
   findings: string[];
+  confidence?: number | null;
 }
 export interface AskInternals {
   study: string;
@@ -797,6 +847,7 @@ export interface Move {
   scope?: Scope | null;
   search?: string;
   study?: string | null;
+  case_set?: string;
   forwards: boolean;
 }
 export interface MaybeStudy {
@@ -1013,6 +1064,32 @@ export interface Session {
   study: string | null;
   problems: ProblemView[];
 }
+export interface TaughtSigns {
+  signs: TaughtSign[];
+}
+/**
+ * One version of a sign that the site added.
+ */
+export interface TaughtSign {
+  id: string;
+  version: number;
+  name: string;
+  definition: string;
+  links: {
+    [k: string]: 1 | -1;
+  };
+  parent: string | null;
+  withdrawn: boolean;
+  [k: string]: unknown;
+}
+export interface Teach {
+  name: string;
+  definition: string;
+  links: {
+    [k: string]: 1 | -1;
+  };
+  replaces?: [string, number] | null;
+}
 export interface Tick {
   study: string;
   diagnosis: string;
@@ -1042,14 +1119,20 @@ export interface SignWords {
   kinds: string[];
   tips: string[];
 }
+export interface OneSign {
+  id: string;
+}
 export interface ListPage {
   scope?: Scope | null;
   search?: string;
   study?: string | null;
+  case_set?: string;
   after?: string | null;
   before?: string | null;
 }
 export interface WorklistReply {
+  case_sets: SetChoice[];
+  standing: string;
   rows: WorklistRow[];
   pinned: WorklistRow[];
   open: WorklistRow | null;
@@ -1061,6 +1144,10 @@ export interface WorklistReply {
   has_later: boolean;
   settings: ReaderSettings1;
 }
+export interface SetChoice {
+  name: string;
+  use: Use;
+}
 export interface WorklistRow {
   id: string;
   label: string;
@@ -1069,6 +1156,7 @@ export interface WorklistRow {
   date: string;
   images: number;
   pairable: boolean;
+  removable: boolean;
   status: Status;
   pending: boolean;
   tier: Tier | null;

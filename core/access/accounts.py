@@ -25,7 +25,12 @@ _HASHER = PasswordHasher()
 
 class Role(StrEnum):
     READER = "reader"
+    LEAD = "lead"  # a reader who may also teach the site a sign
     AUDITOR = "auditor"
+
+    @property
+    def grants(self) -> frozenset["Role"]:
+        return frozenset([self, Role.READER] if self is Role.LEAD else [self])
 
 
 class Account(NamedTuple):

@@ -86,7 +86,7 @@ class Logins:
 
     def find(self, cookie: str) -> Login | None:
         rows = self.log.database.fetch(_WITH_ACCOUNT.where(logins.c.cookie == digest(cookie))) if cookie else []
-        # A token's login has both roles, so it must never open a server that asks for accounts.
+        # A token's login has every role, so it must never open a server that asks for accounts.
         if not rows or bool(rows[0].account) == bool(self.token):
             return None
         (row,) = rows
@@ -96,7 +96,9 @@ class Logins:
         elif row.account and row.account != digest(row.password_hash or ""):
             self.end(row.cookie, "account removed")
         else:
-            return Login(row.cookie, row.name, frozenset([Role(row.role)] if row.account else Role), row.last_active)
+            return Login(
+                row.cookie, row.name, Role(row.role).grants if row.account else frozenset(Role), row.last_active
+            )
         return None
 
     def touch(self, login: Login) -> None:

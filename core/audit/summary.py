@@ -70,6 +70,11 @@ def _model(hash: str) -> str:
     return f"model {hash[:12]}" if hash else "the shipped model"
 
 
+def _taught(sign: details.TaughtSign, names: Mapping[str, str]) -> str:
+    links = [f"{'raises' if way > 0 else 'lowers'} {names.get(name, name)}" for name, way in sign.links.items()]
+    return f"{sign.name}, version {sign.version}: {'withdrawn' if sign.withdrawn else '; '.join(links) or 'no link'}."
+
+
 def _plain(detail: details.Detail) -> str:
     fields = detail.model_dump()
     words = [fields.get(name) for name in ("reason", "format", "user", "role", "why")]
@@ -124,6 +129,11 @@ def summarise(record: Record, signs: Mapping[str, str], diagnoses: Mapping[str, 
             return _conclusion(detail) + ("" if detail.has_result else " Without a model result.")
         case details.Addendum() if detail.amended:
             return f"Amends the findings. {_conclusion(detail.amended)}"
-        case details.FirstRead():
-            return f"Found: {_listed(detail.findings, diagnoses) or 'nothing ticked'}."
+        case details.FirstRead() | details.CaseAnswer():
+            sure = f" Confidence {detail.confidence} of 5." if detail.confidence else ""
+            return f"Found: {_listed(detail.findings, diagnoses) or 'nothing ticked'}.{sure}"
+        case details.TaughtSign():
+            return _taught(detail, diagnoses)
+        case details.CaseSetChange():
+            return f"{detail.name}: {detail.cases:,} cases, for {detail.use}."
     return _plain(detail)

@@ -2,9 +2,11 @@
 
 A head takes a soft maximum of the signs' log-odds, so its attention is exactly each sign's share in moving it. The
 graphs choose the weights, which sum to one: they can decide which signs count, but cannot add evidence of their own.
+An edge that was added after training stands beside that sum, so that it takes nothing from the trained ones.
 """
 
 import math
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -70,22 +72,32 @@ def _edge_kind(concept: Concept, diagnosis: Diagnosis, open_to_all: bool) -> Edg
     return next((kind for kind, applies in kinds.items() if applies), Edge.SUPPORTS)
 
 
-def _edges(catalogue: Catalogue, diagnosis: Diagnosis, open_to_all: bool) -> list[tuple[int, Edge]]:
-    """A diagnosis that no sign raises may attend to any."""
-    kinds = [(index, _edge_kind(concept, diagnosis, open_to_all)) for index, concept in enumerate(catalogue.concepts)]
-    edges = [(index, kind) for index, kind in kinds if kind is not None]
-    is_raised = any(kind is not Edge.LOWERS for _, kind in edges)
-    return edges if is_raised or open_to_all else _edges(catalogue, diagnosis, open_to_all=True)
+class SignEdge(NamedTuple):
+    sign: int
+    kind: Edge
+    added: bool  # after training
+
+
+def edges_to(concepts: Sequence[Concept], diagnosis: Diagnosis, open_to_all: bool) -> list[SignEdge]:
+    """A diagnosis that no trained edge raises may attend to any sign."""
+    edges = [
+        SignEdge(index, kind, concept.taught or diagnosis.id in concept.learned_links)
+        for index, concept in enumerate(concepts)
+        if (kind := _edge_kind(concept, diagnosis, open_to_all)) is not None
+    ]
+    is_raised = any(edge.kind is not Edge.LOWERS and not edge.added for edge in edges)
+    return edges if is_raised or open_to_all else edges_to(concepts, diagnosis, open_to_all=True)
 
 
 class DiagnosisAttention(nn.Module):
     def __init__(self, catalogue: Catalogue, architecture: Architecture) -> None:
         super().__init__()
         heads, width, diagnoses = architecture.heads, architecture.width, len(catalogue.diagnoses)
-        rows = [_edges(catalogue, diagnosis, architecture.unlinked_edges) for diagnosis in catalogue.diagnoses]
+        rows = [edges_to(catalogue.concepts, each, architecture.unlinked_edges) for each in catalogue.diagnoses]
         longest = max(map(len, rows))
-        table = torch.tensor([[*row, *[(0, -1)] * (longest - len(row))] for row in rows])
-        self.signs, self.kinds = (nn.Buffer(part, persistent=False) for part in table.unbind(-1))
+        table = torch.tensor([[*row, *[(0, -1, 0)] * (longest - len(row))] for row in rows])
+        self.signs, self.kinds = (nn.Buffer(part, persistent=False) for part in table[..., :2].unbind(-1))
+        self.added = nn.Buffer(table[..., 2].bool(), persistent=False)
         self.lowers = nn.Buffer(self.kinds == Edge.LOWERS, persistent=False)
         self.raises = nn.Buffer((self.kinds >= 0) & ~self.lowers, persistent=False)
         self.focal = nn.Buffer(torch.tensor([each.focal for each in catalogue.concepts])[self.signs], persistent=False)
@@ -120,7 +132,8 @@ class DiagnosisAttention(nn.Module):
 
     def weights(self, edge_context: Tensor, mix_context: Tensor) -> Weights:
         scores = (self._priors() + edge_context).masked_fill(~self.raises, _CLOSED)
-        return Weights(scores.log_softmax(-1), (self.mix_prior + mix_context).softmax(-2))
+        total = scores.masked_fill(self.added, _CLOSED).logsumexp(-1, keepdim=True)
+        return Weights(scores - total, (self.mix_prior + mix_context).softmax(-2))
 
     def place_terms(self, places: Tensor) -> Tensor:
         """(studies, diagnoses, edges): what a sign's places add to its log-odds."""

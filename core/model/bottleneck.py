@@ -102,6 +102,11 @@ class ViewFusion(nn.Module):
         # The logit of a sign that only readers set, or that could not be measured. It is 0 for the others.
         self.unseen = nn.Buffer(torch.tensor(RAREST).logit() * ~learned)
 
+    def see_on_frontal(self, sign: int, slope: Tensor, bias: Tensor) -> None:
+        """From now on this sign comes from the frontal alone, with this calibration."""
+        self.own[:, sign] = torch.tensor([slope, bias, 0, 0]) - self.shared[:, 0]
+        self.unseen[sign] = 0
+
     def forward(self, frontal: Tensor, lateral: Tensor) -> Tensor:
         """Each view's logits, (..., concepts). NaN stands for a missing lateral, or a missing measurement."""
         slope, bias, lateral_weight, two_view_bias = self.shared + self.own

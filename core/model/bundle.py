@@ -2,19 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
+from core.catalogue import Concept
 from core.errors import HilumError
 from core.folders import replacing_folder
 from core.model import old_bundles
 from core.model.abnormality import Abnormality
 from core.model.anatomy import AnatomyHead
 from core.model.bottleneck import ConceptHead, ViewFusion
+from core.model.carrying import carried_weights
 from core.model.description import FORMAT, Description
 from core.model.gate import Gate
 from core.model.graphs import GraphText
@@ -35,10 +39,10 @@ def save_bundle(
     """Write beside the folder first, so that a failure leaves an earlier bundle whole."""
     check_writable(folder)
     weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
-    with replacing_folder(folder, last=DESCRIPTION) as partial:
-        save_encoder(partial / ENCODER)
-        (partial / WEIGHTS).write_bytes(save(weights))
-        (partial / DESCRIPTION).write_bytes(description.model_dump_json(indent=1).encode() + b"\n")
+    with replacing_folder(folder, last=DESCRIPTION) as written:
+        save_encoder(written / ENCODER)
+        (written / WEIGHTS).write_bytes(save(weights))
+        (written / DESCRIPTION).write_bytes(description.model_dump_json(indent=1).encode() + b"\n")
 
 
 def read_description(folder: Path) -> Description:
@@ -69,26 +73,44 @@ def _untrained_network(description: Description, weights: dict[str, Tensor]) -> 
     )
 
 
-def _extended(trained: Tensor, fresh: Tensor) -> Tensor:
-    """Signs that were appended to the catalogue after training keep the untrained value, which is neutral."""
-    extended = fresh.clone()
-    extended[tuple(map(slice, trained.shape))] = trained
-    return extended
+def _network(description: Description, weights: dict[str, Tensor], trained_for: Sequence[Concept]) -> Network:
+    network = _untrained_network(description, weights)
+    fresh = network.state_dict()
+    if description.format < FORMAT:
+        weights = old_bundles.upgraded_weights(weights, fresh, description.format)
+    elif trained_for != description.catalogue.concepts:
+        weights = carried_weights(weights, trained_for, fresh, description)
+    network.load_state_dict(weights)
+    return network.requires_grad_(False).eval()
 
 
 def read_network(folder: Path, description: Description) -> Network:
+    """Signs that only readers set may have been appended to the catalogue by hand."""
+    concepts = description.catalogue.concepts
     try:
         weights = load_file(folder / WEIGHTS)
-        network = _untrained_network(description, weights)
-        fresh = network.state_dict()
-        if description.format < FORMAT:
-            weights = old_bundles.upgraded_weights(weights, fresh, description.format)
-        elif all(added.reader_only for added in description.catalogue.concepts[len(weights["fusion.unseen"]) :]):
-            weights = {name: _extended(value, fresh[name]) for name, value in weights.items()}
-        network.load_state_dict(weights)
+        trained = len(weights["head.whole.bias"])
+        appended = all(each.reader_only for each in concepts[trained:]) and trained < len(concepts)
+        return _network(description, weights, concepts[:trained] if appended else concepts)
     except (OSError, SafetensorError, KeyError, RuntimeError) as error:
         raise HilumError(f"{folder / WEIGHTS} is missing, damaged or does not fit {DESCRIPTION}.") from error
-    return network.requires_grad_(False).eval()
+
+
+def with_concepts(
+    description: Description, network: Network, concepts: Iterable[Concept]
+) -> tuple[Description, Network]:
+    """A copy of the model, with these signs and links in place of its own. Nothing is trained."""
+    if description.format < FORMAT:
+        raise HilumError(f"The model {description.name} is of an earlier format, whose signs and links are fixed.")
+    changed = description.with_catalogue(description.catalogue.with_concepts(concepts))
+    return changed, _network(changed, network.state_dict(), description.catalogue.concepts)
+
+
+def save_beside_encoder(folder: Path, description: Description, network: Network, encoder_of: Path) -> None:
+    """Save a bundle that has the encoder of the one in `encoder_of`."""
+    save_bundle(
+        folder, description, partial(shutil.copytree, encoder_of / ENCODER, copy_function=shutil.copyfile), network
+    )
 
 
 def bundle_files(folder: Path) -> list[Path]:

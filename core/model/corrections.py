@@ -110,14 +110,17 @@ def relations(catalogue: Catalogue) -> Tensor:
 
     Two signs are related by the diagnoses that both are linked to. A sign drags its parent or grades along, so a
     relation is dropped if any diagnosis of the two families would then move against a link. A sign that restates a
-    diagnosis follows only that diagnosis's signs: pleural fluid supports edema, but does not enlarge the heart.
+    diagnosis follows only that diagnosis's signs: pleural fluid supports edema, but does not enlarge the heart. A link
+    that adapting found relates no signs, because no push was fitted for it.
     """
     signs, logic = link_signs(catalogue), Logic(catalogue)
     parents, defining = logic.parents, logic.defining
     family = (parents[:, None] == parents).float()
     raises, lowers = ((signs * direction > 0).float() @ family for direction in (1, -1))
     alike, opposed = raises.T @ raises + lowers.T @ lowers > 0, raises.T @ lowers + lowers.T @ raises > 0
-    shares_a_diagnosis = signs.abs().T @ torch.where(defining.any(0), defining, signs.abs()) > 0
+    learned = torch.tensor([[name in c.learned_links for c in catalogue.concepts] for name in catalogue.diagnosis_ids])
+    stated = signs.abs() * ~learned
+    shares_a_diagnosis = stated.T @ torch.where(defining.any(0), defining, stated) > 0
     predicted = torch.tensor([concept.is_learned for concept in catalogue.concepts])
     return (alike.float() - opposed.float()) * shares_a_diagnosis * predicted * (1 - torch.eye(len(parents)))
 

@@ -100,3 +100,11 @@ class Description(Document):
             self.validation.concepts.setdefault(concept.id, Skill(positives=0, negatives=0))
             self.base_rates.setdefault(concept.id, RAREST)
         return self
+
+    def with_catalogue(self, catalogue: Catalogue) -> "Description":
+        """Without the figures of signs that it lacks."""
+        fields = self.model_dump(exclude={"catalogue"})
+        for by_sign in (fields["validation"]["concepts"], fields["base_rates"]):
+            for name in by_sign.keys() - set(catalogue.concept_ids):
+                del by_sign[name]
+        return Description(**fields, catalogue=catalogue)

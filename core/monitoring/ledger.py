@@ -17,6 +17,7 @@ from core.monitoring.agreement import Signed, count_signatures, flags_shown
 from core.monitoring.tally import ALL, Count, Tally, band_of
 from core.store.database import Row
 from core.store.monitoring_tables import study_results, tallied, tallies, untallied_results
+from core.studies.cases import is_case
 from core.studies.triage_results import Arrival, arrivals, note_triage  # noqa: F401
 
 BATCH = 2000  # events
@@ -184,7 +185,7 @@ def tally_next(log: AuditLog, at_least: int = 1) -> bool:
         return False
     if len(triaged) == _TRIAGE_BATCH:
         last = max(done, triaged[-1].seq)
-    events = log.events_between(done, last, _COUNTED)
+    events = [event for event in log.events_between(done, last, _COUNTED) if not is_case(event.study)]
     signed = count_signatures(log, events)
     with log.database.writing() as connection:
         unchanged = (

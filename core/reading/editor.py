@@ -15,6 +15,7 @@ from core.findings import Finding, State
 from core.imaging.radiograph import View
 from core.inference.study_signs import FilmChoices
 from core.reading.amendment import Amendment
+from core.reading.case_reads import aided_read, blind_read
 from core.reading.clearance import clear_to_sign, earlier_reports
 from core.reading.corrections import logged_changes
 from core.reading.drafts import Draft, Drafts
@@ -28,6 +29,7 @@ from core.reading.signed_text import Section
 from core.reading.state import Reading
 from core.reading.texts import checked_text
 from core.reading.ticks import clear_ticks, set_tick
+from core.studies.cases import Use, save_read
 
 _NO_LONGER_FIRST = "The model's result has already been shown, so this is no longer a first read."
 
@@ -42,7 +44,7 @@ class ReadingEditor(FindingsEditor):
         reading, self.seen = self.reading, None
         older = reading.model != self.models.served.hash or any(film.can_overrule is None for film in reading.films)
         outdated = self.model is None or (newest_model and older)
-        if (outdated or reading.hashes != self.study.hashes) and not reading.signature and not self.is_hidden():
+        if (outdated or reading.hashes != self.study.hashes) and not reading.is_closed and not self.is_hidden():
             self._predict(Action.PREDICT, film_choices(reading))
 
     def tick(self, diagnosis: str, ticked: bool) -> list[str]:
@@ -54,7 +56,7 @@ class ReadingEditor(FindingsEditor):
             set_tick(connection, self.study.id, self.reading.reader, diagnosis, ticked)
         return self.ticks()
 
-    def commit_first_read(self, findings: Sequence[str]) -> None:
+    def commit_first_read(self, findings: Sequence[str], confidence: int | None = None) -> None:
         """Its findings become the reading's, and can be changed like any other once the model is shown.
 
         A diagnosis that the reader has typed by now belongs to it as much as one that was ticked.
@@ -64,6 +66,10 @@ class ReadingEditor(FindingsEditor):
             return
         if not self.reading.is_first_look:
             raise HilumError(_NO_LONGER_FIRST)
+        if self.case:
+            self.require_opened()
+            if self.case.use is Use.STUDY and confidence is None:
+                raise HilumError("Say how sure you are, and then commit your findings.")
         for diagnosis in found:
             self.models.served.catalogue.diagnosis_index(diagnosis)
         ticked = (Finding(id=self.vocabulary.sign_of[diagnosis], state=State.PRESENT) for diagnosis in found)
@@ -71,10 +77,31 @@ class ReadingEditor(FindingsEditor):
         edits = self._corrections(self.models.served, work)
         change = self.reading.work.change_to(work)
         change["changes"] = logged_changes(self.reading, edits, None)
+        change |= {"confidence": confidence} if confidence else {}
+        detail = details.FirstRead(findings=ticked_or_typed, blind=self.is_blind(), stands=True, **change)
+
+        def settle(connection: sa.Connection, reading: Reading) -> None:
+            clear_ticks(connection, reading.study, reading.reader)
+            if self.case:
+                save_read(connection, blind_read(reading, detail))
+
+        self._commit(Action.FIRST_READ, detail, also=settle)
+
+    def finish_case(self, confidence: int) -> None:
+        """The diagnoses that are present now are the reader's answer with the model, and the reading is locked."""
+        if not self.case or self.case.use is not Use.STUDY:
+            raise HilumError("Only a case of a reader study is finished. Other studies are signed.")
+        if self.reading.finished:
+            return
+        model = self._editable()
+        if not self.reading.films:
+            raise HilumError("The model has not read this case yet. Open it again.")
+        found = sorted(name for name, present in self.report().answers.items() if present)
+        answer = details.CaseAnswer(findings=found, confidence=confidence)
         self._commit(
-            Action.FIRST_READ,
-            details.FirstRead(findings=ticked_or_typed, blind=self.is_blind(), stands=True, **change),
-            also=lambda connection, reading: clear_ticks(connection, reading.study, reading.reader),
+            Action.FINISH_CASE,
+            answer,
+            also=lambda connection, reading: save_read(connection, aided_read(model, reading, answer)),
         )
 
     def _typed_diagnoses(self) -> list[str]:
@@ -148,6 +175,8 @@ class ReadingEditor(FindingsEditor):
         if signed and all(signed.text.get(section) == text.get(section) for section in Section):
             return
         model = self._editable()
+        if self.case and self.case.use.is_blind:
+            raise HilumError("A case is no patient's work, so it is not signed.")
         if Section.IMPRESSION not in text:
             raise HilumError("Write an impression before signing.")
         if set(shown) != set(self.study.hashes):

@@ -213,7 +213,7 @@ class FindingsEditor(OpenReading):
 
     def follow_words(self) -> None:
         """Take the findings from what has been typed, and bring Hilum's sentences among those words up to date."""
-        if self.reading.signature or not self.reading.last_seq or self.model is None or self.is_hidden():
+        if self.reading.is_closed or not self.reading.last_seq or self.model is None or self.is_hidden():
             return
         with suppress(Stale):  # a newer save or step has come, whose own request follows the words
             drafts = self.drafts()

@@ -12,7 +12,8 @@ from core.store.backup import MODELS
 from core.store.films import SHA256, file_hash
 
 
-def keep_model(model: Model, data_folder: Path) -> None:
+def keep_model(model: Model, data_folder: Path) -> Path:
+    """Gives the folder of the copy."""
     kept = make_private_folder(data_folder / MODELS) / model.hash
     try:
         for source in bundle_files(model.folder):
@@ -22,6 +23,7 @@ def keep_model(model: Model, data_folder: Path) -> None:
                     shutil.copyfileobj(original, file)
     except OSError as error:
         raise HilumError(f"The model could not be copied to {kept}: {error.strerror}.") from error
+    return kept
 
 
 def kept_model(data_folder: Path, wanted_hash: str) -> Model | None:

@@ -24,6 +24,7 @@ from core.reading.statements import ListEditor
 from core.reading.ticks import load_ticks
 from core.store.schema import readings, studies
 from core.studies.archive import Archive
+from core.studies.cases import StoredCase
 from core.studies.priors import Prior
 from core.studies.study import StoredStudy
 from core.studies.worklist import was_previewed
@@ -52,6 +53,7 @@ class OpenReading:
     priors: Sequence[Prior] = ()
     when_signed: Sequence[SigningHook] = ()
     seen: int | None = None  # the revision in the tab that asks for a step
+    case: StoredCase | None = None
     _latest: tuple[int, Outcome] | None = field(default=None, init=False)
 
     @property
@@ -101,6 +103,8 @@ class OpenReading:
         """Whether the model waits for the reader's own findings."""
         if not self.reading.is_first_look:
             return False
+        if self.case and self.case.use.is_blind:
+            return True
         with self.archive.database.reading() as connection:
             return load_settings(connection, self.reading.reader).read_first
 
@@ -151,6 +155,8 @@ class OpenReading:
         self.require_opened()
         if self.reading.signature:
             raise AlreadySigned("This reading is signed and locked. Add an addendum instead.")
+        if self.reading.finished:
+            raise AlreadySigned("You have finished this case, so your answer is locked.")
 
     def _editable(self) -> Model:
         """The model whose catalogue applies, whether or not it has a result."""

@@ -1,5 +1,7 @@
 """Take a study off the worklist, by removing it or by pairing it into another. Both touch every reader's work."""
 
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 
 from core.audit.details import Action, Pairing, Removal
@@ -15,6 +17,7 @@ from core.reading.signed_text import Section
 from core.store.database import Row
 from core.store.schema import drafts, readings, ticks
 from core.studies.archive import Archive
+from core.studies.cases import is_case
 from core.studies.study import StoredStudy, delete_study, get_study, load_studies, save_study
 
 
@@ -52,11 +55,33 @@ def _searches_for(log: AuditLog, connection: sa.Connection, study: StoredStudy) 
     return searches_for(connection, identifiers, "" if study.others else study.header.patient_name)
 
 
+def remove_in(
+    connection: sa.Connection, archive: Archive, reader: str, study: StoredStudy, searches: Sequence[int] = ()
+) -> None:
+    """The part of a removal that is one transaction. `Archive.purge` then deletes the files."""
+    erased = []
+    if study.signed:
+        released = (film.model_copy(update={"held": False}) for film in study.films)
+        save_study(connection, archive.log, study.with_films(released))
+    else:
+        delete_study(connection, study.id)
+        erased = sorted({*searches, *texts_of_study(connection, study.id)})
+    removal = Removal(images=study.stored_hashes, erased=erased)
+    erase_texts(archive.log, connection, Entry(reader, Action.REMOVE, study.id, detail=removal))
+    archive.discard(connection, study.stored_hashes)
+
+
+def _require_clinical(*study_ids: str) -> None:
+    if any(map(is_case, study_ids)):
+        raise HilumError("A case stays as it is until its whole set is removed.")
+
+
 def remove_study(archive: Archive, reader: str, study_id: str, warned: WorkAtStake) -> str:
     """Delete the images. Unless someone has signed, the patient's details, all drafts and its events' text go too.
 
     Returns what keeps the files from being deleted at once, if anything does. The study is removed either way.
     """
+    _require_clinical(study_id)
     with archive.database.reading() as connection:  # this reads many events, so not under the write lock
         study = load_studies(connection, [study_id]).get(study_id)
         searches = _searches_for(archive.log, connection, study) if study and not study.signed else []
@@ -65,21 +90,13 @@ def remove_study(archive: Archive, reader: str, study_id: str, warned: WorkAtSta
         if study is None or study.removed:
             return ""
         _require_warned(connection, reader, study_id, warned)
-        erased = []
-        if study.signed:
-            released = (film.model_copy(update={"held": False}) for film in study.films)
-            save_study(connection, archive.log, study.with_films(released))
-        else:
-            delete_study(connection, study_id)
-            erased = sorted({*searches, *texts_of_study(connection, study_id)})
-        removal = Removal(images=study.stored_hashes, erased=erased)
-        erase_texts(archive.log, connection, Entry(reader, Action.REMOVE, study_id, detail=removal))
-        archive.discard(connection, study.stored_hashes)
+        remove_in(connection, archive, reader, study, searches)
     return archive.purge()
 
 
 def pair_studies(archive: Archive, reader: str, study_id: str, other_id: str, warned: WorkAtStake) -> StoredStudy:
     """Join two loose pictures, which only a reader can know to be of one chest. Drafts move with the pictures."""
+    _require_clinical(study_id, other_id)
     with archive.database.writing() as connection:
         study, history = get_study(connection, study_id), archive.log.events_in(connection, study_id)
         if any(isinstance(event.detail, Pairing) and event.detail.absorbed == other_id for event in history):

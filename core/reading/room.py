@@ -19,9 +19,11 @@ from core.reading.models import Models
 from core.reading.open_reading import SigningHook
 from core.reading.opening import open_archive
 from core.reading.state import Reading
+from core.reading.taught_signs import LAST_TEACHING, with_taught_signs
 from core.store.database import SILENCE_SECONDS
 from core.store.schema import events, readings
 from core.studies.background import Background
+from core.studies.cases import admitted_case, is_case
 from core.studies.intake import Intake, take_in
 from core.studies.priors import Prior, find_priors
 from core.studies.study import StoredStudy, get_study
@@ -52,7 +54,8 @@ class _Replayed:
 
 class ReadingRoom:
     def __init__(self, model: Model, folder: Path, database: str | None = None, demo: bool = False) -> None:
-        self.model, self.folder, self.demo = model, folder, demo
+        """`model` is the bundle. The room serves it with the signs that the site has taught."""
+        self.bundle, self.folder, self.demo = model, folder, demo
         self.archive = open_archive(folder, database)
         self.log, self.database = self.archive.log, self.archive.database
         self.database.silence_seconds = SILENCE_SECONDS
@@ -64,6 +67,24 @@ class ReadingRoom:
         self._replayed = lru_cache(maxsize=64)(_Replayed)
         self._priors = lru_cache(maxsize=64)(self._find_priors)
         self.when_signed: list[SigningHook] = []  # called in the transaction of each signature and addendum
+        self._last_teaching: int | None = None
+        self._following = threading.Lock()
+        self.follow_taught_signs()
+
+    @property
+    def model(self) -> Model:
+        return self.models.served
+
+    def follow_taught_signs(self) -> bool:
+        """Serve the signs that were taught since, here or on another server. False if there were none."""
+        with self._following:
+            ((last,),) = self.database.fetch(LAST_TEACHING)
+            if last == self._last_teaching:
+                return False
+            self.models.served = self.triage.model = with_taught_signs(self.archive, self.bundle)
+            self._last_teaching = last
+        self.background.wake()
+        return True
 
     def close(self) -> None:
         self.workers.stop()
@@ -103,6 +124,7 @@ class ReadingRoom:
         with self.database.reading() as connection:
             study = get_study(connection, study_id)
             own = connection.execute(_OWN_READING, {"study": study_id, "reader": reader}).first()
+            case = admitted_case(connection, study_id, reader, begun=bool(own)) if is_case(study_id) else None
             if own:
                 reading_id, last_seq, history = own
             else:
@@ -115,6 +137,6 @@ class ReadingRoom:
             if study.removed and not reading.signature:
                 raise Gone("That study is no longer on the worklist.")
             versions = bool(reading.signature) + len(reading.addenda)
-            yield ReadingEditor(self.archive, self.models, study, reading, priors, self.when_signed, revision)
+            yield ReadingEditor(self.archive, self.models, study, reading, priors, self.when_signed, revision, case)
         if bool(reading.signature) + len(reading.addenda) > versions:
             self._witness()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Self, cast
 
 import sqlalchemy as sa
@@ -51,6 +52,8 @@ class Reading:
     compared: list[str] = field(default_factory=list)  # the priors that the reader has opened
     signature: Event[details.Signature] | None = None
     addenda: list[Event[details.Addendum]] = field(default_factory=list)
+    finished: bool = False  # a case of a reader study, once the reader has answered with the model in view
+    times: dict[Action, str] = field(default_factory=dict)  # when each kind of step was first taken
     _old: OldReading = field(default_factory=OldReading, repr=False)
 
     @property
@@ -61,6 +64,16 @@ class Reading:
     @property
     def is_first_look(self) -> bool:
         return not (self.films or self.signature) and self.first_read is None
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether its findings and its model's result are fixed."""
+        return bool(self.signature) or self.finished
+
+    def seconds_between(self, starts: Iterable[Action], end: Action) -> float:
+        """From the first step of any of these kinds."""
+        start = min(self.times[action] for action in starts if action in self.times)
+        return max(0.0, (datetime.fromisoformat(self.times[end]) - datetime.fromisoformat(start)).total_seconds())
 
     @property
     def is_chest(self) -> bool:
@@ -99,6 +112,8 @@ class Reading:
     def apply(self, event: Event[Detail]) -> None:
         """Containers are replaced and never changed, so that a shallow copy is a snapshot."""
         self.last_seq = event.seq
+        if event.action not in self.times:
+            self.times = self.times | {event.action: event.time}
         self._old, detail = self._old.upgrade(event.detail)
         match detail:
             case details.Prediction():
@@ -118,6 +133,8 @@ class Reading:
             case details.PriorView():
                 self.compared = list(dict.fromkeys([*self.compared, event.study]))
                 return
+            case details.CaseAnswer():
+                self.finished = True
             case details.Signature():
                 self.signature = cast(Event[details.Signature], event)
             case details.Addendum():

@@ -132,7 +132,7 @@ studies = Table(
     Column("triage", Json, nullable=False),
     Column("rank", Double, nullable=False),  # lowest first
     Column("tier", Text, nullable=False, server_default="urgent"),
-    Column("prior_only", Boolean, nullable=False, server_default=false()),  # fetched to compare with, and not to read
+    Column("prior_only", Boolean, nullable=False, server_default=false()),  # not work: a fetched prior, or a case
     Column("record", Json, nullable=False, server_default="{}"),  # a StudyRecord, with the patient's former details
     Column("settled", Boolean, nullable=False, server_default=false()),  # signed, and no change has reopened it
     Index("studies_by_number", "number", unique=True),
@@ -143,6 +143,10 @@ studies = Table(
     Index("studies_by_patient", "patient"),
     Index("studies_by_triage", "triage_model", "removed", "number"),
 )
+
+# The id of a case of a case set starts with this, so that an event shows it too, also after the set has gone.
+CASE_PREFIX = "C-"
+CLINICAL = ~studies.c.id.startswith(CASE_PREFIX)
 
 films = Table(
     "films",
@@ -227,3 +231,39 @@ previews = Table("previews", metadata, _of_study(primary_key=True), Column("read
 
 # Format 1 `studies/` folders that are now in these tables, and only remain to be deleted.
 adopted_folders = Table("adopted_folders", metadata, Column("token", Text, primary_key=True))
+
+case_sets = Table(
+    "case_sets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("use", Text, nullable=False),
+    Column("seed", BigInteger, nullable=False),
+    Column("ready", Boolean, nullable=False),  # false while it is being added or removed
+)
+
+cases = Table(
+    "cases",
+    metadata,
+    _of_study(primary_key=True),
+    Column("case_set", Text, ForeignKey("case_sets.name"), nullable=False),
+    Column("number", BigInteger, nullable=False),  # the one that readers see
+    Column("source_row", BigInteger, nullable=False),  # its place among the studies that the set was made from
+    Column("patient", BigInteger, nullable=False),  # counted within the set
+    Column("split", Text, nullable=False),
+    *(Column(name, Json, nullable=False) for name in ("key", "marks", "seen_by")),
+    Index("cases_by_set", "case_set", "number", unique=True),
+)
+
+# What a reader answered on a case, without the model and with it. The events remain the record.
+case_reads = Table(
+    "case_reads",
+    metadata,
+    _of_study(primary_key=True),
+    Column("reader", Text, primary_key=True),
+    Column("aided", Boolean, primary_key=True),
+    Column("findings", Json, nullable=False),
+    Column("confidence", BigInteger),
+    Column("seconds", Double, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("flags", Json, nullable=False),  # those that the reader was shown; null without a result
+)

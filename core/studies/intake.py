@@ -2,7 +2,7 @@
 
 import secrets
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from itertools import count
@@ -21,7 +21,7 @@ from core.imaging.patient_details import differing_details, with_details
 from core.imaging.radiograph import Header, Refusal, RefusalCode, Shutter
 from core.imaging.studies import Film, group_files, load_study
 from core.store.films import StagedFile, stage
-from core.store.schema import films, studies
+from core.store.schema import CASE_PREFIX, CLINICAL, films, studies
 from core.studies.archive import Archive
 from core.studies.changes import StudyChange, note_missing, obey_rejection
 from core.studies.passed_over import PassedOver, Passing
@@ -32,6 +32,8 @@ from core.studies.study import StoredFilm, StoredStudy, get_study
 
 # Any other text in a header is hidden in a demo, so a tag that is added later is hidden too.
 _ANONYMOUS_TAGS = {"sex", "projection", "class_uid", "spacing_kind", "kind", "shutter", "modality"}
+
+Enrolment = Callable[[sa.Connection, str], None]
 
 
 @dataclass
@@ -52,6 +54,7 @@ class _Delivery:
     origin: Origin
     anonymous: bool
     as_prior: bool
+    enrol: Enrolment | None
 
 
 def take_in(
@@ -61,13 +64,15 @@ def take_in(
     anonymous: bool = False,
     as_prior: bool = False,
     origin: Origin = Origin.FILES,
+    as_case: Enrolment | None = None,
 ) -> Intake:
     """Each study is on the disk and in the log when this returns, and each rejection note is obeyed.
 
     `anonymous` stores no identifier but the files. With `as_prior`, a new study is kept for comparison, not as work.
+    With `as_case` it is a case of a case set, and that function is given its id in the transaction that stores it.
     """
     groups, problems = group_files(map(_unnamed, found, count(1)) if anonymous else found)
-    intake, delivery = Intake(problems=problems), _Delivery(reader, origin, anonymous, as_prior)
+    intake, delivery = Intake(problems=problems), _Delivery(reader, origin, anonymous, as_prior, as_case)
     for rejection in filter(None, (problem.rejection for problem in problems)):
         with archive.database.writing() as connection:
             obey_rejection(connection, archive.log, reader, rejection)
@@ -117,7 +122,8 @@ def _find_home(connection: sa.Connection, source: str, arrivals: Sequence[Film])
 
     A UID is not trusted beyond a removal: a signed report gets its study back only with one of its own files.
     """
-    found = sa.select(studies.c.id, studies.c.version).order_by(studies.c.removed, studies.c.number.desc())
+    found = sa.select(studies.c.id, studies.c.version).where(CLINICAL)
+    found = found.order_by(studies.c.removed, studies.c.number.desc())
     own_file = found.join(films).where(films.c.sha256.in_([film.sha256 for film in arrivals]))
     same_uid = found.where(studies.c.source == source, ~studies.c.removed)
     row = connection.execute(own_file).first() or (connection.execute(same_uid).first() if source else None)
@@ -131,7 +137,7 @@ def _store(archive: Archive, delivery: _Delivery, arrivals: Sequence[Film]) -> P
     while True:
         with archive.database.reading() as connection:
             home = _find_home(connection, source, arrivals)
-            study = StoredStudy(id=f"S-{secrets.token_hex(8)}", source=source)
+            study = StoredStudy(id=(CASE_PREFIX if delivery.enrol else "S-") + secrets.token_hex(8), source=source)
             with suppress(Gone):
                 study = get_study(connection, home[0]) if home else study
         placement = Placer(archive, study, delivery.origin, delivery.anonymous).place(arrivals)
@@ -197,7 +203,9 @@ def _record(connection: sa.Connection, log: AuditLog, delivery: _Delivery, place
             if any(film.sha256 not in (each.sha256 for each in study.films) for film in listed):
                 change.alert(event["seq"], AlertKind.LATE_FILM)
     placement.study = change.save(read_again=bool(placement.repairs))
-    if not delivery.as_prior:
+    if delivery.enrol:
+        delivery.enrol(connection, study.id)
+    if not (delivery.as_prior or delivery.enrol):
         put_on_worklist(connection, study.id)
     elif not known:
         connection.execute(studies.update().where(studies.c.id == study.id), {"prior_only": True})

@@ -110,7 +110,9 @@ class StoredStudy(BaseModel):
 
     @property
     def projections(self) -> str:
-        return " + ".join(filter(None, (film.header.projection for film in self.films if not film.withdrawal)))
+        """Empty if no film has one. Otherwise a film without one is listed too, or a pair would read as one lateral."""
+        tagged = [film.header.projection for film in self.films if not film.withdrawal]
+        return " + ".join(each or "untagged" for each in tagged) if any(tagged) else ""
 
     @property
     def loose(self) -> bool:

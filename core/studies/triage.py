@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -14,7 +13,7 @@ from core.inference.outcome import Outcome, infer
 from core.inference.study_signs import StudySigns
 from core.inference.triage import NamedFlag, Tier, triage
 from core.model.model import Model
-from core.store.schema import studies
+from core.store.schema import CLINICAL, studies
 from core.studies.analyses import stored_signs
 from core.studies.archive import Archive
 from core.studies.passed_over import missing_films
@@ -22,6 +21,7 @@ from core.studies.study import StoredStudy
 from core.studies.triage_results import note_triage
 
 RETRY_SECONDS = 5
+UNTRIAGED = (studies.c.triage_model == "") & (studies.c.removed == sa.false()) & CLINICAL
 _UNREAD_URGENCY = 0.5  # in the middle of its tier
 
 
@@ -96,22 +96,26 @@ class TriageQueue:
     def __init__(self, archive: Archive, model: Model) -> None:
         self.archive, self.model = archive, model
         self.failures: dict[str, TriageFailure] = {}
+        self._of_other_models: dict[str, Iterator[str]] = {}
 
-    @cached_property
-    def _of_other_models(self) -> Iterator[str]:
-        """Once after each start, so that servers with different models do not undo each other's work for ever."""
-        other = studies.c.triage_model.not_in(["", self.model.hash])
-        query = sa.select(studies.c.id).where(other, ~studies.c.removed, ~studies.c.settled, ~studies.c.prior_only)
-        return iter([row.id for row in self.archive.database.fetch(query.order_by(studies.c.number.desc()))])
+    def _next_of_another_model(self) -> str | None:
+        """Listed once for each model, so that servers with different ones do not undo each other's work for ever."""
+        model = self.model.hash
+        if model not in self._of_other_models:
+            other = studies.c.triage_model.not_in(["", model])
+            query = sa.select(studies.c.id).where(other, ~studies.c.removed, ~studies.c.settled, ~studies.c.prior_only)
+            rows = self.archive.database.fetch(query.order_by(studies.c.number.desc()))
+            self._of_other_models = {model: iter([row.id for row in rows])}
+        return next(self._of_other_models[model], None)
 
     def _next(self) -> str | None:
         now = time.monotonic()
         resting = {study for study, failure in self.failures.items() if failure.retry_at > now}
-        waiting = sa.select(studies.c.id).where(studies.c.triage_model == "", studies.c.removed == sa.false())
+        waiting = sa.select(studies.c.id).where(UNTRIAGED)
         rows = self.archive.database.fetch(waiting.order_by(studies.c.number).limit(len(resting) + 1))
         fresh = [row.id for row in rows if row.id not in resting]
         due = [study for study in self.failures if study not in resting]
-        return next(iter(fresh + due), None) or next(self._of_other_models, None)
+        return next(iter(fresh + due), None) or self._next_of_another_model()
 
     def work(self) -> bool:
         """Triage one study. False if none was waiting."""

@@ -1,7 +1,7 @@
 """The worklist as a paged query. Each order is an index's, so a page costs the same however many studies there are."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Annotated, NamedTuple
 
@@ -11,13 +11,12 @@ from pydantic import Field
 from core.documents import Document
 from core.inference.triage import Tier
 from core.store.database import Query
-from core.store.schema import drafts, previews, readings, studies
+from core.store.schema import CLINICAL, drafts, previews, readings, studies
 from core.studies.colleagues import other_viewers, unseen_second_reports
 from core.studies.study import StoredStudy, load_studies, searchable
 from core.studies.triage import TriageResult
 
 PAGE_SIZE = 50
-_WAITING = (studies.c.removed == sa.false()) & (studies.c.settled == sa.false()) & (studies.c.prior_only == sa.false())
 Search = Annotated[str, Field(max_length=200)]
 
 
@@ -37,6 +36,7 @@ class Status(StrEnum):
     OPENED = "opened"
     SIGNED = "signed"
     REFUSED = "refused"
+    DONE = "done"  # a case that the reader has answered
 
 
 class Selection(Document):
@@ -74,6 +74,18 @@ class Worklist:
     selection: Selection
 
     @property
+    def _listed(self) -> sa.ColumnElement[bool]:
+        return CLINICAL
+
+    @property
+    def _is_work(self) -> sa.ColumnElement[bool]:
+        return studies.c.prior_only == sa.false()
+
+    @property
+    def _waiting(self) -> sa.ColumnElement[bool]:
+        return (studies.c.removed == sa.false()) & (studies.c.settled == sa.false()) & self._is_work
+
+    @property
     def _own(self) -> sa.ColumnElement[bool]:
         return (readings.c.study == studies.c.id) & (readings.c.reader == self.reader)
 
@@ -86,21 +98,21 @@ class Worklist:
         scope, words = self.selection.scope, self.selection.search.replace("^", " ").replace(",", " ").split()
         signed, present = sa.exists().where(self._own, readings.c.signed), studies.c.removed == sa.false()
         # A search also finds priors that were only fetched, and the reader's reports whose images are gone.
-        present = present if words else present & ~studies.c.prior_only
+        present = present if words else present & self._is_work
         scopes = {
             Scope.CURRENT: present | signed if words else present,
             Scope.UNSIGNED: present & ~(signed & studies.c.settled),
             Scope.SIGNED: signed,
         }
         matches = (studies.c.search.contains(searchable(word), autoescape=True) for word in words)
-        query = sa.select(studies.c.id).where(scopes[scope], *matches)
+        query = sa.select(studies.c.id).where(self._listed, scopes[scope], *matches)
         tier = None if words or scope is Scope.SIGNED else self.selection.tier
-        return query.where(_WAITING, studies.c.tier == tier) if tier else query
+        return query.where(self._waiting, studies.c.tier == tier) if tier else query
 
     def counts(self) -> dict[Tier, int]:
         """Of the studies that nobody has signed, or that a change has reopened."""
         rows = self.connection.execute(
-            sa.select(studies.c.tier, sa.func.count()).where(_WAITING).group_by(studies.c.tier)
+            sa.select(studies.c.tier, sa.func.count()).where(self._waiting).group_by(studies.c.tier)
         )
         return dict.fromkeys(Tier, 0) | {Tier(tier): count for tier, count in rows}
 
@@ -135,7 +147,7 @@ class Worklist:
             return []
         ids = list(unseen_second_reports(self.connection, self.reader))
         if self.selection.order is Order.ADDED:
-            reopened = sa.select(studies.c.id).where(_WAITING, studies.c.signed).limit(PAGE_SIZE)
+            reopened = sa.select(studies.c.id).where(self._waiting, studies.c.signed).limit(PAGE_SIZE)
             ids += self.connection.scalars(reopened)
         return list(dict.fromkeys(ids))
 
@@ -145,7 +157,7 @@ class Worklist:
         )
         if forwards and self.selection.order is Order.URGENCY and self.connection.scalar(signed):
             # A study sinks once it is signed, so the next one is the most urgent that is left.
-            left = Worklist(self.connection, self.reader, self.selection.model_copy(update={"scope": Scope.UNSIGNED}))
+            left = replace(self, selection=self.selection.model_copy(update={"scope": Scope.UNSIGNED}))
             if self.selection.scope is not Scope.SIGNED and (first := left.neighbour(None, forwards)):
                 return first
         return next(iter(self._beyond(study_id, forwards, 1)), None)
@@ -157,7 +169,7 @@ class Worklist:
         drafted = sa.select(sa.func.sum(drafts.c.revision)).where(own_draft).scalar_subquery()
         own = [readings.c[name] for name in ("revision", "has_result", "signed")]
         query = sa.select(studies.c.id, studies.c.triage, previewed.label("previewed"), drafted.label("draft"), *own)
-        query = query.outerjoin(readings, self._own & readings.c.current).where(studies.c.id.in_(ids))
+        query = query.outerjoin(readings, self._own & readings.c.current).where(self._listed, studies.c.id.in_(ids))
         loaded, entries = load_studies(self.connection, ids), {}
         found: dict[str, dict[str, Sequence[str]]] = {}
         if signed := [study.id for study in loaded.values() if study.signed]:

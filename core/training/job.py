@@ -16,6 +16,7 @@ from numpy.lib.format import write_array_header_1_0
 from rich.progress import track
 from torch import Tensor
 
+from core.cases.case import Case
 from core.errors import HilumError
 from core.folders import replacing
 from core.language.clauses import asserted_text
@@ -27,7 +28,6 @@ from core.model.framing import Crop
 from core.model.model import Model
 from core.model.preprocess import Preprocessing, to_input
 from core.model.text_encoder import TextEncoder, load_sentence_encoder
-from core.training.data.cases import Case
 from core.training.data.corpus import Corpus, load_corpus
 from core.training.encoder.loss import ConceptLearner, TextTargets
 from core.training.encoder.samples import AugmentedFilms, CachedFeatures, Samples, load_planes

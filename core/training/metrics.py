@@ -1,25 +1,15 @@
 """AUROC with bootstrap intervals, operating points and calibration error. NaN labels are left out."""
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
 from core.model.description import Skill
+from core.resampling import Array, interval
 
-Array = NDArray[np.floating]
 MIN_POSITIVES = 10
 MIN_LOWER_BOUND = 0.65
 TELLING_POSITIVES = 30  # with fewer, a wide interval says more about the sample than about the model
 RULE_OUT_SENSITIVITY = 0.98
-RESAMPLES = 1000
-
-
-def resample_weights(patients: list[str], resamples: int = RESAMPLES) -> Array:
-    """(resamples, studies) bootstrap counts. Patients are drawn whole, since their studies are not independent."""
-    _, patient = np.unique(patients, return_inverse=True)
-    count = patient.max() + 1
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), resamples)
-    return draws[:, patient].astype(np.float32)
 
 
 def weighted_auroc(labels: Array, scores: Array, weights: Array) -> Array:
@@ -45,11 +35,6 @@ def scored_columns(labels: Array) -> list[int]:
 def macro_auroc(labels: Array, scores: Array, columns: list[int] | None = None) -> float:
     columns = scored_columns(labels) if columns is None else columns
     return float(np.mean([auroc(labels[:, c], scores[:, c]) for c in columns])) if columns else float("nan")
-
-
-def interval(samples: Array) -> tuple[float, float]:
-    low, high = np.nanpercentile(samples, [2.5, 97.5])
-    return round(float(low), 4), round(float(high), 4)
 
 
 def rates(labels: Array, scores: Array, threshold: float) -> tuple[float, float]:

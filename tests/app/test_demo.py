@@ -11,18 +11,21 @@ import pydicom
 import pytest
 
 from app.server.demo import DemoRoom
-from app.server.demo_cases import TITLES, CaseCache, DemoCase, cases_in
+from app.server.demo_cases import NUMBERS, CaseCache, cases_in
 from app.server.site import packaged_chest
 from core.errors import HilumError
 from core.inference.triage import Tier
 from core.model.model import Model
 from core.reports.report import load_report
 from core.reports.sr import render_sr
-from core.studies.triage import assess
+from core.studies.cases import cases_of
+from core.training.data.sources import read_case_manifest
+from tests.support.case_sets import labelled, write_manifest
 from tests.support.needs import shared
 from tests.support.openi_mirror import REPORTS, openi_mirror, studies
-from tests.support.rooms import TOY, add_study, load, open_study, sign, toy_film
+from tests.support.rooms import TOY, load, open_study, sign, toy_film
 from tests.support.servers import Client, serving
+from tests.support.tabs import Tab
 
 
 @pytest.fixture(autouse=True)
@@ -48,50 +51,59 @@ def fetch(demo):
     return list(demo.fetch.problems)
 
 
+def shown(demo):
+    """By title."""
+    with demo.room.database.reading() as connection:
+        return {demo.room.archive.study(case.study).label: case for case in cases_of(connection, "Demo")}
+
+
 def labels(demo):
-    return sorted(demo.room.archive.study(study).label for study in demo.shown_cases)
+    return sorted(shown(demo))
 
 
-def test_the_studies_are_what_the_tour_says_of_them(model, mirror):
-    """It holds for any good model. The tour speaks of a miss only if the served model makes it."""
+def test_the_story_is_true_of_the_served_model(model, mirror):
+    """It holds for any good model, since the story is chosen from that model's results."""
     with closing(DemoRoom(model, None, mirror.url)) as demo:
         assert mirror.asked == []
         assert fetch(demo) == []
         assert demo.missing == []
-        archive = demo.room.archive
-        stored = {case.number: archive.study(study) for study, case in demo.shown_cases.items()}
-        results = {TITLES[number]: assess(archive, model, study) for number, study in stored.items()}
-        editor = sign(open_study(demo.room, stored["117"].id))
+        archive, cases, story = demo.room.archive, shown(demo), demo.story()
+        keys, rows = {case.study: case.key for case in cases.values()}, Tab(demo.room).rows(case_set="Demo")
+
+        caught = Tab(demo.room, story.catch.study).reading["result"]
+        assert story.catch.diagnosis in caught["outcome"]["flags"]
+        assert keys[story.catch.study].diagnoses[story.catch.diagnosis]
+
+        tab, taught, moved = Tab(demo.room, story.lesson.study), story.lesson.sign, story.lesson.diagnosis
+        before = tab.reading["result"]["outcome"]["diagnoses"][moved]
+        tab.do("edit", concept=taught, setting="present")
+        assert tab.reading["result"]["outcome"]["diagnoses"][moved] >= before + 0.05
+        assert moved not in tab.reading["answers"]
+        assert keys[story.lesson.study].diagnoses[moved]
+        assert keys[story.lesson.study].signs[taught] == 1
+
+        editor = sign(open_study(demo.room, cases["Open-i 117"].study))
         sr = pydicom.dcmread(io.BytesIO(render_sr(load_report(archive, editor.study.id, editor.reading.id))))
-        coded = {stored[case.number].id: case.diagnoses for case in demo.shown_cases.values()}
-        miss = demo.miss()
     assert sr.PatientName == "Open-i 117"
-    assert {studies()[number]["split"] for number in TITLES} == {"test"}
-    assert {len(study.films) for study in stored.values()} == {2}
-    assert [result.refusals for result in results.values()] == [{}] * 6
-    assert coded[stored["117"].id] == []
-    assert "effusion" in coded[stored["202"].id]
-    missed = {
-        (study.id, diagnosis)
-        for number, study in stored.items()
-        for diagnosis in coded[study.id]
-        if diagnosis not in results[TITLES[number]].flags
-    }
-    assert (miss.study, miss.diagnosis) in missed if miss else missed == set()
-    assert studies()["117"]["codes"] == "normal"
-    assert results["normal"].tier in (Tier.ROUTINE, Tier.LIKELY_NORMAL)
-    assert "cardiomegaly" in results["heart failure"].flags
-    assert "effusion" in results["large effusion"].flags
+    assert {studies()[number]["split"] for number in NUMBERS} == {"test"}
+    assert {(row["images"], row["status"]) for row in rows.values()} == {(2, "new")}
+    assert not any(cases["Open-i 117"].key.diagnoses.values())
+    assert rows["Open-i 117"]["tier"] in (Tier.ROUTINE, Tier.LIKELY_NORMAL)
+    assert "Cardiomegaly" in [flag["name"] for flag in rows["Open-i 2183"]["flags"]]
+    assert "Pleural effusion" in [flag["name"] for flag in rows["Open-i 124"]["flags"]]
 
 
-def test_the_miss_is_whatever_the_served_model_misses_and_there_may_be_none(tmp_path):
-    with closing(DemoRoom(Model(TOY), None)) as demo:
-        studies = [add_study(demo.room, tmp_path / f"{n}.dcm", effusion=n) for n in (1, 0)]
-        case = DemoCase("1", [], {}, ("Pleural Effusion/left",))
-        demo.shown_cases = {studies[0]: case}
-        assert demo.miss() is None
-        demo.shown_cases = dict.fromkeys(studies, case)
-        assert dict(demo.miss()) == {"study": studies[1], "diagnosis": "effusion", "sign": "effusion_sign"}
+def test_any_manifest_is_a_demo_and_a_story_tells_only_what_the_model_does(new_toy, tmp_path):
+    def story(*rows):
+        own = read_case_manifest(write_manifest(tmp_path, rows), new_toy.catalogue)
+        with closing(DemoRoom(new_toy, None, own=own)) as demo:
+            assert demo.missing == []
+            rows = {case.study: case.source_row for case in shown(demo).values()}
+            return [part and (rows[part.study], part.diagnosis) for _, part in demo.story()]
+
+    missed, caught = labelled(1, 0, shows=(0, 0)), labelled(0, 1)
+    assert story(missed, labelled(0, 0, shows=(1, 0))) == [None, None]
+    assert story(caught, missed | {"sign:meniscus": 1}) == [(1, "cardiomegaly"), (2, "effusion")]
 
 
 def test_a_bad_download_loses_only_its_study_and_the_rest_is_kept_for_later_runs(mirror, cache):
@@ -145,14 +157,18 @@ def test_a_double_click_and_a_reset_during_the_download_give_each_study_once(mir
         mirror.holding.wait()
         client.command("reset_demo")
         midway = client.command("demo")
-        assert (midway["fetching"], len(midway["reports"]), midway["progress"] == 2 / 6) == (True, 2, True)
+        assert (
+            midway["fetching"],
+            len(client.command("worklist", case_set="Demo")["rows"]),
+            midway["progress"] == 2 / 6,
+        ) == (True, 2, True)
         mirror.release.set()
         finish_fetch()
         assert len(mirror.asked) == len(set(mirror.asked)) == 13
         for _ in range(2):
-            view, rows = client.command("demo"), client.command("worklist")["rows"]
-            assert (view["fetching"], view["missing"], len(rows)) == (False, 0, 7)
-            assert view["reports"].keys() < {row["id"] for row in rows}
+            view, rows = client.command("demo"), client.command("worklist", case_set="Demo")["rows"]
+            assert (view["fetching"], view["missing"], len(rows)) == (False, 0, 6)
+            assert len(client.command("worklist")["rows"]) == 1
             client.command("reset_demo")
         assert len(mirror.asked) == 13
 
@@ -180,12 +196,14 @@ def test_without_a_network_the_packaged_chest_opens_and_no_export_names_it(model
 
 
 def test_a_folder_gives_the_same_studies_or_others_by_label(tmp_path):
-    assert [case.number for case in cases_in(shared("openi"))] == list(TITLES)
+    assert [case.id for case in cases_in(shared("openi"))] == NUMBERS
     for name in ("studies.csv", "images.csv"):
         lines = (shared("openi") / name).read_text(encoding="utf-8").splitlines(keepends=True)
         (tmp_path / name).write_text("".join(line for line in lines if not line.startswith(("7,", "7_"))), "utf-8")
     *same, other = cases_in(tmp_path)
-    assert ([case.number for case in same], other.label) == (list(TITLES)[:5], f"Open-i {other.number}")
+    assert [case.id for case in same] == NUMBERS[:5]
+    assert other.split == "test"
+    assert other.diagnoses not in [case.diagnoses for case in same]
 
 
 def test_a_visitors_study_of_two_films_is_called_a_case(open_room, tmp_path):

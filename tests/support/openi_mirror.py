@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 from PIL import Image
 
-from app.server.demo_cases import TITLES
+from app.server.demo_cases import NUMBERS
 from tests.support.needs import shared
 
 REPORTS = "/imgs/collections/NLMCXR_reports.tgz"
@@ -20,7 +20,7 @@ REPORTS = "/imgs/collections/NLMCXR_reports.tgz"
 
 def _rows(name):
     with (shared("openi") / name).open(encoding="utf-8", newline="") as file:
-        return [row for row in csv.DictReader(file) if row["study"] in (*TITLES, "1")]
+        return [row for row in csv.DictReader(file) if row["study"] in (*NUMBERS, "1")]
 
 
 @cache
@@ -108,11 +108,3 @@ def openi_mirror(cache):
         finally:
             mirror.release.set()
             mirror.shutdown()
-
-
-def misreport(demo, number, code):
-    """Give a study a code for what it does not show, so that any good model has a miss."""
-    demo.shown_cases = {
-        study: case._replace(codes=(code,)) if case.number == number else case
-        for study, case in demo.shown_cases.items()
-    }

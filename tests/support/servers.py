@@ -88,15 +88,15 @@ class Client(httpx.Client):
         self.status = self.post("/login", data={"name": name, "password": password}).status_code
         return self
 
-    def command(self, name, **arguments):
+    def command(self, name, /, **arguments):
         answer = self.ask(name, **arguments)
         assert "error" not in answer, answer
         return answer["result"]
 
-    def refusal(self, name, **arguments):
+    def refusal(self, name, /, **arguments):
         return self.ask(name, **arguments)["error"]
 
-    def ask(self, name, **arguments):
+    def ask(self, name, /, **arguments):
         message = {"command": name, "reader": self.reader, "arguments": arguments}
         return self.post("/hilum/command", json=message).raise_for_status().json()
 

@@ -9,27 +9,36 @@ from core.access.accounts import Role
 from core.access.logins import Login, Logins
 
 
+class Served:
+    """A server with no PACS, and nothing to open at its start."""
+
+    pacs = first_study = None
+    start_problems = ()
+
+
 class Tab:
     """Fills in the open study and the revision that the tab last saw."""
 
-    def __init__(self, room, study=None, reader="ann"):
-        self.caller = Caller(None, room, Login("", reader, frozenset(Role), time.time()), Logins(room.log, "", 10**6))
+    def __init__(self, room, study=None, reader="ann", roles=Role):
+        self.caller = Caller(
+            Served(), room, Login("", reader, frozenset(roles), time.time()), Logins(room.log, "", 10**6)
+        )
         self.reading, self.turn = {}, 0
         if study:
             self.do("open", study=study)
 
-    def ask(self, name, **arguments):
+    def ask(self, name, /, **arguments):
         shown = {key: self.reading[key] for key in ("study", "revision") if key in self.reading}
         arguments = {key: shown[key] for key in shown if key in COMMANDS[name].request.model_fields} | arguments
         return json.loads(answer(self.caller, {"command": name, "reader": self.caller.name, "arguments": arguments}))
 
-    def do(self, name, **arguments):
+    def do(self, name, /, **arguments):
         reply = self.ask(name, **arguments)
         assert "error" not in reply, reply
         self.reading = reply["result"].get("reading") or self.reading
         return reply["result"]
 
-    def refusal(self, name, **arguments):
+    def refusal(self, name, /, **arguments):
         return self.ask(name, **arguments)["error"]["message"]
 
     @property

@@ -14,6 +14,7 @@ from app.server.commands import (
     reading,
     reporting,
     session,
+    teaching,
     worklist,
 )
 from app.server.commands.registry import COMMANDS, Caller, Failure
@@ -34,6 +35,7 @@ __all__ = [
     "reading",
     "reporting",
     "session",
+    "teaching",
     "worklist",
 ]
 

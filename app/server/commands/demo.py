@@ -1,16 +1,18 @@
 """The demo's Open-i studies: what is here, and fetching the rest."""
 
 from app.server.commands.registry import Caller, Nothing, command
-from app.server.demo import DemoRoom, Miss
+from app.server.demo import SET_NAME, DemoRoom
 from app.server.demo_cases import CREDIT
 from core.access.accounts import Role
+from core.cases.story import Story
 from core.documents import Document
 from core.errors import HilumError
+from core.reading.settings import load_settings
 
 
 class DemoView(Document):
-    reports: dict[str, dict[str, str]]  # the published ones, by study and heading
-    miss: Miss | None
+    case_set: str
+    story: Story | None  # None during a fetch, and while the reader reads first
     missing: int
     fetching: bool
     progress: float
@@ -29,16 +31,17 @@ def _demo_room(caller: Caller) -> DemoRoom:
 def demo(caller: Caller, request: Nothing) -> DemoView:
     served = _demo_room(caller)
     fetch = served.fetch  # first, so that a fetch that has ended is never shown without its last study
-    cases = served.shown_cases
+    with caller.room.database.reading() as connection:
+        untold = fetch.running or load_settings(connection, caller.name).read_first
     return DemoView(
-        reports={study: {name: text for name, text in case.report.items() if text} for study, case in cases.items()},
-        miss=None if fetch.running else served.miss(),
+        case_set=SET_NAME,
+        story=None if untold else served.story(),
         missing=len(served.missing),
         fetching=fetch.running,
         progress=fetch.progress,
         problems=list(fetch.problems),
         source=served.cache.source,
-        credit=CREDIT,
+        credit="" if served.own else CREDIT,
     )
 
 

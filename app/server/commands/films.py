@@ -6,11 +6,11 @@ from app.server.commands.worklist import Listing
 from core.access.accounts import Role
 from core.audit.details import Action, Images
 from core.audit.events import Entry
+from core.cases.lists import TurnList
 from core.documents import Document
 from core.reading.settings import load_settings
 from core.studies.shutter import lift_shutter, lower_shutter
 from core.studies.study import get_study
-from core.studies.worklist import Worklist
 
 _FILMS_AHEAD = 4  # the browser holds them in memory
 _RELEASES = (Action.OPEN, Action.FETCH_AHEAD)
@@ -53,8 +53,9 @@ def ahead(caller: Caller, request: Listing) -> Ahead:
     """Nothing is opened and nothing of the model's is sent. But pixels leave the server, so the log says so, once."""
     room = caller.room
     with room.database.reading() as connection:
-        listed = Worklist(connection, caller.name, request.selection(load_settings(connection, caller.name)))
-        if (study := listed.neighbour(request.study, True)) is None:
+        listed = request.listed(connection, caller.name, load_settings(connection, caller.name))
+        # A case's time runs from when it is opened, so it is not sent before.
+        if isinstance(listed, TurnList) or (study := listed.neighbour(request.study, True)) is None:
             return Ahead()
         sent = Images(images=get_study(connection, study).hashes[:_FILMS_AHEAD])
         own = [event for event in room.log.events_in(connection, study) if event.reader == caller.name]

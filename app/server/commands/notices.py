@@ -6,6 +6,7 @@ from core.access.accounts import Role
 from core.errors import Stale
 from core.pacs import outbox
 from core.reading.refiling import amendment_text, last_version
+from core.studies.cases import is_case
 from core.studies.changes import StudyChange, compared_with
 from core.studies.colleagues import see_second_report
 from core.studies.record import AlertKind
@@ -34,7 +35,7 @@ class OneReport(OneStudy):
 def check_before_signing(caller: Caller, study_id: str) -> None:
     """Take over what the PACS has changed. One that is slow holds up no signature: it is asked again before sending."""
     link = caller.served and caller.served.pacs
-    if link and link.reconciler:
+    if link and link.reconciler and not is_case(study_id):
         with caller.room.database.reading() as connection:
             priors = compared_with(connection, study_id)
         link.reconciler.reconcile_within([study_id, *priors], _SIGNING_WAIT_SECONDS)

@@ -20,6 +20,7 @@ from core.pacs.sending import can_insist, outdated
 from core.reports.report import can_reference
 from core.store.pacs_tables import prior_searches
 from core.store.schema import readings
+from core.studies.cases import is_case
 from core.studies.patients import readable_name
 from core.studies.priors import find_priors
 from core.studies.study import StoredStudy, get_study, load_studies
@@ -188,17 +189,17 @@ def _outbox_badge(connection: sa.Connection) -> Progress | None:
 
 @command(Role.READER, deliberate=False)
 def pacs_status(caller: Caller, request: Watch) -> PacsStatus:
-    link = _link(caller)
-    if request.study and request.opened and link and link.reconciler:
-        link.reconciler.want([request.study, *_prior_ids(caller, request.study)[:_PRIORS_CHECKED]])
+    link, study = _link(caller), None if is_case(request.study or "") else request.study
+    if study and request.opened and link and link.reconciler:
+        link.reconciler.want([study, *_prior_ids(caller, study)[:_PRIORS_CHECKED]])
     with caller.room.database.reading() as connection:
         badge = _outbox_badge(connection)
-        delivery = _own_delivery(connection, caller, request.study) if request.study else None
+        delivery = _own_delivery(connection, caller, study) if study else None
     return PacsStatus(
         connected=bool((link and link.settings.pacs) or badge),
         searchable=bool(link and link.fetching),
         outbox=badge,
-        priors=_priors(caller, request.study) if request.study else None,
+        priors=_priors(caller, study) if study else None,
         delivery=delivery,
     )
 
@@ -239,6 +240,8 @@ def pacs_fetch(caller: Caller, request: Chosen) -> Fetched:
 
 @command(Role.READER)
 def pacs_priors(caller: Caller, request: OneStudy) -> Nothing:
+    if is_case(request.study):
+        raise HilumError("A case has no patient, and so no priors.")
     _fetching(caller).want_priors(request.study)
     return Nothing()
 

@@ -1,5 +1,9 @@
 """A reader's steps on one study: opening it, the signs, the findings and the measurements."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from app.server.commands.registry import Caller, Id, Text, command
 from app.server.commands.steps import Step, StepReply, shown, take_step
 from app.server.commands.worklist import OneStudy
@@ -12,6 +16,7 @@ from core.reading.editor import ReadingEditor
 from core.reading.measurements import Drawing
 
 _ATTEMPTS = 5
+Confidence = Annotated[int, Field(ge=1, le=5)]
 
 
 class Tick(OneStudy):
@@ -25,6 +30,11 @@ class Ticks(Document):
 
 class FirstRead(Step):
     findings: list[str]
+    confidence: Confidence | None = None
+
+
+class FinishCase(Step):
+    confidence: Confidence
 
 
 class EditSign(Step):
@@ -65,6 +75,7 @@ class DeleteMeasurement(Step):
 
 @command(Role.READER)
 def open_(caller: Caller, request: OneStudy) -> StepReply:
+    caller.room.follow_taught_signs()  # or a server that is a moment behind would take the reading back a version
     with caller.room.editing(caller.name, request.study) as editor:
         for attempt in range(_ATTEMPTS, 0, -1):
             try:
@@ -93,7 +104,12 @@ def tick(caller: Caller, request: Tick) -> Ticks:
 
 @command(Role.READER)
 def first_read(caller: Caller, request: FirstRead) -> StepReply:
-    return take_step(caller, request, lambda editor: editor.commit_first_read(request.findings))
+    return take_step(caller, request, lambda editor: editor.commit_first_read(request.findings, request.confidence))
+
+
+@command(Role.READER)
+def finish_case(caller: Caller, request: FinishCase) -> StepReply:
+    return take_step(caller, request, lambda editor: editor.finish_case(request.confidence))
 
 
 @command(Role.READER)

@@ -8,10 +8,11 @@ from app.server.views.model import ModelView, model_view
 from core.access.accounts import Role
 from core.audit.details import Action
 from core.audit.events import Filter
+from core.cases.lists import openable
 from core.documents import Document
 from core.errors import HilumError
 from core.reading.settings import ReaderSettings, change_settings, load_settings
-from core.studies.worklist import Selection, Status, Worklist
+from core.studies.worklist import Status
 
 
 class Start(Document):
@@ -45,10 +46,9 @@ def start(caller: Caller, request: Start) -> Session:
         served.first_study, served.start_problems = None, []
     last = [record["study"] for record in room.log.page(Filter(reader=caller.name, action=Action.OPEN))[:1]]
     with room.database.reading() as connection:
-        worklist = Worklist(connection, caller.name, Selection())
         # The log can name a study whose reading is gone, and only one that the reader still has is opened by itself.
-        resumed = [entry for entry in worklist.entries(last) if entry.status is not Status.NEW]
-        listed = worklist.entries(list(filter(None, [request.study, first]))) + resumed if reads else []
+        resumed = [entry for entry in openable(connection, caller.name, last) if entry.status is not Status.NEW]
+        listed = openable(connection, caller.name, filter(None, [request.study, first])) + resumed if reads else []
         settings = load_settings(connection, caller.name)
     return Session(
         reader=caller.name,

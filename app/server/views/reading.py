@@ -1,5 +1,6 @@
 """One reading, with every decision made about what is shown, flagged or warned of."""
 
+from app.server.views.case import CaseView, case_view
 from app.server.views.films import FilmView, film_views
 from app.server.views.findings import FindingView, SentenceView, finding_view, sentence_views
 from app.server.views.report import (
@@ -64,6 +65,8 @@ class ReadingView(Document):
     sections: dict[Section, SectionView]
     report: list[Fact]
     signed: SignedView | None
+    closed: bool  # signed, or finished as a case
+    case: CaseView | None
 
 
 def _banner(study: StoredStudy) -> list[Fact]:
@@ -136,4 +139,6 @@ def reading_view(editor: ReadingEditor, problem: str = "") -> ReadingView:
         sections=section_views(report, drafts),
         report=report_lines(reading, vocabulary),
         signed=signed_view(editor),
+        closed=reading.is_closed,
+        case=case_view(editor, hidden),
     )

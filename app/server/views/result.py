@@ -38,7 +38,7 @@ class ResultView(Document):
     withheld_diagnoses: list[str]
     withheld_originals: list[str]
     followed_signs: list[str]  # inferred from an edit, and by enough to show it
-    flag_records: dict[str, str]  # by diagnosis
+    flag_notes: dict[str, str]  # by diagnosis
     patterns: list[Fact]
     warnings: dict[str, str]  # by diagnosis
 
@@ -47,12 +47,17 @@ def _withheld(skills: dict[str, Skill], values: Values) -> list[str]:
     return [name for name, value in values.items() if not skills[name].assessed and not skills[name].raised(value)]
 
 
-def _flag_record(skill: Skill, flag: Flag, moved: float) -> str:
-    """The record is that of the model alone, so it says nothing of a corrected result."""
-    record = skill.records.get(flag)
-    if moved >= _NOTICEABLE or record is None or not record.flagged:
+def _flag_note(skill: Skill, original: float, outcome: Outcome, name: str, answered: bool) -> str:
+    """What stands beside a diagnosis. A reader's own answer must not look like the model's agreement."""
+    if answered:
+        return f"model: {skill.flag(original) or 'not flagged'}"
+    if (flag := outcome.flags.get(name)) is None:
         return ""
-    return f"{record.right} of {record.flagged} true"
+    record = skill.records.get(flag)
+    # The record is that of the model alone, so it says nothing of a corrected result.
+    if abs(outcome.diagnoses[name] - original) >= _NOTICEABLE or record is None or not record.flagged:
+        return flag
+    return f"{flag}, {record.right} of {record.flagged} true"
 
 
 def _measured(model: Model, reading: Reading) -> dict[str, str]:
@@ -106,7 +111,9 @@ def result_view(editor: ReadingEditor, model: Model, answers: Mapping[str, bool]
         folded=folded,
         found_signs=[name for name, value in own.items() if value >= _FOUND and sees(model, name, value)],
         withheld_signs=[*_withheld(skills.concepts, own), *unmeasured],
-        withheld_diagnoses=_withheld(skills.diagnoses, outcome.diagnoses),
+        withheld_diagnoses=[
+            name for name in _withheld(skills.diagnoses, outcome.diagnoses) if name in unsaid or name not in answers
+        ],
         withheld_originals=unsaid,
         followed_signs=[
             name
@@ -116,9 +123,9 @@ def result_view(editor: ReadingEditor, model: Model, answers: Mapping[str, bool]
                 outcome.signs[name] in (0, 1) or abs(outcome.signs[name] - reading.model_concepts[name]) >= _NOTICEABLE
             )
         ],
-        flag_records={
-            name: _flag_record(skills.diagnoses[name], flag, abs(outcome.diagnoses[name] - originals[name]))
-            for name, flag in outcome.flags.items()
+        flag_notes={
+            name: _flag_note(skills.diagnoses[name], originals[name], outcome, name, name in answers)
+            for name in mattering
         },
         patterns=_prompts(model, outcome, explanation),
         warnings={"cardiomegaly": "AP film magnifies the heart"} if portable else {},

@@ -4,6 +4,7 @@ from app.server.views.notices import whose
 from core.documents import Document
 from core.inference.triage import NamedFlag, Tier
 from core.reading.removal import WorkAtStake
+from core.studies.cases import is_case
 from core.studies.record import AlertKind, Holding
 from core.studies.study import StoredStudy
 from core.studies.triage import TriageFailure, TriageResult
@@ -25,6 +26,7 @@ class WorklistRow(Document):
     date: str
     images: int
     pairable: bool
+    removable: bool
     status: Status
     pending: bool
     tier: Tier | None  # these two are the model's, so they go while it is signed and settled
@@ -75,6 +77,7 @@ def worklist_row(entry: WorklistEntry, reader: str, blind: bool, failure: Triage
         date=study.header.study_date,
         images=len(study.held),
         pairable=study.loose and not study.signed,
+        removable=bool(study.held) and not is_case(study.id),
         status=entry.status,
         pending=triage is None and not study.is_settled,
         tier=shown.tier if shown else None,

@@ -4,6 +4,7 @@
 import { button, fill, fillIfChanged, find, findAll, listen, make, part, percent, press } from "../shell/dom.js";
 import { FoldingList } from "../shell/folding-list.js";
 import { reveal } from "../shell/layout.js";
+import { offerFinish } from "./finish-case.js";
 import { offerFirstRead } from "./first-read.js";
 import { showRefusals } from "./refusals.js";
 
@@ -34,6 +35,7 @@ export class Diagnoses {
     this.list = new FoldingList(part(root, "diagnosis-list"), ".diagnosis");
     listen(part(root, "rest-absent"), "click", () => study.step("rest_absent", {}));
     offerFirstRead(part(root, "first-read", HTMLFormElement), study);
+    offerFinish(part(root, "finish-case", HTMLFormElement), study);
     // A double click is one deliberate act. Its second click would withdraw a finding.
     this.list.root.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
     listen(this.list.root, "pointerleave", () => this.#lift());
@@ -156,7 +158,10 @@ export class Diagnoses {
         { className: "name" },
         make("span", { className: "mark" }),
         `${name} `,
-        make("small", { className: "flag", title: "How many such flags were true in validation" }),
+        make("small", {
+          className: "flag",
+          title: "The model's flag, and how many such flags were true in validation",
+        }),
         warning && " ",
         warning && make("small", { className: "warning" }, `⚠ ${warning}`),
       ),
@@ -189,20 +194,20 @@ export class Diagnoses {
   #update() {
     const { result, reading, chosen: selected } = this.study;
     const flags = Object.keys(result?.outcome.flags ?? {}).length;
-    part(this.root, "rest-absent").toggleAttribute("disabled", Boolean(reading.signed));
+    part(this.root, "rest-absent").toggleAttribute("disabled", reading.closed);
     this.#drawFold();
     fill(part(this.root, "flag-count"), result && `${flags || "none"} flagged`);
     for (const [id, entry] of this.#rows) {
       const { row } = entry;
       if (result) this.#drawGroup(row, id);
-      const numbers = result && [result.outcome.diagnoses[id], result.outcome.flags[id], result.flag_records[id]];
-      const drawn = JSON.stringify([numbers, reading.answers[id], Boolean(reading.signed), id === selected]);
+      const numbers = result && [result.outcome.diagnoses[id], result.outcome.flags[id], result.flag_notes[id]];
+      const drawn = JSON.stringify([numbers, reading.answers[id], reading.closed, id === selected]);
       if (entry.drawn === drawn) continue;
       entry.drawn = drawn;
       row.ariaCurrent = String(id === selected);
       for (const choice of findAll(row, "[data-finding]")) {
         press(choice, reading.answers[id] === (choice.dataset.finding === "present"));
-        choice.toggleAttribute("disabled", Boolean(reading.signed));
+        choice.toggleAttribute("disabled", reading.closed);
         choice.tabIndex = id === selected ? 0 : -1; // the brackets choose the row
       }
       if (result) this.#drawNumbers(row, id, result);
@@ -217,7 +222,7 @@ export class Diagnoses {
     Object.assign(row.dataset, { probability: now, original, flag: flag ?? "" });
     row.classList.toggle("edited", changed);
     fill(find(row, ".mark"), flag && MARKS[flag]);
-    fill(find(row, ".flag"), [flag, result.flag_records[id]].filter(Boolean).join(", "));
+    fill(find(row, ".flag"), result.flag_notes[id]);
     const from = changed && !result.withheld_originals.includes(id) ? `${percent(original)} → ` : "";
     const before = make("small", {}, skill.assessed ? from : `unvalidated: ${from}`);
     fillIfChanged(find(row, ".value"), ...(result.withheld_diagnoses.includes(id) ? [] : [before, percent(now)]));

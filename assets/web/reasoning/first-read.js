@@ -2,20 +2,22 @@
 /** @import { OpenStudy } from "../shell/study.js" */
 import { fill, listen, make, oneAtATime, part } from "../shell/dom.js";
 import { call } from "../shell/server.js";
+import { askConfidence, confidenceIn } from "./confidence.js";
 
 /** @param {HTMLFormElement} form @param {OpenStudy} study */
 export function offerFirstRead(form, study) {
+  if (study.reading.case?.use === "study") askConfidence(part(form, "blind-confidence"));
   /** One at a time, so that a tick and its removal arrive in order. @type {Promise<unknown>} */
   let ticking = Promise.resolve();
   listen(form, "change", ({ target }) => {
-    if (!(target instanceof HTMLInputElement)) return;
+    if (!(target instanceof HTMLInputElement) || target.name !== "finding") return;
     const tick = { study: study.id, diagnosis: target.value, ticked: target.checked };
     ticking = ticking.then(() => call("tick", tick));
   });
   const commit = oneAtATime(async () => {
     const findings = new FormData(form).getAll("finding").map(String);
     await ticking;
-    await study.step("first_read", { findings });
+    await study.step("first_read", { findings, confidence: confidenceIn(form) });
   });
   listen(form, "submit", (event) => {
     event.preventDefault();

@@ -22,7 +22,7 @@ export class Graph {
     this.figure = part(root, "figure");
     this.caption = part(root, "figure-note");
     this.attention = new AttentionGraph(study, (sign) => {
-      if (study.reading.signed) return study.selectSign(sign);
+      if (study.reading.closed) return study.selectSign(sign);
       const against = study.result?.explanation.present.includes(sign) ? "absent" : "present";
       editor.set(study.reading.edits[sign] ? "model" : against, {}, sign);
     });

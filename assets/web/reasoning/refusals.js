@@ -17,13 +17,13 @@ export function showRefusals(root, study) {
   // The second click of a double click would land on the button that takes the first one back.
   root.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
   study.follow(["reading"], () => {
-    const { problems, overruled, films, signed, result } = study.reading;
-    const offers = films.filter((film) => !signed && (film.can_overrule || film.overruled));
+    const { problems, overruled, films, closed, result } = study.reading;
+    const offers = films.filter((film) => !closed && (film.can_overrule || film.overruled));
     const notices = [...problems, overruled].filter(Boolean);
     root.hidden = !notices.length && !offers.length;
     fillIfChanged(
       root,
-      !result && problems.length > 0 && !signed && make("strong", {}, "No prediction for this study"),
+      !result && problems.length > 0 && !closed && make("strong", {}, "No prediction for this study"),
       ...notices.map((text) => make("p", { className: "warning" }, text)),
       ...offers.map((film) => offer(study, film)),
     );

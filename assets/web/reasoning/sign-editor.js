@@ -84,7 +84,7 @@ export class SignEditor {
     const { root, study } = this;
     const { result, editable } = study;
     if (!editable) return;
-    const { can_undo, can_redo, edits, findings, normal, signed } = study.reading;
+    const { can_undo, can_redo, edits, findings, normal, closed } = study.reading;
     const [sign, edit] = [editable.signs[study.sign], edits[study.sign]];
     const links = Object.entries(sign?.links ?? {}).map(
       ([id, way]) => `${way > 0 ? "raises" : "lowers"} ${inSentence(editable.diagnoses[id].name)}`,
@@ -110,8 +110,7 @@ export class SignEditor {
       "cannot-assess": sign,
       side: sign && edit?.setting !== "absent",
     };
-    for (const [name, can] of Object.entries(usable))
-      part(root, name).toggleAttribute("disabled", !can || Boolean(signed));
+    for (const [name, can] of Object.entries(usable)) part(root, name).toggleAttribute("disabled", !can || closed);
     if (!this.#grading) {
       const withheld = !edit && result?.withheld_signs.includes(study.sign);
       const value = withheld ? undefined : (result?.outcome.signs[study.sign] ?? edit?.value);

@@ -126,7 +126,7 @@ export class Signs {
       const edit = reading.edits[id];
       const [value, original] = [result?.outcome.signs[id] ?? edit?.value ?? 0, result?.model_signs[id] ?? 0];
       // Most rows do not change, and a large catalogue has a thousand of them.
-      const drawn = JSON.stringify([edit, value, original, Boolean(reading.signed), id === selected]);
+      const drawn = JSON.stringify([edit, value, original, reading.closed, id === selected]);
       if (entry.drawn === drawn) continue;
       entry.drawn = drawn;
       const { row } = entry;
@@ -145,7 +145,7 @@ export class Signs {
       Object.assign(find(row, "b").style, { left: `${100 * original}%`, display: changed && shown ? "" : "none" });
       for (const choice of findAll(row, "[data-set]")) {
         press(choice, choice.dataset.set === (edit?.setting ?? "model"));
-        choice.toggleAttribute("disabled", Boolean(reading.signed));
+        choice.toggleAttribute("disabled", reading.closed);
         choice.tabIndex = id === selected ? 0 : -1; // J and K choose the row, so Tab need not pass through them all
       }
     }

@@ -42,7 +42,7 @@ export class FindingForm {
 
   /** @param {FindingView["finding"] | null} old @param {string} [sign] of a new finding */
   open(old, sign = "") {
-    if (this.study.reading.signed || !this.study.editable) return;
+    if (this.study.reading.closed || !this.study.editable) return;
     this.#old = old;
     this.form.reset();
     const known = this.#signs.some(({ id }) => id === old?.id);
@@ -118,6 +118,6 @@ export class FindingForm {
   async #send(finding) {
     this.dialog.close();
     const { error } = await this.study.step("describe", { old: this.#old, new: finding });
-    if (error && !this.study.signal.aborted && !this.study.reading.signed) this.dialog.show();
+    if (error && !this.study.signal.aborted && !this.study.reading.closed) this.dialog.show();
   }
 }

@@ -41,7 +41,7 @@ export class FindingList {
       title: "Not taken. Click if the sentence says this",
       dataset: { offer: finding.id },
     });
-    offer.disabled = Boolean(this.study.reading.signed);
+    offer.disabled = this.study.reading.closed;
     return offer;
   }
 
@@ -90,6 +90,6 @@ export class FindingList {
       doubtful.length ? `${doubtful.length} to check` : signed ? "Coded" : "Taken",
     );
     part(this.root, "finding-count").classList.toggle("warning", doubtful.length > 0);
-    part(this.root, "add-finding").hidden = Boolean(signed) || hidden;
+    part(this.root, "add-finding").hidden = this.study.reading.closed || hidden;
   }
 }

@@ -5,6 +5,7 @@
 /** @import { OpenStudy } from "../shell/study.js" */
 import { button, fillIfChanged, find, findAll, listen, make, oneAtATime, part, press } from "../shell/dom.js";
 import { call, download } from "../shell/server.js";
+import { showKey } from "./case-key.js";
 import { FindingList } from "./finding-list.js";
 import { Macros } from "./macros.js";
 import { PriorFindings } from "./prior-findings.js";
@@ -25,6 +26,7 @@ export class Report {
     this.settings = settings;
     for (const draft of study.drafts) this.#bind(draft);
     new FindingList(root, study, form);
+    showKey(part(root, "report-extra"), study);
     new Macros(root, study, settings);
     this.priorFindings = new PriorFindings(part(root, "prior-findings"), study);
     const signing = new Signing(study, (frozen) => {
@@ -33,7 +35,7 @@ export class Report {
     const acts = {
       normal: () => study.step("normal", {}),
       "declare-critical": () => study.step("declare_critical", { critical: !study.reading.declared_critical }),
-      sign: async () => (await signing.sign()) && tell("signed"),
+      sign: async () => !this.#isExercise && (await signing.sign()) && tell("signed"),
       "next-study": async () => tell("next"),
       "export-pdf": () => this.#export(study.reading.reading, "pdf"),
       "export-sr": () => this.#export(study.reading.reading, "sr"),
@@ -68,17 +70,23 @@ export class Report {
     return download(`report/${this.study.id}/${reading}/${format}`, { appendix: `${this.settings.appendix}` });
   }
 
+  get #isExercise() {
+    return (this.study.reading.case?.use ?? "demo") !== "demo";
+  }
+
   #state() {
     const { reading } = this.study;
     const amended = reading.report.some(({ name }) => name.startsWith("Addendum"));
     if (reading.signed) return `${amended ? "Amended. " : ""}Signed by ${reading.signed.by}, ${reading.signed.when}`;
+    if (this.#isExercise) return reading.closed ? "Case finished" : "A case, which is not signed";
     if (reading.critical.length) return "Critical, unsigned";
     return reading.normal ? "Normal, unsigned" : "Unsigned";
   }
 
   #draw() {
     const { root, study } = this;
-    const { signed, report } = study.reading;
+    const { signed, closed, report } = study.reading;
+    const stage = study.reading.case?.stage;
     root.toggleAttribute("data-signed", Boolean(signed));
     fillIfChanged(part(root, "report-state"), this.#state());
     const lines = report.map(({ name, value }) =>
@@ -93,15 +101,16 @@ export class Report {
       .reverse()
       .concat(lines.filter((_, at) => places[at] > 0));
     fillIfChanged(part(root, "signed-text"), ...new Set([...leading, ...lines]));
-    part(root, "declare-critical").hidden = Boolean(signed);
+    part(root, "declare-critical").hidden = Boolean(signed) || this.#isExercise;
+    part(root, "sign").hidden = this.#isExercise;
     press(part(root, "declare-critical"), study.reading.declared_critical);
     fillIfChanged(find(root, "[data-section=impression] span"), signed ? "Addendum" : "Impression");
     if (signed) part(root, "impression").setAttribute("placeholder", "Addendum");
     fillIfChanged(part(root, "sign"), signed ? "Add addendum" : "Sign");
     part(root, "sign").classList.toggle("primary", !signed);
-    part(root, "next-study").className = signed ? "primary" : "quiet";
-    part(root, "normal").toggleAttribute("disabled", Boolean(signed));
-    part(root, "normal").hidden = Boolean(signed);
+    part(root, "next-study").className = signed || (this.#isExercise && stage === "done") ? "primary" : "quiet";
+    part(root, "normal").toggleAttribute("disabled", closed);
+    part(root, "normal").hidden = closed;
     part(root, "exports").hidden = !signed;
     part(root, "export-sr").hidden = !signed?.has_sr;
     const earlier = signed?.earlier.map((reading) =>

@@ -1,7 +1,7 @@
-// The demo's Open-i studies: the question before they are fetched, the download, and each one's published report.
+// The demo's Open-i studies: the question before they are fetched, and the download.
 /** @import { DemoView } from "../api.js" */
 /** @import { Worklist } from "../worklist/worklist.js" */
-import { button, fill, fillIfChanged, find, make, part } from "./dom.js";
+import { button, fillIfChanged, find, make } from "./dom.js";
 import { notify } from "./messages.js";
 import { call } from "./server.js";
 
@@ -55,17 +55,16 @@ export class Demo extends EventTarget {
     if (this.view?.fetching) this.#timer = setTimeout(() => this.#ask("demo"), POLL_MILLISECONDS);
     if (!result) return;
     this.#drawFetch(result);
-    this.#drawReport(result);
     if (awaited && !result.fetching) this.#finish(result);
     this.dispatchEvent(new Event("change"));
   }
 
   /** @param {DemoView} view */
-  #finish({ missing }) {
-    this.worklist.refresh();
+  #finish({ missing, case_set }) {
+    this.worklist.listSet(case_set);
     if (missing) return this.ask();
     this.#dialog.close();
-    notify("The Open-i studies are on the worklist, and are kept for later demos.", "note");
+    notify("The Open-i studies are listed as a case set, and are kept for later demos.", "note");
   }
 
   /** @param {DemoView} view */
@@ -74,28 +73,17 @@ export class Demo extends EventTarget {
     this.#offer.hidden = !missing && !fetching;
     this.#offer.textContent = fetching ? `Fetching… ${Math.floor(100 * progress)}%` : "Fetch studies…";
     this.#question.textContent = fetching
-      ? `Fetching from ${source}. Each study joins the worklist as it arrives.`
+      ? `Fetching from ${source}. Each study joins the case set as it arrives.`
       : `Hilum will download ${studies}, frontal and lateral, with the published reports, from ${source}. ` +
         "That is a few megabytes, which are kept for later demos. None of your files is sent.";
     this.#credit.textContent = credit;
     Object.assign(this.#bar, { hidden: !fetching, value: progress });
-    const advice = "What is on the worklist can be read as it is.";
+    const advice = "What has arrived can be read as it is.";
     fillIfChanged(this.#problems, problems.length > 0 && [...problems, advice].join(" "));
     Object.assign(this.#fetch, {
       disabled: fetching,
       textContent: problems.length ? "Try again" : "Fetch",
     });
     this.#close.textContent = fetching ? "Go on meanwhile" : "Not now";
-  }
-
-  /** It starts folded, so that the visitor can read the films first. @param {DemoView} view */
-  #drawReport({ reports, credit }) {
-    const study = this.worklist.workspace.shown?.study;
-    const report = study && reports[study.id];
-    if (!report || this.page.querySelector("#published")) return;
-    const lines = Object.entries(report).map(([name, text]) => make("p", {}, make("b", {}, `${name}: `), text));
-    const source = make("p", { className: "dim" }, `XXXX marks a word that the publisher removed. ${credit}`);
-    const summary = make("summary", {}, "Published report");
-    fill(part(this.page, "report-extra"), make("details", { id: "published" }, summary, ...lines, source));
   }
 }

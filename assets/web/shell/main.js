@@ -1,6 +1,7 @@
 // Start the page.
 /** @import { Session } from "../api.js" */
 
+import { Teach } from "../reasoning/teach.js";
 import { Intake, showProblems } from "../worklist/intake.js";
 import { startPacs } from "../worklist/pacs.js";
 import { Worklist } from "../worklist/worklist.js";
@@ -21,6 +22,7 @@ function startReading(page, session) {
   const worklist = new Worklist(find(page, "#worklist"), workspace, session.settings);
   new Intake(page, worklist);
   startKeys(page, worklist);
+  if (session.roles.includes("lead")) new Teach(page, workspace, session.model);
   for (const twin of findAll(page, "[data-click]")) {
     listen(twin, "click", () => find(page, twin.dataset.click ?? "").click());
   }

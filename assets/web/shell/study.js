@@ -9,7 +9,7 @@ import { call } from "./server.js";
 /**
  * `reading`: a reply came. `prediction`: its films or its model changed too. `sign` carries whether to scroll to it,
  * `diagnosis` whether the reader chose it, and `pointing` the node of the graph that is under the pointer.
- * @typedef {"reading" | "prediction" | "diagnosis" | "sign" | "pointing" | "closing" | "gone"} Happening
+ * @typedef {"reading" | "prediction" | "diagnosis" | "sign" | "pointing" | "finished" | "closing" | "gone"} Happening
  */
 
 const NOTICEABLE = 0.01;

@@ -1,15 +1,16 @@
-// The demo's guided tour. With the Open-i studies it follows a real miss, if the model makes one, from the films to the audit log.
+// The demo's guided tour. With a case set it shows a catch and a correction, which the server chose from the model's results.
 /** @import { OpenStudy } from "./study.js" */
 /** @import { Worklist } from "../worklist/worklist.js" */
 import { Demo } from "./demo.js";
 import { button, fillIfChanged, find, inSentence, make, percent } from "./dom.js";
 import { reveal } from "./layout.js";
 
+/** @typedef {{ diagnosis: string, now: string }} Caught */
+/** @typedef {{ diagnosis: string, sign: string, doubt: string, before: string, now: string, corrected: boolean }} Corrected */
 /**
- * The missed finding, while its study is on the screen with a result.
- * @typedef {{ diagnosis: string, sign: string, impression: string, before: string, now: string, corrected: boolean }} Miss
+ * A stop that has words for a part of the story opens that part's study.
+ * @typedef {{ panel: string, text: string, ofCatch?: (told: Caught) => string, ofLesson?: (told: Corrected) => string }} Stop
  */
-/** @typedef {{ panel: string, text: string, ofMiss?: (miss: Miss) => string }} Stop */
 
 const OFFER =
   " Fetch the Open-i studies to see laterals, triage and published reports, or go on with the packaged chest.";
@@ -27,24 +28,25 @@ const STOPS = [
   {
     panel: "viewer",
     text: "The films. Drag to window, scroll to zoom, and double-click to give one the whole window.",
-    ofMiss: () => "A frontal and a lateral, which the model told apart by their pixels. What do you see?",
+    ofCatch: () => "The films of a case whose answer key is known. What do you see?",
   },
   {
     panel: "diagnoses",
     text: "The model's diagnoses. Click one to bring its signs forward.",
-    ofMiss: ({ diagnosis, before, impression }) =>
-      `A real miss. The model gives ${diagnosis} ${before} and does not flag it. The published report says: “${impression}”`,
+    ofCatch: ({ diagnosis, now }) =>
+      `A catch. The model flags ${diagnosis} at ${now}, and the answer key has it. The glow on the film is where it sees it.`,
   },
   {
     panel: "concepts",
     text: "The diagnoses come only from these signs. Set one to Present or Absent, and watch the diagnoses answer.",
-    ofMiss: ({ sign }) => `The diagnoses come only from these signs. Correct the model: set ${sign} to Present.`,
+    ofLesson: ({ sign, doubt, diagnosis }) =>
+      `The diagnoses come only from these signs. The key has ${inSentence(sign)}, which the model puts at ${doubt}. Set it to Present, and watch ${diagnosis}.`,
   },
   {
     panel: "graph",
     text: GRAPH,
-    ofMiss: ({ diagnosis, before, now, corrected }) =>
-      `${corrected ? `The model ran again, and ${diagnosis} went from ${before} to ${now}. ` : ""}${GRAPH}`,
+    ofLesson: ({ diagnosis, before, now, corrected }) =>
+      `${corrected ? `You said nothing of ${diagnosis}, and it went from ${before} to ${now}. The key has it. ` : ""}${GRAPH}`,
   },
   {
     panel: "report",
@@ -53,7 +55,7 @@ const STOPS = [
   {
     panel: "tab-audit",
     text: "Every step was logged before it was shown. The audit log has the record.",
-    ofMiss: ({ sign, corrected }) =>
+    ofLesson: ({ sign, corrected }) =>
       "Every step was logged before it was shown. " +
       (corrected ? `Find your correction of ${sign} in the audit log, with the values before and after.` : ""),
   },
@@ -94,26 +96,43 @@ class Tour {
     const study = this.workspace.shown?.study;
     if (study && study !== this.#followed) {
       study.on(["reading"], () =>
-        this.#place === CORRECTING && this.#miss()?.corrected ? this.#goTo(CORRECTING + 1) : this.#draw(),
+        this.#place === CORRECTING && this.#corrected()?.corrected ? this.#goTo(CORRECTING + 1) : this.#draw(),
       );
     }
     this.#followed = study;
     this.#draw();
   }
 
-  /** @returns {Miss | undefined} */
-  #miss() {
-    const [view, study] = [this.demo.view, this.workspace.shown?.study];
-    const result = study?.result;
-    if (!view?.miss || view.miss.study !== study?.id || !result) return;
-    const [{ diagnosis, sign }, report] = [view.miss, view.reports[study.id]];
+  /** The model's result, while the study of this part of the story is on the screen. @param {{ study: string } | null} [told] */
+  #resultOf(told) {
+    const study = this.workspace.shown?.study;
+    return told && told.study === study?.id ? study.result : null;
+  }
+
+  /** @returns {Caught | undefined} */
+  #caught() {
+    const told = this.demo.view?.story?.catch;
+    const result = this.#resultOf(told);
+    if (!told || !result) return;
+    return {
+      diagnosis: inSentence(result.diagnoses[told.diagnosis].name),
+      now: percent(result.model_diagnoses[told.diagnosis]),
+    };
+  }
+
+  /** @returns {Corrected | undefined} */
+  #corrected() {
+    const told = this.demo.view?.story?.lesson;
+    const result = this.#resultOf(told);
+    if (!told || !result) return;
+    const { diagnosis, sign } = told;
     return {
       diagnosis: inSentence(result.diagnoses[diagnosis].name),
       sign: result.signs[sign].name,
-      impression: report.Impression ?? Object.values(report).join(" "),
+      doubt: result.withheld_signs.includes(sign) ? "a low value" : percent(result.model_signs[sign]),
       before: percent(result.model_diagnoses[diagnosis]),
       now: percent(result.outcome.diagnoses[diagnosis]),
-      corrected: study.reading.edits[sign]?.setting === "present",
+      corrected: this.workspace.shown?.study.reading.edits[sign]?.setting === "present",
     };
   }
 
@@ -121,15 +140,17 @@ class Tour {
   async #goTo(place) {
     if (place === STOPS.length) return location.assign("/audit/#tour");
     this.#place = place;
-    const [{ panel }, miss] = [STOPS[place], this.demo.view?.miss];
-    if (miss && panel === "viewer" && this.workspace.wanted !== miss.study) await this.workspace.open(miss.study);
+    const [{ panel, ofCatch, ofLesson }, story] = [STOPS[place], this.demo.view?.story];
+    const told = ofCatch ? story?.catch : ofLesson && story?.lesson;
+    if (told && this.workspace.wanted !== told.study) await this.workspace.open(told.study);
     if (place !== this.#place) return;
     reveal(panel);
     if (panel === "report") this.page.querySelector("#published")?.removeAttribute("open"); // it hides the draft
-    if (miss && this.#miss() && ["diagnoses", "concepts"].includes(panel)) {
-      this.workspace.shown?.study.selectDiagnosis(miss.diagnosis);
+    const study = this.workspace.shown?.study;
+    if (told && this.#resultOf(told) && OF_THE_MODEL.includes(panel)) {
+      study?.selectDiagnosis(told.diagnosis);
       find(this.page, "#diagnoses [aria-current=true]").scrollIntoView({ block: "nearest" });
-      if (panel === "concepts") this.workspace.shown?.study.selectSign(miss.sign);
+      if (story?.lesson && panel === "concepts") study?.selectSign(story.lesson.sign);
     }
     this.#draw();
   }
@@ -140,17 +161,19 @@ class Tour {
   }
 
   #draw() {
-    const [place, stop, miss] = [this.#place, STOPS[this.#place], this.#miss()];
+    const [place, stop, caught, lesson] = [this.#place, STOPS[this.#place], this.#caught(), this.#corrected()];
     this.page.querySelector(".toured")?.classList.remove("toured");
     this.#strip.hidden = !stop;
     if (!stop) return;
     this.page.querySelector(`#${stop.panel}`)?.classList.add("toured");
     const offered = place === 0 && Boolean(this.demo.view?.missing);
     const hidden = this.workspace.shown?.study.reading.hidden && OF_THE_MODEL.includes(stop.panel);
-    const words = hidden ? HIDDEN : ((miss && stop.ofMiss?.(miss)) ?? stop.text);
+    const words = hidden
+      ? HIDDEN
+      : ((caught && stop.ofCatch?.(caught)) ?? (lesson && stop.ofLesson?.(lesson)) ?? stop.text);
     fillIfChanged(this.#text, `${place + 1} of ${STOPS.length}. ${words}${offered ? OFFER : ""}`);
     this.#fetch.hidden = !offered;
-    const undone = place === CORRECTING && miss && !miss.corrected;
+    const undone = place === CORRECTING && lesson && !lesson.corrected;
     this.#next.textContent = place === STOPS.length - 1 ? "Open the log" : undone ? "Skip" : "Next";
   }
 }

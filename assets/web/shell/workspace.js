@@ -127,6 +127,7 @@ export class Workspace extends EventTarget {
     const report = new Report(part(root, "report"), study, form, this.settings, (name) =>
       this.dispatchEvent(new Event(name)),
     );
+    study.on(["finished"], () => this.dispatchEvent(new Event("next")));
     study.on(["gone"], () => {
       for (const draft of study.drafts) draft.abandon();
       this.dispatchEvent(new Event("gone"));

@@ -152,7 +152,7 @@ export class Lightbox extends EventTarget {
       title: "The model decided this view from the pixels. A correction is logged",
       options,
       value: view ?? "",
-      disabled: Boolean(study.reading.signed),
+      disabled: study.reading.closed,
     };
     frame.describe({ name, label: label || time, view, prior: false, warnings });
     frame.offer(menu, async (value) => {
@@ -164,7 +164,7 @@ export class Lightbox extends EventTarget {
       return !(await step).error;
     });
     const acts = [];
-    if (left_out && !study.reading.signed) {
+    if (left_out && !study.reading.closed) {
       acts.push(
         button(
           "Put back",

@@ -4,7 +4,7 @@ import { make } from "../shell/dom.js";
 
 /** @type {Record<Tier, string>} */
 export const TIERS = { critical: "Critical", urgent: "Urgent", routine: "Routine", likely_normal: "Likely normal" };
-const STATUS = { new: "○ New", opened: "◐ Opened", signed: "✓ Signed", refused: "✕ Refused" };
+const STATUS = { new: "○ New", opened: "◐ Opened", signed: "✓ Signed", refused: "✕ Refused", done: "✓ Done" };
 
 /** Every critical flag is named, or else the most urgent one. @param {WorklistRow} row */
 function flagLines({ flags }) {

@@ -9,6 +9,7 @@ import { showNotices } from "../viewer/notices.js";
 import { describeRow, TIERS } from "./worklist-row.js";
 
 const POLL_MILLISECONDS = 1500;
+const USES = { study: "Reader study", teaching: "Teaching", demo: "Case set", measure: "" };
 
 export class Worklist {
   /** @type {WorklistReply | undefined} */
@@ -27,6 +28,8 @@ export class Worklist {
   #pressed = false;
   /** The open study, once its row has been scrolled to. @type {string | null} */
   #scrolledTo = null;
+  /** The case set that is listed in the place of clinical work. It is always the open study's. */
+  #caseSet = "";
 
   /** @param {HTMLElement} root @param {Workspace} workspace @param {Session["settings"]} settings */
   constructor(root, workspace, settings) {
@@ -37,6 +40,8 @@ export class Worklist {
     this.search = find(root, "#find-study", HTMLInputElement);
     this.readFirst = find(root, "#read-first", HTMLInputElement);
     this.list = find(root, "#studies");
+    this.sets = find(root, "#listed", HTMLSelectElement);
+    listen(this.sets, "change", () => this.listSet(this.sets.value));
     this.tiers = find(root, "#tiers");
     fill(
       this.tiers,
@@ -58,6 +63,9 @@ export class Worklist {
       "click",
       oneAtATime(() => this.#goTo({ after: this.#listed?.rows.at(-1)?.id })),
     );
+    workspace.addEventListener("change", () => {
+      if (workspace.shown) this.#turnTo(workspace.shown.study.reading.case?.case_set ?? "");
+    });
     workspace.addEventListener("change", () => (workspace.wanted && !workspace.shown ? this.#draw() : this.refresh()));
     workspace.addEventListener("signed", () => this.refresh());
     workspace.addEventListener("next", () => workspace.leave(() => this.move(true)));
@@ -107,6 +115,19 @@ export class Worklist {
     await this.#open(first.id);
   }
 
+  /** @param {string} caseSet */
+  #turnTo(caseSet) {
+    if (caseSet !== this.#caseSet) this.#place = {};
+    this.#caseSet = caseSet;
+  }
+
+  /** The open study leaves the screen, so that a patient is never shown beside a list of cases. @param {string} caseSet */
+  async listSet(caseSet) {
+    if (caseSet === this.#caseSet) return this.refresh();
+    this.#turnTo(caseSet);
+    await this.workspace.open(null);
+  }
+
   stop() {
     this.#stopped = true;
   }
@@ -121,9 +142,11 @@ export class Worklist {
       scope: /** @type {Scope} */ (this.scope.value),
       search: this.search.value.toWellFormed(),
       study: this.workspace.wanted,
+      case_set: this.#caseSet,
     };
   }
 
+  /** @returns {Promise<void>} */
   async refresh() {
     clearTimeout(this.#timer);
     const turn = ++this.#turn;
@@ -132,12 +155,17 @@ export class Worklist {
     const study = this.workspace.shown?.study;
     const { result, error } = await call("worklist", { ...this.#selection(), ...this.#place }, { quiet: true });
     if (turn !== this.#turn || this.#stopped) return;
+    if (error?.code === "gone" && this.#caseSet) {
+      notify(error.message);
+      return this.listSet("");
+    }
     this.#timer = setTimeout(() => this.refresh(), POLL_MILLISECONDS);
     const offline = error?.code === "offline" ? "No connection to the server. Trying again…" : error?.message;
     fillIfChanged(find(document, "#offline"), offline);
     if (!result) return;
     this.#listed = result;
     if (!this.#choosing) this.#drawSettings(result.settings);
+    this.#drawSets(result);
     this.#draw();
     this.workspace.reconnected();
     study?.sync([...result.rows, result.open].find((row) => row?.id === study.id)?.stamp);
@@ -171,6 +199,7 @@ export class Worklist {
     const from = this.workspace.wanted;
     const { result } = await call("neighbour", { ...this.#selection(), forwards });
     if (result?.study && from === this.workspace.wanted) await this.#open(result.study);
+    else if (result && this.#caseSet) await this.refresh();
   }
 
   /** A study that is opened just after Read first was ticked must find the setting stored. @param {string} id */
@@ -208,6 +237,16 @@ export class Worklist {
     this.order.value = read_first ? "added" : order;
     this.scope.value = scope;
     for (const filter of findAll(this.tiers, "button")) press(filter, filter.dataset.tier === tier);
+  }
+
+  /** @param {WorklistReply} reply */
+  #drawSets({ case_sets, standing }) {
+    const sets = case_sets.map(({ name, use }) => make("option", { value: name }, `${USES[use]}: ${name}`));
+    fillIfChanged(this.sets, make("option", { value: "" }, "Clinical work"), ...sets);
+    if (this.sets.value !== this.#caseSet) this.sets.value = this.#caseSet;
+    find(this.root, "#case-sets").hidden = !sets.length;
+    fill(find(this.root, "#standing"), standing);
+    this.root.toggleAttribute("data-in-turn", Boolean(standing));
   }
 
   #draw() {
@@ -265,7 +304,7 @@ export class Worklist {
     fillIfChanged(
       find(item, ".tools"),
       partner && button("Pair with open study", pair, { dataset: { partner } }),
-      current && row.images > 0 && button("Remove", remove, { dataset: { remove: "" } }),
+      current && row.removable && button("Remove", remove, { dataset: { remove: "" } }),
     );
     return item;
   }

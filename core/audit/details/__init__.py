@@ -15,6 +15,7 @@ from core.audit.details.signing import (
 from core.audit.details.site import (
     Account,
     Adaptation,
+    CaseSetChange,
     Exchange,
     Export,
     LogExport,
@@ -30,9 +31,11 @@ from core.audit.details.site import (
     Restoration,
     Reveal,
     StepBack,
+    TaughtSign,
 )
 from core.audit.details.steps import (
     Answer,
+    CaseAnswer,
     Change,
     Correction,
     Decision,
@@ -56,6 +59,8 @@ __all__ = [
     "Adaptation",
     "Addendum",
     "Answer",
+    "CaseAnswer",
+    "CaseSetChange",
     "Change",
     "Checkpoint",
     "Conclusion",
@@ -96,6 +101,7 @@ __all__ = [
     "Step",
     "StepBack",
     "Sweep",
+    "TaughtSign",
     "Values",
 ]
 
@@ -130,6 +136,9 @@ DETAILS: dict[Action, tuple[type[Detail], ...]] = {
     Action.VIEW_LOG: (LogView,),
     Action.ADAPT: (Adaptation,),
     Action.SWITCH_MODEL: (ModelSwitch,),
+    Action.TEACH_SIGN: (TaughtSign,),
+    **dict.fromkeys([Action.ADD_CASES, Action.REMOVE_CASES, Action.EXPORT_CASES], (CaseSetChange,)),
+    Action.FINISH_CASE: (CaseAnswer,),
     Action.REVEAL: (Reveal,),
     **dict.fromkeys([Action.VIEW_MONITORING, Action.SET_BASELINE], (Detail,)),
     Action.LOGOUT: (Logout,),

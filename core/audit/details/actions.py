@@ -65,3 +65,8 @@ class Action(StrEnum):
     ACKNOWLEDGE = "acknowledge"
     STOP_SENDING = "stop_sending"
     CLOSE_TASK = "close_task"
+    TEACH_SIGN = "teach_sign"
+    ADD_CASES = "add_cases"
+    REMOVE_CASES = "remove_cases"
+    EXPORT_CASES = "export_cases"
+    FINISH_CASE = "finish_case"

@@ -1,5 +1,7 @@
 """Events outside a reading: intake, the PACS, accounts, exports and the care of the data folder."""
 
+from typing import Literal
+
 from core.audit.details.base import Checkpoint, Detail, Images, Step
 
 
@@ -42,12 +44,32 @@ class Adaptation(Detail):
     model: str  # empty if no bundle was recommended
     fitted: int
     judged: int
+    links: list[str] = []  # that were found, as SIGN:DIAGNOSIS
+    signs: list[str] = []  # taught ones that the bundle has learned to see
 
 
 class ModelSwitch(Detail):
     model: str  # empty for the one that ships with Hilum
     replaced: str
     undo: bool = False
+
+
+class TaughtSign(Detail):
+    """One version of a sign that the site added."""
+
+    id: str
+    version: int
+    name: str
+    definition: str
+    links: dict[str, Literal[1, -1]]
+    parent: str | None = None  # the sign that its name names too
+    withdrawn: bool = False
+
+
+class CaseSetChange(Detail):
+    name: str
+    use: str
+    cases: int
 
 
 class StepBack(Detail):

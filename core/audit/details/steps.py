@@ -89,6 +89,14 @@ class FirstRead(ListChange):
     findings: list[str]  # diagnoses
     blind: bool | None = None  # False if the worklist had shown the model's triage
     stands: bool = False  # they became the reading's own
+    confidence: int | None = None  # from 1 to 5, in a reader study
+
+
+class CaseAnswer(Step):
+    """The reader's last word on a case of a reader study, with the model in view."""
+
+    findings: list[str]  # diagnoses
+    confidence: int
 
 
 class Correction(ListChange, Result):

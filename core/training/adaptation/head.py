@@ -6,12 +6,11 @@ import torch
 from torch import Tensor
 
 from core.model.network import Network
-from core.training.adaptation.site_studies import SiteStudies
+from core.training.adaptation.site_studies import SiteStudies, fewer_of_each
 from core.training.data.labels import masked_bce
 from core.training.reasoner.fitting import minimise
 
 FEWEST_LABELS = 15  # of each kind, for one sign
-_FOLDS = 4
 # How far, in logits, the change may be expected to move a typical film. Cross-validation chooses one.
 _SPREADS = (0.0, 0.15, 0.4, 1.0)
 
@@ -54,16 +53,14 @@ def _fit(network: Network, studies: SiteStudies, refitted: Tensor, spread: float
 
 
 def _out_of_fold(network: Network, studies: SiteStudies, refitted: Tensor, spread: float) -> Tensor:
-    numbers = {patient: number for number, patient in enumerate(dict.fromkeys(studies.patients))}
-    folds, logits = torch.tensor([numbers[each] % _FOLDS for each in studies.patients]), studies.logits.clone()
-    for fold in range(_FOLDS):
-        held = folds == fold
+    logits = studies.logits.clone()
+    for held in studies.folds:
         logits[held] = _fit(network, studies.take(~held), refitted, spread).applied(studies.take(held))
     return logits
 
 
 def well_labelled(studies: SiteStudies) -> Tensor:
-    return (studies.signs >= 0.5).sum(0).minimum((studies.signs < 0.5).sum(0)) >= FEWEST_LABELS
+    return fewer_of_each(studies.signs) >= FEWEST_LABELS
 
 
 def fit_head(network: Network, studies: SiteStudies) -> tuple[HeadShift, Tensor]:

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from torch import Tensor
 
+from core.cases.case import Case, Picture
 from core.catalogue import Catalogue
 from core.errors import HilumError
-from core.training.data.cases import Case, Picture
 from core.training.data.labels import concept_labels, diagnosis_labels, read_labels
 from core.training.data.layouts.tables import patient_fraction
 from core.training.data.sources import read_source

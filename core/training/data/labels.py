@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from core.cases.case import Case
 from core.catalogue import Catalogue, Concept
 from core.language.hints import MAX_HINT_CHARACTERS, HintReader, settings_from
-from core.training.data.cases import Case
 
 
 def code_parts(code: str) -> list[str]:

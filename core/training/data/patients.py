@@ -2,12 +2,15 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from core.training.data.cases import Case
+from core.cases.case import Case
+from core.cases.films import picture_mark
+from core.imaging.files import read_file
 from core.training.recipe import Source
 
 _DIGITS = 10
+ADAPTED_PICTURES = "pictures that it was adapted on"  # a case set has no patient ids that last
 
 
 def _population(source: Source) -> str:
@@ -30,4 +33,16 @@ def patient_record(sources: Iterable[Source], cases: Iterable[Case], earlier: Ma
 
 def unseen(record: Mapping[str, str], source: Source, cases: Iterable[Case]) -> list[Case]:
     seen = set(record.get(_population(source), "").split())
-    return [case for case in cases if _hash(case) not in seen]
+    return not_adapted_on(record, [case for case in cases if _hash(case) not in seen])
+
+
+def with_adapted_pictures(record: Mapping[str, str], marks: Iterable[str]) -> dict[str, str]:
+    return {**record, ADAPTED_PICTURES: " ".join(sorted({*record.get(ADAPTED_PICTURES, "").split(), *marks}))}
+
+
+def not_adapted_on(record: Mapping[str, str], cases: Sequence[Case]) -> list[Case]:
+    """Without the patients of whom the bundle was adapted on any picture."""
+    if not (marks := set(record.get(ADAPTED_PICTURES, "").split())):
+        return list(cases)
+    seen = {case.patient for case in cases for each in case.pictures if picture_mark(read_file(each.path)) in marks}
+    return [case for case in cases if case.patient not in seen]

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from core.cases.case import Box
 from core.catalogue import Catalogue, Concept
-from core.training.data.cases import Box
 from core.training.data.labels import code_parts, codes_of
 
 # Generous, since films are framed differently. The patient's right is the picture's left.

@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image
 from rich.progress import track
 
+from core.cases.case import Case, Picture
 from core.errors import HilumError
 from core.folders import ASSETS
 from core.imaging.files import read_file
 from core.model.preprocess import squash
-from core.training.data.cases import Case, Picture
 from core.training.data.layouts.chest_sets import read_nih
 from core.training.data.layouts.compact import BOX_COLUMNS
 from core.training.data.layouts.openi import read_openi

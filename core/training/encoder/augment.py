@@ -10,8 +10,8 @@ from scipy.ndimage import gaussian_filter
 from torch import Tensor
 from torch.nn import functional
 
+from core.cases.case import Box
 from core.model.preprocess import Floats
-from core.training.data.cases import Box
 
 _RASTER = 4  # pixels to a patch, when an outline is drawn
 

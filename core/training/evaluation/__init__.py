@@ -1,20 +1,47 @@
 """Measure a bundle on the test split. Nothing here changes the model."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from core.cases.case import Case
 from core.errors import HilumError
 from core.model.model import Model
 from core.training.anatomy.stage import measure_anatomy
 from core.training.data.layouts.anatomy import read_masked_films
-from core.training.data.patients import unseen
+from core.training.data.patients import not_adapted_on, unseen
 from core.training.data.sources import read_source
 from core.training.evaluation import accuracy, behaviour, evidence, flags, graphs, hints, inputs
 from core.training.evaluation.predictions import predict_cases
 from core.training.recipe import Recipe
 
 
+def _no_results(model: Model) -> dict[str, Any]:
+    return {"model": model.description.name, "hash": model.hash, "sources": {}, "left_out": {}}
+
+
+def evaluate_cases(model: Model, name: str, given: Sequence[Case]) -> dict[str, Any]:
+    """How right the model is on a case set: on its test split if it has one, and otherwise on all of it."""
+    tested = [case for case in given if case.split == "test"] or given
+    if not (cases := not_adapted_on(model.description.trained_patients, tested)):
+        raise HilumError("This model was adapted on every patient of these cases, so they cannot measure it.")
+    if not any(case.diagnoses.keys() & set(model.catalogue.diagnosis_ids) for case in cases):
+        raise HilumError("The key of these cases has none of the model's diagnoses.")
+    predicted, results = predict_cases(model, cases, name), _no_results(model)
+    measured = {
+        "accuracy": accuracy.measure(model, predicted),
+        "subgroups": accuracy.by_subgroup(predicted),
+        "flags": flags.flags(model, predicted),
+        "abnormal": flags.abnormality(model, predicted),
+        "gate": inputs.gate_errors(predicted),
+    }
+    results["sources"][name] = {part: value for part, value in measured.items() if value}
+    if len(cases) < len(tested):
+        results["left_out"][name] = len(tested) - len(cases)
+    return results
+
+
 def evaluate(model: Model, recipe: Recipe) -> dict[str, Any]:
-    results: dict[str, Any] = {"model": model.description.name, "hash": model.hash, "sources": {}, "left_out": {}}
+    results = _no_results(model)
     for source in recipe.sources:
         all_cases = read_source(source, recipe.data, model.catalogue)
         tested = [case for case in all_cases if case.split == "test"]

@@ -10,17 +10,17 @@ from sklearn.metrics import roc_curve
 from core.errors import HilumError
 from core.model.model import Model
 from core.notices import WORTH_SHOWING
+from core.resampling import Array, interval, resample_weights
 from core.training import metrics
 from core.training.data.layouts.tables import read_rows
 from core.training.evaluation.predictions import Predicted
-from core.training.metrics import Array
 
 Json = dict[str, Any]
 _MIN_SUBGROUP_POSITIVES = 5
 
 
 def _weights(predicted: Predicted) -> Array:
-    return metrics.resample_weights([case.patient for case in predicted.cases])
+    return resample_weights([case.patient for case in predicted.cases])
 
 
 def _macro_samples(labels: Array, scores: Array, columns: list[int], weights: Array) -> Array:
@@ -32,7 +32,12 @@ def _paired(predicted: Predicted, scores: Array, other: Array, columns: list[int
     labels, weights = predicted.labels.numpy(), _weights(predicted)
     ours, theirs = (metrics.macro_auroc(labels, values, columns) for values in (scores, other))
     samples = _macro_samples(labels, scores, columns, weights) - _macro_samples(labels, other, columns, weights)
-    return {"auroc": ours, "other_auroc": theirs, "difference": ours - theirs, "interval": metrics.interval(samples)}
+    return {"auroc": ours, "other_auroc": theirs, "difference": ours - theirs, "interval": interval(samples)}
+
+
+def _rate_interval(among: np.ndarray, right: np.ndarray, weights: Array) -> tuple[float, float]:
+    with np.errstate(invalid="ignore"):
+        return interval(weights @ (among & right) / (weights @ among))
 
 
 def measure(model: Model, predicted: Predicted) -> Json:
@@ -47,6 +52,8 @@ def measure(model: Model, predicted: Predicted) -> Json:
             false_rate, true_rate, _ = roc_curve(labels[known, column], scores[known, column])
             diagnoses[name] = skill.model_dump() | {
                 "assessed": chosen.assessed,
+                "sensitivity_interval": _rate_interval(labels[:, column] == 1, scores[:, column] >= threshold, weights),
+                "specificity_interval": _rate_interval(labels[:, column] == 0, scores[:, column] < threshold, weights),
                 "calibration_error": metrics.calibration_error(labels[:, column], scores[:, column]),
                 "roc": [false_rate.round(4).tolist(), true_rate.round(4).tolist()],
             }
@@ -56,7 +63,7 @@ def measure(model: Model, predicted: Predicted) -> Json:
         "studies": len(labels),
         "scored": [catalogue.diagnosis_ids[column] for column in columns],
         "macro_auroc": metrics.macro_auroc(labels, scores) if columns else None,
-        "interval": metrics.interval(_macro_samples(labels, scores, columns, weights)) if columns else None,
+        "interval": interval(_macro_samples(labels, scores, columns, weights)) if columns else None,
         "top_1": float((labels.argmax(1) == scores.argmax(1)).mean()) if catalogue.single_label else None,
         "calibration_error": metrics.calibration_error(labels.ravel(), scores.ravel()),
         "reliability": [expected.tolist(), observed.tolist()],
@@ -106,7 +113,7 @@ def by_subgroup(predicted: Predicted) -> list[Json]:
                     "studies": int(members.sum()),
                     "diagnoses": len(columns),
                     "auroc": metrics.macro_auroc(labels[members], scores[members], columns),
-                    "interval": metrics.interval(samples),
+                    "interval": interval(samples),
                 }
             )
     return rows

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from core.cases.case import Box, Case, Picture
 from core.catalogue import Concept
 from core.inference.evidence import locate
 from core.model.model import Model
 from core.model.places import LEVELS, SIDES
-from core.training.data.cases import Box, Case, Picture
 from core.training.data.labels import code_parts, codes_of
 from core.training.evaluation.predictions import Predicted
 

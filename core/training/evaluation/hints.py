@@ -4,10 +4,10 @@ import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 
+from core.cases.case import Case
 from core.catalogue import Catalogue
 from core.language.hints import MAX_HINT_CHARACTERS, HintReader, settings_from
 from core.model.model import Model
-from core.training.data.cases import Case
 
 Figures = dict[str, dict[str, float]]
 _COLUMNS = 72

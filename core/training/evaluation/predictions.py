@@ -7,13 +7,13 @@ import torch
 from rich.progress import track
 from torch import Tensor
 
+from core.cases.case import Case
 from core.imaging.files import read_file
 from core.imaging.radiograph import View
 from core.inference.films import FilmAnalysis, analyse_films
 from core.model.model import Model
 from core.model.network import ViewLogits
 from core.model.signs import Signs
-from core.training.data.cases import Case
 from core.training.data.labels import concept_labels, diagnosis_labels
 
 

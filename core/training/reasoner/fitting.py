@@ -31,8 +31,8 @@ class LabelledViews(NamedTuple):
         return LabelledViews(ViewLogits(*(part[rows] for part in self.views)), *(part[rows] for part in self[1:]))
 
 
-def minimise(parameters: Sequence[Tensor], objective: Callable[[], Tensor]) -> None:
-    optimiser = torch.optim.LBFGS(parameters, max_iter=80, line_search_fn="strong_wolfe")
+def minimise(parameters: Sequence[Tensor], objective: Callable[[], Tensor], steps: int = 80) -> None:
+    optimiser = torch.optim.LBFGS(parameters, max_iter=steps, line_search_fn="strong_wolfe")
 
     def closure() -> Tensor:
         optimiser.zero_grad()

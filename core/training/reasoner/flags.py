@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from core.catalogue import Diagnosis
 from core.model.description import Flag, FlagRecord, Skill
 from core.notices import WORTH_SHOWING
+from core.resampling import Array
 from core.training import metrics
-from core.training.metrics import Array
 from core.training.recipe import FlagTargets
 
 _LEVELS = np.geomspace(0.005, 0.9, 200)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from core.cases.case import Case
 from core.catalogue import Catalogue
 from core.model.abnormality import Abnormality
 from core.model.bottleneck import ViewFusion
@@ -14,8 +15,8 @@ from core.model.description import Skill, Validation
 from core.model.graphs import GraphText
 from core.model.network import ViewLogits, fused_signs
 from core.model.reasoner import Reasoner
+from core.resampling import resample_weights
 from core.training import metrics
-from core.training.data.cases import Case
 from core.training.data.corpus import Corpus, validates
 from core.training.reasoner.fitting import LabelledViews, fit_abnormality, fit_calibration, fit_fusion
 from core.training.reasoner.flags import choose_flags
@@ -23,7 +24,7 @@ from core.training.reasoner.stage import fit_reasoner
 from core.training.recipe import Recipe
 
 _MAX_VALIDATION_STUDIES = 20_000
-_CLEAR_SIGN = 0.995  # a sign is clear above this quantile of its values in normal studies
+CLEAR_SIGN = 0.995  # a sign is clear above this quantile of its values in normal studies
 
 
 class Fitted(NamedTuple):
@@ -79,7 +80,7 @@ def cross_validate(
 
 
 def _skills(ids: list[str], labels: Tensor, scores: Tensor, patients: list[str]) -> dict[str, Skill]:
-    weights = metrics.resample_weights(patients)
+    weights = resample_weights(patients)
     return {
         name: metrics.measure_skill(labels[:, n].numpy(), scores[:, n].numpy(), weights) for n, name in enumerate(ids)
     }
@@ -109,7 +110,7 @@ def _by_shortcut(recipe: Recipe, corpus: Corpus, cases: Sequence[Case], diagnose
         labels = np.array(
             [case.diagnoses.get(diagnosis, np.nan) if case.source in sources else np.nan for case in cases]
         )
-        weights = metrics.resample_weights([case.patient for case in cases])
+        weights = resample_weights([case.patient for case in cases])
         for word, state in (("with", 1), ("without", 0)):
             scored = ((labels == 0) | np.equal(np.array(shows, dtype=float), state)) & ~np.isnan(scores)
             skills[f"{diagnosis} {word} {label}"] = metrics.measure_skill(
@@ -136,7 +137,7 @@ def describe_validation(
 
     rows = by_source[recipe.sources[0].name]
     normal, values = studies.normal[rows], results.signs[rows]
-    clear = values[normal].quantile(_CLEAR_SIGN, dim=0).tolist() if normal.any() else [None] * values.shape[1]
+    clear = values[normal].quantile(CLEAR_SIGN, dim=0).tolist() if normal.any() else [None] * values.shape[1]
     abnormal = results.abnormal[rows][~normal].numpy()
     how = f"{recipe.folds}-fold cross-validation" if recipe.folds > 1 else "The val split"
     caveat = ". The bundle that it started from may have trained on them" if inherits else ""

@@ -6,20 +6,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.audit.events import Filter
+from core.cases.sources import signed_cases
 from core.errors import Damaged, HilumError
 from core.folders import SHIPPED_MODEL
 from core.inference.edits import Setting, with_edit
 from core.inference.outcome import infer
 from core.model.model import Model
 from core.model.network import ViewLogits
+from core.model.signs import log_odds
 from core.reading.signed_labels import labelled_studies
 from core.reading.site_model import site_model
 from core.training.adaptation import propose
 from core.training.adaptation.judgement import judge
 from core.training.adaptation.refit import calibrated_logits
 from core.training.adaptation.site_studies import SiteStudies, encode_studies
+from tests.support.case_sets import labelled, write_manifest
 from tests.support.films import write
-from tests.support.rooms import TOY, add_study, load, next_model, open_study, sign
+from tests.support.rooms import NEW_TOY, TOY, add_study, load, next_model, open_study, sign
 
 
 def ward(model, count=240, shift=0.0, patients=None):
@@ -57,7 +60,7 @@ def adapted(model, tmp_path_factory):
 
 
 def test_a_sicker_site_gets_a_better_bundle_that_names_its_parent(model, adapted):
-    (refitted, fitted, judgement), bundle, studies = adapted
+    (refitted, fitted, judgement, *_), bundle, studies = adapted
     assert (fitted, judgement.studies, judgement.objection) == (180, 60, "")
     assert judgement.adapted.log_loss < judgement.present.log_loss
     assert (bundle.description.parent, bundle.description.name) == (model.hash, "hilum-chest-adapted")
@@ -106,16 +109,79 @@ def test_the_saved_head_is_the_one_that_was_judged_and_only_labelled_signs_move(
     assert torch.equal(evidence, evidence_after)
 
 
+@pytest.fixture(scope="module")
+def relinked(model, tmp_path_factory):
+    """A site at which a large heart goes with atelectasis, and emphysematous lungs speak against an effusion."""
+    studies, catalogue = ward(model, 600), model.catalogue
+    odds = log_odds(model.network.signs(studies.views(studies.logits)).values)
+    logits = calibrated_logits(model.network, studies.views(studies.logits))
+    for concept, diagnosis, weight in (
+        ("enlarged_heart", "atelectasis", 1.2),
+        ("emphysematous_lungs", "effusion", -1.2),
+    ):
+        own, column = odds[:, catalogue.concept_index(concept)], catalogue.diagnosis_index(diagnosis)
+        studies.diagnoses[:, column] = (logits[:, column] + 1 + weight * (own - own.mean())).sigmoid().bernoulli()
+    proposal, folder = propose(model, studies), tmp_path_factory.mktemp("relinked")
+    proposal.save(model, folder)
+    return proposal, Model(folder), studies
+
+
+def test_links_that_the_catalogue_lacks_are_found_listed_and_used(model, relinked):
+    proposal, bundle, studies = relinked
+    assert sorted(proposal.adapted.links) == [
+        ("emphysematous_lungs", "effusion", -1),
+        ("enlarged_heart", "atelectasis", 1),
+    ]
+    assert proposal.objection == ""
+    assert proposal.judgement.adapted.auroc > proposal.judgement.present.auroc + 0.015
+    assert bundle.catalogue.concepts[bundle.catalogue.concept_index("enlarged_heart")].learned_links == ("atelectasis",)
+
+    def rise(of):
+        signs = first_signs(of, studies)
+        present, absent = (
+            infer(of, signs, with_edit(of, {}, "enlarged_heart", Setting(s))) for s in ("present", "absent")
+        )
+        return present.diagnoses["atelectasis"] - absent.diagnoses["atelectasis"]
+
+    assert rise(bundle) > 0.2 > 0.02 > abs(rise(model))
+
+
+def test_one_patients_many_films_make_no_link(model):
+    studies, heart = ward(model, 300), model.catalogue.concept_index("enlarged_heart")
+    studies.logits[:40, 0, heart], studies.diagnoses[:40, model.catalogue.diagnosis_index("fracture")] = 4, 1
+    assert ("enlarged_heart", "fracture", 1) in propose(model, studies).adapted.links
+    assert not propose(model, studies._replace(patients=["one"] * 40 + studies.patients[40:])).adapted.links
+
+
+def test_a_manifest_adapts_without_a_site_and_then_no_longer_measures(hilum, tmp_path):
+    rows = [labelled(n % 2, int(n % 4 == 0), shows=(n % 2, n // 2 % 2), split="train") for n in range(120)]
+    rows = sorted(rows, key=lambda row: row["effusion"]) + [labelled(n % 2, 0, split="test") for n in range(20)]
+    manifest, bundle = write_manifest(tmp_path / "m", rows), tmp_path / "ours"
+    nowhere = ("--data-dir", tmp_path / "none")
+    code, output, _ = hilum("adapt", "--cases", manifest, "--model", NEW_TOY, "--output", bundle, *nowhere)
+    assert code == 0
+    assert "Fitted on 90 studies, and judged on the 30" in output
+    assert not (tmp_path / "none").exists()
+
+    evaluate = ("evaluate", "--cases", manifest, "--model", bundle, "--output", tmp_path / "out", *nowhere)
+    assert "20 test studies:" in hilum(*evaluate)[1]
+    manifest.write_text(manifest.read_text().replace("train", "test"))
+    assert "90 test studies were left out" in hilum(*evaluate)[1]
+
+
 @settings(max_examples=40)
 @given(data=st.data())
-def test_the_toggles_keep_their_guarantees(adapted, data):
-    _, bundle, studies = adapted
+@pytest.mark.parametrize("site", ["adapted", "relinked"])
+def test_the_toggles_keep_their_guarantees(adapted, relinked, site, data):
+    _, bundle, studies = {"adapted": adapted, "relinked": relinked}[site]
     catalogue, edits = bundle.catalogue, {}
     signs = first_signs(bundle, studies, data.draw(st.integers(0, len(studies.patients) - 1)))
     said = st.dictionaries(st.sampled_from(catalogue.concept_ids), st.sampled_from(["present", "absent"]), max_size=6)
     for name, setting in data.draw(said).items():
         edits = with_edit(bundle, edits, name, Setting(setting))
-    index, row, direction = data.draw(st.sampled_from(catalogue.links(inherited=True)))
+    links = catalogue.links(inherited=True)
+    learned = [link for link in links if catalogue.concepts[link[0]].learned_links]
+    index, row, direction = data.draw(st.sampled_from(links) | st.sampled_from(learned or links))
     concept, diagnosis = catalogue.concepts[index], catalogue.diagnosis_ids[row]
     present, absent = (
         infer(bundle, signs, with_edit(bundle, edits, concept.id, setting)).diagnoses[diagnosis]
@@ -170,7 +236,7 @@ def test_only_what_the_reader_set_or_decided_is_a_label(room, tmp_path):
     editor.decide("effusion", False)
     assert editor.reading.inferred
     sign(editor)
-    site = encode_studies(room.model, room.archive.radiograph, list(labelled_studies(room.archive)))
+    site = encode_studies(room.model, signed_cases(room.archive, 10))
     catalogue = room.model.catalogue
     labelled = [
         {name: value for name, value in zip(ids, row.tolist(), strict=True) if value == value}
@@ -206,7 +272,7 @@ def test_a_site_adapts_switches_and_goes_back(toy_room, open_room, hilum, tmp_pa
     sign_toy_studies(toy_room, tmp_path, range(3))
     code, _, error = hilum(*adapt)
     assert (code, bundle.exists()) == (1, False)
-    assert "needs 100 signed studies that the model can read, and this site has 3" in error
+    assert "needs 100 labelled studies that the model can read, and there are 3" in error
 
     sign_toy_studies(toy_room, tmp_path, range(3, 100))
     code, output, _ = hilum(*adapt)

@@ -4,11 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from core.cases.case import Case
 from core.catalogue import Catalogue
 from core.errors import HilumError
 from core.folders import ASSETS
+from core.resampling import resample_weights
 from core.training import metrics
-from core.training.data.cases import Case
 from core.training.data.corpus import cross_validated, load_corpus, trains, validates
 from core.training.data.labels import concept_labels
 from core.training.recipe import ConceptStage, load_recipe
@@ -67,9 +68,7 @@ def test_calibration_error():
 def test_skill_needs_a_clear_interval_and_enough_positives(positives, signal, assessed):
     truth = (np.arange(300) < positives).astype(float)
     scores = signal * truth + np.random.default_rng(0).normal(size=300)
-    assert (
-        metrics.measure_skill(truth, scores, metrics.resample_weights(list(map(str, range(300))))).assessed is assessed
-    )
+    assert metrics.measure_skill(truth, scores, resample_weights(list(map(str, range(300))))).assessed is assessed
 
 
 def test_the_shipped_recipe_keeps_test_studies_out_and_validates_out_of_fold():

@@ -7,10 +7,10 @@ from http.server import SimpleHTTPRequestHandler
 import pytest
 from PIL import Image
 
+from core.cases.case import Box
 from core.catalogue import Catalogue
 from core.errors import HilumError
 from core.folders import ASSETS
-from core.training.data.cases import Box
 from core.training.data.layouts.compact import read_openi_compact
 from core.training.data.layouts.openi import openi_diagnoses
 from core.training.data.sources import read_source

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from core.cases.case import Case
 from core.catalogue import Catalogue
 from core.folders import ASSETS
-from core.training.data.cases import Case
 from core.training.data.layouts.chest_sets import mimic_findings
 from core.training.evaluation.hints import hint_accuracy
 

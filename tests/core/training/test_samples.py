@@ -6,9 +6,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from core.cases.case import Box, Case, Picture
 from core.catalogue import Catalogue
 from core.model.preprocess import Preprocessing
-from core.training.data.cases import Box, Case, Picture
 from core.training.data.corpus import Corpus, validates
 from core.training.data.places import coded_places
 from core.training.encoder import augment

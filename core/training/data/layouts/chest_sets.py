@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from core.cases.case import Box, Case, Picture
 from core.errors import HilumError
 from core.imaging.age import parse_age
 from core.imaging.radiograph import Header, View
 from core.language.clauses import Caution, split_clauses
-from core.training.data.cases import Box, Case, Picture
 from core.training.data.layouts.tables import read_rows, train_or_val
 
 _CHEXPERT_LABELS = (

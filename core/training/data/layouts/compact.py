@@ -3,8 +3,8 @@
 from collections import defaultdict
 from pathlib import Path
 
+from core.cases.case import Box, Case, Picture
 from core.imaging.radiograph import View
-from core.training.data.cases import Box, Case, Picture
 from core.training.data.layouts.tables import read_rows
 
 _NOT_DIAGNOSES = {"study", "file", "patient", "age", "sex", "codes", "labels", "indication", "findings", "impression"}

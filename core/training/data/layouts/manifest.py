@@ -6,17 +6,17 @@ import io
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import webencodings
 
+from core.cases.case import Case, Picture
 from core.catalogue import Catalogue, identifier
 from core.errors import HilumError
 from core.imaging.age import parse_age
 from core.imaging.radiograph import Header, View
 from core.spreadsheet import FORMULA_STARTS
-from core.training.data.cases import Case, Picture
 from core.training.data.layouts.tables import split_by_patient
 
 Row = dict[str, str]
@@ -60,7 +60,7 @@ def _rows(path: Path, encoding: str) -> Iterator[tuple[int, Row]]:
     try:
         text, _ = webencodings.decode(path.read_bytes(), encoding, "strict")
     except (UnicodeDecodeError, LookupError) as error:
-        remedy = 'Save it as "CSV UTF-8", or give the source its `encoding`, such as windows-1252'
+        remedy = 'Save it as "CSV UTF-8", or name its encoding, such as windows-1252'
         raise HilumError(f"{path} is not {encoding} text. {remedy}.") from error
     lines = list(io.StringIO(text, newline=""))
     for start, line in enumerate(lines[:_TITLE_ROWS]):
@@ -173,14 +173,14 @@ def _key(cell: str, column: str) -> str:
     return whole[1] if whole else unicodedata.normalize("NFC", cell).casefold()
 
 
-def _case(row: Row, folder: Path, catalogue: Catalogue | None) -> Case:
+def _case(row: Row, folder: Path, catalogue: Catalogue | None, split_of: Callable[[str], str]) -> Case:
     if not row["file"]:
         raise ValueError("the file cell is empty")
     if empty := [column for column in ("patient", "split") if row.get(column) == ""]:
         raise ValueError(f"the {empty[0]} cell is empty. Fill it, or remove the column")
     study = _key(row.get("study") or row["file"], "study")
     patient = _key(row["patient"], "patient") if "patient" in row else study
-    split = _SPLITS.get(row["split"].casefold()) if "split" in row else split_by_patient(patient)
+    split = _SPLITS.get(row["split"].casefold()) if "split" in row else split_of(patient)
     if split is None:
         raise ValueError(f"split is '{row['split']}', not train, val or test")
     projection = row.get("view", "").upper()
@@ -216,13 +216,16 @@ def _merge(case: Case, other: Case) -> None:
     case.pictures += [picture for picture in other.pictures if picture not in case.pictures]
 
 
-def read_manifest(path: Path, catalogue: Catalogue | None, encoding: str = "utf-8") -> list[Case]:
+def read_manifest(
+    path: Path, catalogue: Catalogue | None, encoding: str = "utf-8", split_of: Callable[[str], str] = split_by_patient
+) -> list[Case]:
+    """`split_of` gives a patient's split where the table has no such column."""
     cases: dict[tuple[str, str], Case] = {}
     for line, row in _rows(path, encoding):
         if catalogue and not cases:
             _check_columns(path, row, catalogue)
         try:
-            case = _case(row, path.parent, catalogue)
+            case = _case(row, path.parent, catalogue, split_of)
             if (kept := cases.setdefault((case.patient, case.id), case)) is not case:
                 _merge(kept, case)
         except ValueError as error:

@@ -8,12 +8,12 @@ from xml.etree import ElementTree
 import httpx
 from rich.progress import track
 
+from core.cases.case import Case, Picture
 from core.errors import HilumError
 from core.folders import SHIPPED_MODEL, replacing
 from core.imaging.files import read_file
 from core.imaging.radiograph import View
 from core.model.model import Model
-from core.training.data.cases import Case, Picture
 from core.training.data.labels import matches
 from core.training.data.layouts.tables import read_rows, split_by_patient
 from core.training.data.layouts.vocabulary import OPENI_CODES

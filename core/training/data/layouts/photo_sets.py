@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from core.cases.case import Case, Picture
 from core.catalogue import identifier
 from core.errors import HilumError
-from core.training.data.cases import Case, Picture
 from core.training.data.layouts.tables import train_or_val
 
 _SUFFIXES = {".jpg", ".jpeg", ".png"}

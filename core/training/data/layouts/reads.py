@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from core.training.data.cases import Box, Case
+from core.cases.case import Box, Case
 from core.training.data.layouts.compact import BOX_COLUMNS, box_of
 from core.training.data.layouts.tables import read_rows
 

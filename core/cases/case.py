@@ -1,12 +1,9 @@
-"""A labelled study, as every data reader returns it, and the checks made before training."""
+"""A study with its labels, as every data reader returns it. Training, measuring and case sets all take these."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from core.errors import HilumError
 from core.imaging.radiograph import View
 from core.model.framing import Crop
 
@@ -63,23 +60,6 @@ class Case:
         """Nothing at all was recorded, which is less than having none of the diagnoses."""
         recorded = {name.lower() for name in (*(self.codes or ()), *(self.tags or ()))} - {"normal", "no finding"}
         return not (recorded or any(self.diagnoses.values()) or any(value >= 0.5 for value in self.signs.values()))
-
-
-def check_cases(source: str, cases: Sequence[Case]) -> None:
-    """Report missing files and patients in two splits, all at once."""
-    problems = [f"missing file {p.path}" for case in cases for p in case.pictures if not p.path.is_file()]
-    splits = defaultdict(set)
-    for case in cases:
-        for subject in (f"patient {case.patient}", *(f"file {picture.path}" for picture in case.pictures)):
-            splits[subject].add(case.split)
-    problems += [
-        f"{subject} is in {' and '.join(sorted(found))}" for subject, found in splits.items() if len(found) > 1
-    ]
-    if not cases:
-        problems.append("no study with a frontal picture")
-    if problems:
-        more = f"\n  and {len(problems) - 20} more" if len(problems) > 20 else ""
-        raise HilumError(f"The data source '{source}' cannot be used:\n  " + "\n  ".join(problems[:20]) + more)
 
 
 def _age_band(years: float) -> str:
