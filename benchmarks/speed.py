@@ -100,7 +100,7 @@ def clicks(folder: Path) -> None:
         ) as url,
         open_tab(url) as tab,
     ):
-        large = toggle_times(tab, "effusion_sign", "effusion", 10)
+        large = toggle_times(tab, "effusion_sign", "effusion", 30)
     compare("Click with 1,024 concepts", np.median(large.max(1)), "The shipped 65", median)
 
 

@@ -11,6 +11,7 @@ from core.inference.evidence import glow_of, sees
 from core.inference.outcome import SEEN, reason
 from core.inference.place_words import place_words, side_of
 from core.inference.triage import CRITICAL
+from core.model.corrections import Corrections
 from core.model.model import Model, expected_change
 from core.model.places import ZONES
 
@@ -69,6 +70,9 @@ class Explainer:
         self.context, self.reasoning = reason(model, model_signs, edits)
         (self.shares,) = model.reasoner.shares(self.context, self.reasoning)
         self.values: list[float] = self.reasoning.signs.values[0].tolist()
+        self.diagnoses: list[float] = self.reasoning.diagnoses[0].tolist()
+        self._places: list[list[float]] = self.reasoning.signs.places[0].tolist()
+        self._placed_by_reader: list[bool] = self.reasoning.corrections.zones[0].any(-1).tolist()
         self._every_sign = torch.arange(len(self.ids))
 
     def attention(self) -> dict[str, Values]:
@@ -94,13 +98,10 @@ class Explainer:
             return False
         return self._model_sees(sign) or self.values[sign] > self.model_signs[self.ids[sign]] + _NOTICEABLE
 
-    def _is_placed_by_reader(self, sign: int) -> bool:
-        return bool(self.reasoning.corrections.zones[0, sign].any())
-
     def _zone_shares(self, sign: int) -> list[float]:
         """Empty where nobody has seen the sign anywhere in particular."""
-        is_placed = self._is_placed_by_reader(sign) or (self._model_sees(sign) and self._is_there(sign))
-        return self.reasoning.signs.places[0, sign].tolist() if is_placed and self._is_focal(sign) else []
+        is_placed = self._placed_by_reader[sign] or (self._model_sees(sign) and self._is_there(sign))
+        return self._places[sign] if is_placed and self._is_focal(sign) else []
 
     def _is_focal(self, sign: int) -> bool:
         return self.model.catalogue.concepts[sign].focal
@@ -111,12 +112,12 @@ class Explainer:
     def _place(self, sign: int) -> str:
         """A reader who names only a side has said nothing of the level."""
         shares = self._zone_shares(sign)
-        with_level = not self._is_placed_by_reader(sign) or bool(self.edits[self.ids[sign]].places)
+        with_level = not self._placed_by_reader[sign] or bool(self.edits[self.ids[sign]].places)
         return place_words(shares, with_level) if shares else ""
 
     def _has_map(self, sign: int) -> bool:
         """The model's map is no evidence for a sign that the reader has put on the other side."""
-        moved = self._is_placed_by_reader(sign) and side_of(self._zone_shares(sign)) != self._model_side(sign)
+        moved = self._placed_by_reader[sign] and side_of(self._zone_shares(sign)) != self._model_side(sign)
         return self._model_sees(sign) and self._is_there(sign) and not moved
 
     def _named(self, signs: Sequence[int]) -> str:
@@ -139,11 +140,14 @@ class Explainer:
         sums = [sum(share * zones[zone] for share, zones in placed if zones) for zone in range(len(ZONES))]
         return {zone: round(part / sum(sums), 3) for zone, part in zip(ZONES, sums, strict=True)} if any(sums) else {}
 
-    def _edges(self, diagnosis: int) -> dict[int, float]:
-        row = self.shares[diagnosis]
-        sizes, signs = row.abs().topk(min(len(row), round(1 / _WORTH_DRAWING)))
-        drawn = signs[: max(1, int((sizes >= _WORTH_DRAWING).sum()))]
-        return dict(zip(drawn.tolist(), row[drawn].tolist(), strict=True))
+    def _edges(self, diagnoses: list[int]) -> list[dict[int, float]]:
+        """For each diagnosis, the shares that are worth drawing, by sign. The largest comes first, and always is."""
+        shares = self.shares[diagnoses]
+        signs = shares.abs().topk(min(len(self.ids), round(1 / _WORTH_DRAWING))).indices
+        return [
+            {sign: share for sign, share in zip(*row, strict=True) if abs(share) >= _WORTH_DRAWING or sign == row[0][0]}
+            for row in zip(signs.tolist(), shares.gather(1, signs).tolist(), strict=True)
+        ]
 
     def _main_signs(self, edges: dict[int, float]) -> list[int]:
         there = [sign for sign, share in edges.items() if share > 0 and self._is_there(sign)]
@@ -159,38 +163,38 @@ class Explainer:
         corrected = [sign for sign in edited if links[sign] and (self.values[sign] or self._model_sees(sign))]
         return [self.ids[sign] for sign in dict.fromkeys([next(iter(edges)), *corrected, *edges])]
 
-    def grounds(self, diagnoses: Sequence[str]) -> dict[str, Grounds]:
-        columns = [self.model.catalogue.diagnosis_index(name) for name in diagnoses]
-        edges = [self._edges(column) for column in columns]
-        main = [self._main_signs(each) for each in edges]
-        denied = torch.zeros(len(columns), len(self.ids), dtype=torch.bool)
+    def _what_ifs(self, *batches: Corrections) -> list[tuple[Tensor, Tensor]]:
+        """The signs and the diagnoses under each batch. One pass costs hardly more for many rows than for one."""
+        reasoning, sizes = (
+            self.model.reasoner(self.context, Corrections.cat(list(batches))),
+            [len(b.values) for b in batches],
+        )
+        return list(zip(reasoning.signs.values.split(sizes), reasoning.diagnoses.split(sizes), strict=True))
+
+    def _without(self, main: Sequence[list[int]]) -> Corrections:
+        """A row for each list, in which its signs are denied."""
+        denied = torch.zeros(len(main), len(self.ids), dtype=torch.bool)
         denied[[row for row, signs in enumerate(main) for _ in signs], [sign for signs in main for sign in signs]] = (
             True
         )
-        without = self.model.reasoner(self.context, self.reasoning.corrections.also(denied, 0.0)).diagnoses.tolist()
-        return {
-            name: Grounds(
-                reasons=[
-                    Reason(sign=self.ids[sign], share=round(abs(share), 4), lowers=share < 0)
-                    for sign, share in edges[row].items()
-                ],
-                nodes=self._nodes(columns[row], edges[row]),
-                brightness=glow_of(float(self.reasoning.diagnoses[0, columns[row]])),
-                sentence=self._sentence(edges[row], main[row], without[row][columns[row]]),
-                glow={self.ids[sign]: round(s, 3) for sign, s in edges[row].items() if s > 0 and self._has_map(sign)},
-                zones=self._zones(edges[row]),
-            )
-            for row, name in enumerate(diagnoses)
-        }
+        return self.reasoning.corrections.also(denied, 0.0)
 
-    def paths(self) -> list[CorrectionPath]:
-        """Of the edits that move other signs most."""
-        corrections, own = self.reasoning.corrections, self.context.signs.values
-        unset = corrections.values[0].isnan()
-        if not len(edited := self._every_sign[~unset]):
-            return []
-        alone = self.model.reasoner(self.context, corrections.only(edited[:, None] == self._every_sign))
-        changes = (alone.signs.values - own) * unset
+    def _grounds(self, column: int, edges: dict[int, float], main: list[int], without: float) -> Grounds:
+        return Grounds(
+            reasons=[
+                Reason(sign=self.ids[sign], share=round(abs(share), 4), lowers=share < 0)
+                for sign, share in edges.items()
+            ],
+            nodes=self._nodes(column, edges),
+            brightness=glow_of(self.diagnoses[column]),
+            sentence=self._sentence(edges, main, without),
+            glow={self.ids[sign]: round(s, 3) for sign, s in edges.items() if s > 0 and self._has_map(sign)},
+            zones=self._zones(edges),
+        )
+
+    def _paths(self, edited: Tensor, signs_after: Tensor) -> list[CorrectionPath]:
+        """Of the edits that move other signs most. `signs_after` has a row for each edit alone."""
+        changes = (signs_after - self.context.signs.values) * self.reasoning.corrections.values[0].isnan()
         return [
             CorrectionPath(
                 sign=self.ids[edited[row]],
@@ -204,7 +208,7 @@ class Explainer:
         catalogue, skills = self.model.catalogue, self.model.description.validation.diagnoses
         flagged = [
             diagnosis
-            for diagnosis, probability in zip(catalogue.diagnoses, self.reasoning.diagnoses[0].tolist(), strict=True)
+            for diagnosis, probability in zip(catalogue.diagnoses, self.diagnoses, strict=True)
             if diagnosis.urgency >= CRITICAL and skills[diagnosis.id].flag(probability)
         ]
         return [
@@ -214,29 +218,50 @@ class Explainer:
             if concept.settles(diagnosis.id)
         ]
 
-    def check_next(self) -> list[str]:
-        """The signs whose answer is expected to move the diagnoses most. Only the likeliest candidates are tried."""
-        corrections = self.reasoning.corrections
-        (values,), (diagnoses,) = self.reasoning.signs.values, self.reasoning.diagnoses
-        is_open = corrections.values[0].isnan() & (values > 0) & (values < 1)
-        promise = values * (1 - values) * self.model.reasoner.links.any(0) * is_open
-        candidates = promise.topk(min(_CANDIDATES, len(promise))).indices
-        worth = expected_change(
-            values[candidates], diagnoses, self.model.effects(self.context, corrections, candidates)
-        )
+    def _is_open(self) -> Tensor:
+        (values,) = self.reasoning.signs.values
+        return self.reasoning.corrections.values[0].isnan() & (values > 0) & (values < 1)
+
+    def _worth_asking(self) -> Tensor:
+        """The likeliest candidates for `_check_next`, since trying every sign would slow a click."""
+        (values,) = self.reasoning.signs.values
+        promise = values * (1 - values) * self.model.reasoner.links.any(0) * self._is_open()
+        return promise.topk(min(_CANDIDATES, len(promise))).indices
+
+    def _check_next(self, candidates: Tensor, effects: Tensor) -> list[str]:
+        """The signs whose answer is expected to move the diagnoses most."""
+        worth = expected_change(self.reasoning.signs.values[0, candidates], self.reasoning.diagnoses[0], effects)
         ranked = dict.fromkeys([*self._critical_signs(), *candidates[worth.argsort(descending=True)].tolist()])
+        is_open = self._is_open().tolist()
         return [self.ids[sign] for sign in ranked if is_open[sign]][:_SUGGESTIONS]
 
+    def grounds(self, diagnoses: Collection[str]) -> dict[str, Grounds]:
+        return self.explanation(diagnoses).grounds
+
     def explanation(self, diagnoses: Collection[str]) -> Explanation:
+        corrections, candidates = self.reasoning.corrections, self._worth_asking()
+        columns = {name: self.model.catalogue.diagnosis_index(name) for name in diagnoses}
+        edges = self._edges(list(columns.values()))
+        main, edited = list(map(self._main_signs, edges)), self._every_sign[~corrections.values[0].isnan()]
+        asked = candidates[:, None] == self._every_sign
+        (_, without), (alone, _), (_, if_present), (_, if_absent) = self._what_ifs(
+            self._without(main),
+            corrections.only(edited[:, None] == self._every_sign),
+            corrections.also(asked, 1.0),
+            corrections.also(asked, 0.0),
+        )
+        rows = zip(columns.items(), edges, main, without.tolist(), strict=True)
         there = [sign for sign, value in enumerate(self.values) if value >= SEEN and self._is_there(sign)]
         focal = list(filter(self._is_focal, there))
         return Explanation(
-            grounds=self.grounds(list(diagnoses)),
+            grounds={
+                name: self._grounds(column, drawn, named, after[column]) for (name, column), drawn, named, after in rows
+            },
             present=[self.ids[sign] for sign in there],
             places={self.ids[sign]: place for sign in focal if (place := self._place(sign))},
             sides={self.ids[sign]: self._model_side(sign) for sign in focal if self._model_sees(sign)},
-            paths=self.paths(),
-            check_next=self.check_next(),
+            paths=self._paths(edited, alone),
+            check_next=self._check_next(candidates, torch.stack([if_present, if_absent], dim=1)),
         )
 
 

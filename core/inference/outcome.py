@@ -32,8 +32,11 @@ class Outcome(Document):
 
 
 def reason(model: Model, model_signs: Values, edits: Edits) -> tuple[Context, Reasoning]:
+    """A click asks twice, for its numbers and for their explanation, so the last answer is kept."""
     context = model.context(model_signs)
-    return context, model.reasoner(context, as_corrections(model, edits))
+    if (last := model.last_reasoning) is None or last[0] is not context or last[1] != edits:
+        last = model.last_reasoning = context, dict(edits), model.reasoner(context, as_corrections(model, edits))
+    return context, last[2]
 
 
 def infer(model: Model, model_signs: Values, edits: Edits) -> Outcome:

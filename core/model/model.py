@@ -18,7 +18,7 @@ from core.model.framing import Crop
 from core.model.network import Perception
 from core.model.places import ZONES
 from core.model.preprocess import Floats, framed, to_input
-from core.model.reasoner import Context
+from core.model.reasoner import Context, Reasoning
 from core.model.signs import Signs
 
 DIGITS = 6
@@ -41,6 +41,7 @@ class Model:
         self._focal = torch.tensor([each.focal for each in self.catalogue.concepts])
         self._place_ids = [f"{each.id}:{zone}" for each in self.catalogue.concepts if each.focal for zone in ZONES]
         self._contexts = lru_cache(_REMEMBERED_STUDIES)(self._contextualise)
+        self.last_reasoning: tuple[Context, object, Reasoning] | None = None  # with the edits that it was for
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -85,11 +86,11 @@ class Model:
         values = tuple(map(named_signs.__getitem__, self.catalogue.concept_ids))
         return self._contexts(values, tuple(named_signs.get(name, 1 / len(ZONES)) for name in self._place_ids))
 
-    def effects(self, context: Context, corrections: Corrections, indices: Tensor | None = None) -> Tensor:
-        """(toggled signs, 2, diagnoses): one study's diagnoses with that sign also set present, and absent."""
+    def effects(self, context: Context, corrections: Corrections) -> Tensor:
+        """(signs, 2, diagnoses): one study's diagnoses with that sign also set present, and absent."""
         every_sign = torch.arange(len(self.catalogue.concepts))
         results = []
-        for toggled in (every_sign if indices is None else indices).split(_WHAT_IFS_AT_ONCE // 2):
+        for toggled in every_sign.split(_WHAT_IFS_AT_ONCE // 2):
             chosen = toggled[:, None] == every_sign
             toggles = Corrections.cat([corrections.also(chosen, value) for value in (1.0, 0.0)])
             results.append(torch.stack(self.reasoner(context, toggles).diagnoses.chunk(2), dim=1))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+import torch
+
 from app.server.commands.registry import Caller
 from app.server.commands.worklist import OneStudy
 from app.server.views.reading import ReadingView, reading_view
@@ -32,6 +34,7 @@ def shown(editor: ReadingEditor, newest_model: bool = False) -> ReadingView:
 
 
 def take_step(caller: Caller, request: Step, act: Callable[[ReadingEditor], None]) -> StepReply:
-    with caller.room.editing(caller.name, request.study, request.revision) as editor:
+    # A click is hundreds of tiny tensor operations, and this spares each its bookkeeping.
+    with torch.inference_mode(), caller.room.editing(caller.name, request.study, request.revision) as editor:
         act(editor)
         return StepReply(reading=shown(editor))

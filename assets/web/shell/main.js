@@ -6,6 +6,7 @@ import { Intake, showProblems } from "../worklist/intake.js";
 import { startPacs } from "../worklist/pacs.js";
 import { Worklist } from "../worklist/worklist.js";
 import { button, fill, find, findAll, listen, oneAtATime } from "./dom.js";
+import { stopGradioTimer } from "./gradio-timer.js";
 import { startKeys } from "./keys.js";
 import { startLayout } from "./layout.js";
 import { Lock } from "./lock.js";
@@ -74,5 +75,6 @@ export async function start(element) {
   }
   await worklist.workspace.open(session.study);
   await Promise.all([worklist.refresh(), startPacs(page, worklist), startNotices(page)]);
+  stopGradioTimer();
   page.dataset.ready = "true";
 }

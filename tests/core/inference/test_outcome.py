@@ -235,7 +235,7 @@ def test_a_clear_sign_that_no_flag_explains_still_raises_the_study(model, typica
 def test_check_next_starts_with_the_sign_of_a_flagged_critical_finding(model, typical):
     study = typical | {"pleural_line": 0.2, "enlarged_heart": 0.5, "atelectatic_opacity": 0.5}
     assert "pneumothorax" in infer(model, study, {}).flags
-    assert Explainer(model, study, {}).check_next()[0] == "pleural_line"
+    assert Explainer(model, study, {}).explanation([]).check_next[0] == "pleural_line"
 
 
 def test_set_beats_a_hint_also_through_logic(hilum, tmp_path):
