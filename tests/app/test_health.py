@@ -23,7 +23,7 @@ from core.errors import Unavailable
 from core.store.pacs_tables import outbox
 from core.studies import background, triage
 from tests.support.databases import new_postgresql
-from tests.support.needs import ROOT, program
+from tests.support.needs import ROOT, program, unavailable
 from tests.support.rooms import add_study, next_model, open_study, sign, worklist
 from tests.support.servers import Client, serving, wait_until
 
@@ -48,7 +48,7 @@ def test_a_well_server_says_so_without_a_login_or_a_patient(open_room, location,
         reply = asked(url)
     assert reply.status_code == 200
     assert set(reply.json()) == {"ok", "database", "disk", "history", "triage", "reports", "workers"}
-    assert set(reply.json()["workers"]) == {"triage", "storage", "monitoring", "watch"}
+    assert set(reply.json()["workers"]) == {"triage", "storage", "monitoring", "signs", "watch"}
     assert "Zzyzx" not in reply.text
     assert study not in reply.text
 
@@ -170,7 +170,7 @@ def test_no_acknowledged_film_is_lost_to_a_step_back_a_full_disk_or_a_killed_wor
     disk.mkdir()
     mounted = ["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs -o size=48m none "$0" && exec "$@"']
     if not shutil.which("unshare") or subprocess.run([*mounted, disk, "true"], capture_output=True).returncode:
-        pytest.skip("needs Linux with user namespaces, to mount a small disk")
+        unavailable("needs Linux with user namespaces, to mount a small disk")
     arguments = [sys.executable, "-m", "tests.support.mishaps", "0", disk, tmp_path]
     ended = subprocess.run([*mounted, disk, *arguments], cwd=ROOT, capture_output=True, text=True, timeout=600)
     assert ended.returncode == 0, ended.stderr

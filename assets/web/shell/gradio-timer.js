@@ -5,14 +5,14 @@ const PATIENCE = 2000;
 
 /** The timer reads the clock, and then asks for its next frame. Only that one request is cancelled. */
 export function stopGradioTimer() {
-  const now = performance.now.bind(performance);
-  const restore = () => Reflect.deleteProperty(performance, "now");
+  const { now } = performance;
+  const restore = () => Object.assign(performance, { now });
   performance.now = () => {
     if (new Error().stack?.includes("/statustracker")) {
       restore();
       queueMicrotask(() => cancelAnimationFrame(requestAnimationFrame(() => {}) - 1));
     }
-    return now();
+    return now.call(performance);
   };
   // From a frame, because a tab that opens in the background gets none until it is shown.
   requestAnimationFrame(() => setTimeout(restore, PATIENCE));

@@ -7,7 +7,7 @@ from core.model.model import Model
 from core.reading.room import ReadingRoom
 from tests.support.films import write_pair
 from tests.support.llm_server import llm_server
-from tests.support.servers import launched, serving
+from tests.support.servers import launched, serving, wait_until
 from tests.support.toy_training import toy_picture, toy_recipe
 
 
@@ -74,3 +74,13 @@ def test_a_bundle_with_1024_concepts_trains_and_opens(visit, hilum, tmp_path):
         page.drawn()
         expect(page("[data-concept]")).to_have_count(1024)
         assert toggle_and_export(page, "effusion_sign", "effusion") > 0.25
+
+
+def test_an_idle_tab_asks_for_no_frames(page):
+    """Each request takes the next number, so two of the test's own lie one apart only if nothing else asks."""
+    between = """async () => {
+        const first = requestAnimationFrame(() => {});
+        await new Promise((done) => setTimeout(done, 300));
+        return requestAnimationFrame(() => {}) - first - 1;
+    }"""
+    wait_until(lambda: page.tab.evaluate(between) == 0, 10)

@@ -3,9 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
+from core.access.accounts import os_user
+from core.audit.events import Filter
+from tests.support.case_sets import add_cases, labelled, write_manifest
 from tests.support.films import write_pair
 from tests.support.pacs import PASSWORD, Orthanc, beside, eventually
-from tests.support.rooms import stored_files, toy_film
+from tests.support.rooms import actions, stored_files, toy_film
 
 ANNA = {"PatientName": "Müller^Anna", "PatientID": "A-1", "PatientBirthDate": "19600102"}
 
@@ -100,3 +103,25 @@ def test_a_reader_finds_a_study_and_gets_its_dropped_images_back(open_room, orth
         page.tab.goto(address)
         page("#films canvas[data-painted]").wait_for()
         assert any(name.endswith(".copy") for name in stored_files(room))
+
+
+def test_nothing_of_a_case_goes_to_the_pacs(open_room, new_toy, orthanc, visit, tmp_path):
+    room = open_room(model=new_toy)
+    (case,) = add_cases(room, write_manifest(tmp_path / "m", [labelled(1, 0)]), use="teaching")
+    with beside(room, **orthanc.settings("web")) as (url, _):
+        page = visit(url)
+        page("#listed").select_option("Trial")
+        with page.stored("pacs_status"):
+            page.open("Case 1")
+        page("#first-read button").click()
+        expect(page("#published")).to_contain_text("Missed: Effusion")
+        asked = {"command": "pacs_priors", "reader": os_user(), "arguments": {"study": case.study}}
+        assert "no priors" in page.tab.request.post(url.split("?")[0] + "hilum/command", data=asked).text()
+        orthanc.push(*orthanc.add(toy_film(tmp_path / "work.dcm", **ANNA)))
+        eventually(lambda: "query" in actions(room))  # the link is at work, for the patient
+    assert {each["action"] for each in room.log.records(Filter(study=case.study))} == {
+        "import",
+        "open",
+        "first_read",
+        "predict",
+    }

@@ -1,6 +1,7 @@
 """What the reader typed, signed or saw, under second tabs, second users, network cuts and restarts."""
 
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -274,6 +275,19 @@ def test_a_reload_just_after_the_idle_lock_does_not_get_back_in(staffed, visit, 
         )
         page("#hilum").evaluate(RELOAD_WHEN_LOCKED)
         page.tab.clock.fast_forward("15:01")
+        expect(page("[name=password]")).to_be_visible()
+        assert [record["why"] for record in room.log.records(Filter(action="logout"))] == ["idle"]
+
+
+def test_a_clock_that_steps_back_does_not_put_off_the_tabs_idle_lock(staffed, visit, room):
+    with serving(staffed, ask_for_login=True) as url:
+        page = visit(url, wait=False)
+        page.tab.clock.install()
+        page.log_in("ann")
+        page.tab.clock.set_system_time(time.time() - 7200)
+        page.tab.clock.fast_forward("14:00")
+        expect(page("#logout")).to_be_visible()
+        page.tab.clock.fast_forward("01:01")
         expect(page("[name=password]")).to_be_visible()
         assert [record["why"] for record in room.log.records(Filter(action="logout"))] == ["idle"]
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from core.language.parsing import parse_report
 from core.language.vocabulary import Vocabulary
+from core.model.model import Model
 from core.monitoring.ledger import tally_all
 from core.monitoring.tally import Count, Tally
 from core.reading.replay import replay
@@ -15,8 +16,11 @@ from core.reading.state import Reading
 from core.reports.pdf import render_pdf
 from core.reports.sr import render_sr
 from core.store.monitoring_tables import tallies
+from tests.support.case_sets import toy_pixels
+from tests.support.films import write
 from tests.support.needs import program
 from tests.support.reporting import READERS, TOLD, counted, report_of, row_of, sign, sr_codes
+from tests.support.rooms import load
 from tests.support.tabs import Tab
 
 
@@ -185,3 +189,17 @@ def test_after_any_steps_the_pdf_the_sr_the_worklist_and_agreement_tell_one_stor
         replay(room.model, room.log, room.folder / "no films", reading_id)
 
     check()
+
+
+def test_an_answered_diagnosis_still_shows_what_the_model_made_of_it(open_room, new_toy, tmp_path):
+    """Here the model is taken not to assess effusions, whose low numbers are therefore withheld."""
+    model = Model(new_toy.folder)
+    skills = model.description.validation.diagnoses
+    skills["effusion"] = skills["effusion"].model_copy(update={"assessed": False})
+    room = open_room(model=model)
+    tab = Tab(room, load(room, write(tmp_path / "a.dcm", toy_pixels(effusion=1))).studies[0].id)
+    tab.do("decide", diagnosis="effusion", present=False)
+    tab.do("decide", diagnosis="cardiomegaly", present=True)
+    result = tab.reading["result"]
+    assert result["flag_notes"] == {"effusion": "model: likely", "cardiomegaly": "model: not flagged"}
+    assert result["withheld_diagnoses"] == result["withheld_originals"] == []
