@@ -39,7 +39,7 @@ def _keyed(heading: str, rows: dict[str, Json]) -> Rows:
 
 
 def _headline(source: str, accuracy: Json) -> str:
-    parts = [f"{source}, {accuracy['studies']} test studies:"]
+    parts = [f"{source} test, {accuracy['studies']} studies:"]
     if accuracy["macro_auroc"] is not None:
         parts.append(f"macro AUROC {accuracy['macro_auroc']:.3f} (95% interval {_cell(accuracy['interval'])})")
         parts.append(f"over the {len(accuracy['scored'])} diagnoses with 10 or more positives;")

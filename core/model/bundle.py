@@ -33,16 +33,21 @@ def check_writable(folder: Path) -> None:
         raise HilumError(f"{folder} exists and is not a model bundle. Choose an empty or new folder.")
 
 
+def _contents(description: Description, network: Network) -> dict[str, bytes]:
+    """The files beside the encoder, in the order in which they are hashed."""
+    weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+    return {DESCRIPTION: description.model_dump_json(indent=1).encode() + b"\n", WEIGHTS: save(weights)}
+
+
 def save_bundle(
     folder: Path, description: Description, save_encoder: Callable[[Path], object], network: Network
 ) -> None:
     """Write beside the folder first, so that a failure leaves an earlier bundle whole."""
     check_writable(folder)
-    weights = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
     with replacing_folder(folder, last=DESCRIPTION) as written:
         save_encoder(written / ENCODER)
-        (written / WEIGHTS).write_bytes(save(weights))
-        (written / DESCRIPTION).write_bytes(description.model_dump_json(indent=1).encode() + b"\n")
+        for name, content in _contents(description, network).items():
+            (written / name).write_bytes(content)
 
 
 def read_description(folder: Path) -> Description:
@@ -118,9 +123,19 @@ def bundle_files(folder: Path) -> list[Path]:
     return [folder / DESCRIPTION, folder / WEIGHTS, *encoder_files]
 
 
-def bundle_hash(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in bundle_files(folder):
+def _hash(contents: Iterable[bytes], files: Iterable[Path]) -> str:
+    digest = hashlib.sha256(b"".join(hashlib.sha256(content).digest() for content in contents))
+    for path in files:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
+
+
+def bundle_hash(folder: Path) -> str:
+    return _hash([], bundle_files(folder))
+
+
+def hash_beside_encoder(description: Description, network: Network, encoder_of: Path) -> str:
+    """That of the bundle which `save_beside_encoder` would write."""
+    contents = _contents(description, network)
+    return _hash(contents.values(), bundle_files(encoder_of)[len(contents) :])

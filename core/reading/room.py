@@ -69,7 +69,7 @@ class ReadingRoom:
         self.when_signed: list[SigningHook] = []  # called in the transaction of each signature and addendum
         self._last_teaching: int | None = None
         self._following = threading.Lock()
-        self.follow_taught_signs()
+        self.try_taught_signs()
 
     @property
     def model(self) -> Model:
@@ -85,6 +85,11 @@ class ReadingRoom:
             self._last_teaching = last
         self.background.wake()
         return True
+
+    def try_taught_signs(self) -> None:
+        """Reading goes on without a new sign that cannot be stored yet. The worker tries again, and says why."""
+        with suppress(HilumError, OSError):
+            self.follow_taught_signs()
 
     def close(self) -> None:
         self.workers.stop()

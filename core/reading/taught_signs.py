@@ -15,7 +15,7 @@ from core.language.vocabulary import Vocabulary
 from core.model import bundle
 from core.model.description import FORMAT
 from core.model.model import Model
-from core.reading.models import keep_model
+from core.reading.models import keep_model, kept_model
 from core.store.schema import events
 from core.studies.archive import Archive
 
@@ -76,10 +76,12 @@ def with_taught_signs(archive: Archive, base: Model) -> Model:
     if concepts == base.catalogue.concepts or base.description.format < FORMAT:
         return base
     description, network = bundle.with_concepts(base.description, base.network, concepts)
+    parts = description.model_copy(update={"parent": base.hash}), network, base.folder
+    if kept := kept_model(archive.folder, bundle.hash_beside_encoder(*parts)):  # so a start needs no free space
+        return kept
     with archive.scratch.folder() as scratch:
-        written = scratch / "bundle"
-        bundle.save_beside_encoder(written, description.model_copy(update={"parent": base.hash}), network, base.folder)
-        return Model(keep_model(Model(written), archive.folder))
+        bundle.save_beside_encoder(scratch / "bundle", *parts)
+        return Model(keep_model(Model(scratch / "bundle"), archive.folder))
 
 
 def _log_version(archive: Archive, user: str, sign: TaughtSign, last_seen: int | None) -> None:

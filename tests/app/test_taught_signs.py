@@ -1,5 +1,7 @@
 """A lead reader teaches the site a sign, and `adapt` learns to see it."""
 
+import errno
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -124,6 +126,23 @@ def test_versions_are_logged_and_each_reading_replays_with_its_own(open_room, ne
         reopened = Tab(restarted, study)
         assert (reopened.reading["model"], diagnoses(reopened)) == (model, numbers)
     assert replay(new_toy, room.log, room.folder).from_pixels == 3
+
+
+def test_a_full_disk_stops_no_start_and_no_reading_and_the_sign_comes_when_there_is_room(
+    open_room, new_toy, tmp_path, monkeypatch
+):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    room = open_room(model=new_toy)
+    study = load(room, write(tmp_path / "a.dcm", toy_pixels())).studies[0].id
+    with monkeypatch.context() as patched:
+        patched.setattr("core.model.bundle.save_bundle", full)
+        Tab(room).do("teach_sign", **TOY_SIGN)
+        assert Tab(open_room(model=new_toy), study).reading["model"] == new_toy.hash
+    assert room.follow_taught_signs()
+    monkeypatch.setattr("core.model.bundle.save_bundle", full)
+    assert "pigtail" in open_room(model=new_toy).model.catalogue.concept_ids
 
 
 @pytest.fixture(scope="module")

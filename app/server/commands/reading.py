@@ -75,7 +75,7 @@ class DeleteMeasurement(Step):
 
 @command(Role.READER)
 def open_(caller: Caller, request: OneStudy) -> StepReply:
-    caller.room.follow_taught_signs()  # or a server that is a moment behind would take the reading back a version
+    caller.room.try_taught_signs()  # or a server that is a moment behind would take the reading back a version
     with caller.room.editing(caller.name, request.study) as editor:
         for attempt in range(_ATTEMPTS, 0, -1):
             try:

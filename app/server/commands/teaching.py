@@ -47,12 +47,12 @@ def taught_signs(caller: Caller, request: Nothing) -> TaughtSigns:
 def teach_sign(caller: Caller, request: Teach) -> TaughtSign:
     room, asked = caller.room, (request.name, request.definition, request.links, request.replaces)
     sign = taught.teach_sign(room.archive, room.bundle, caller.name, *asked)
-    room.follow_taught_signs()
+    room.try_taught_signs()
     return sign
 
 
 @command(Role.LEAD)
 def withdraw_sign(caller: Caller, request: OneSign) -> Nothing:
     taught.withdraw_sign(caller.room.archive, caller.name, request.id)
-    caller.room.follow_taught_signs()
+    caller.room.try_taught_signs()
     return Nothing()

@@ -186,7 +186,7 @@ def test_evaluate_measures_a_stored_set_as_it_does_its_manifest(site, hilum, tmp
     measured = {}
     for cases, folder in ((manifest, tmp_path / "nowhere"), ("Ours", site.folder)):
         options = ("--model", NEW_TOY, "--data-dir", folder, "--output", tmp_path / "out")
-        assert "40 test studies" in hilum("evaluate", "--cases", cases, *options)[1]
+        assert "test, 40 studies" in hilum("evaluate", "--cases", cases, *options)[1]
         (source,) = json.loads((tmp_path / "out" / "metrics.json").read_text())["sources"].values()
         measured[cases] = source["accuracy"]["diagnoses"]["effusion"]
     assert not (tmp_path / "nowhere").exists()

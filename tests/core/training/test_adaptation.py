@@ -164,7 +164,7 @@ def test_a_manifest_adapts_without_a_site_and_then_no_longer_measures(hilum, tmp
     assert not (tmp_path / "none").exists()
 
     evaluate = ("evaluate", "--cases", manifest, "--model", bundle, "--output", tmp_path / "out", *nowhere)
-    assert "20 test studies:" in hilum(*evaluate)[1]
+    assert "test, 20 studies:" in hilum(*evaluate)[1]
     manifest.write_text(manifest.read_text().replace("train", "test"))
     assert "90 test studies were left out" in hilum(*evaluate)[1]
 
