@@ -64,6 +64,7 @@ def test_a_case_is_read_blind_then_with_the_model_and_is_then_locked(open_room, 
     assert "is not signed" in tab.refusal("sign", **tab.signing())
 
     second_tab = Tab(open_room(location, new_toy), first)
+    assert tab.ask("finish_case", confidence=4, revision=tab.reading["revision"] - 1)["error"]["code"] == "stale"
     tab.do("finish_case", confidence=4)
     second_tab.do("finish_case", confidence=1)
     assert [each["confidence"] for each in site.log.records(Filter(action="finish_case"))] == [4]

@@ -259,6 +259,7 @@ def test_every_step_is_harmless_from_a_double_click_and_refused_from_an_old_tab(
     }
     assert {name for name, each in COMMANDS.items() if issubclass(each.request, Step)} == {
         *steps,
+        "finish_case",  # only of a case: test_cases.py
         "leave_out",
         "move_shutter",
     }
