@@ -136,8 +136,15 @@ def sign(model: Model) -> None:
     site, others = studies.take(~torch.tensor(scoring)), studies.take(torch.tensor(scoring))
     labels = others.signs[:, column].numpy()
     full_size = np.array([case.pictures[0].path.parts[-3] != "nih_small" for case in cases])[scoring]
+
+    def aurocs(values: np.ndarray) -> tuple[float, float]:
+        return metrics.auroc(labels, values), metrics.auroc(labels[full_size], values[full_size])
+
     print(f"{int(labels.sum())} of the {len(labels)} scored films have a drain. Means of {DRAWS} draws.")
     print("| Examples | Validation passed | AUROC on other patients | On their full-size films |")
+    any_tube = model.network.signs(others.views(others.logits)).values[:, model.catalogue.concept_index("line_or_tube")]
+    figures_of_any_tube = " | ".join(f"{each:.2f}" for each in aurocs(any_tube.numpy()))
+    print(f"| None: the shipped sign for any line or tube | | {figures_of_any_tube} |")
     for examples in (10, 30, 100):
         passed, figures = 0, []
         for seed in range(DRAWS):
@@ -147,7 +154,7 @@ def sign(model: Model) -> None:
             logits = others.logits.clone()
             logits[:, 0, column] = network.head.score(others.frontal_features())[0][:, column]
             values = network.signs(others.views(logits)).values[:, column].numpy()
-            figures.append((metrics.auroc(labels, values), metrics.auroc(labels[full_size], values[full_size])))
+            figures.append(aurocs(values))
         means = " | ".join(f"{statistics.mean(each):.2f}" for each in zip(*figures, strict=True))
         print(f"| {examples} | {passed} of {DRAWS} | {means} |", flush=True)
 
