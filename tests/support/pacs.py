@@ -5,7 +5,6 @@ import os
 import socket
 import subprocess
 import threading
-import time
 from collections import defaultdict
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -23,12 +22,11 @@ from core.pacs.link import PacsLink
 from core.pacs.settings import PacsAddress, PacsSettings
 from tests.support.films import dataset, save
 from tests.support.needs import program, unavailable
-from tests.support.servers import serving
+from tests.support.servers import serving, wait_until
 from tests.support.tabs import Tab
 
 PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 USER, PASSWORD = "hilum", "pacs-secret-4711"
-_PATIENCE_SECONDS = 120
 _NO_DELAY = {"TCP_NODELAY": "1"}
 
 
@@ -41,14 +39,6 @@ def free_port():
 
 
 _PORTS = (20_000 + (40 * os.getpid() + step) % 12_000 for step in range(12_000))
-
-
-def eventually(condition):
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it did not happen"
-        time.sleep(0.05)
-    return result
 
 
 def dcmtk_command(name, *arguments):
@@ -131,7 +121,7 @@ class Orthanc:
         with (self.folder / "log").open("a") as log:
             command = [self._program, self.folder / "orthanc.json"]
             self._process = subprocess.Popen(command, stdout=log, stderr=log, env=_NO_DELAY)
-        eventually(self._answers)
+        wait_until(self._answers)
 
     def _answers(self):
         assert self._process.poll() is None, (self.folder / "log").read_text()
@@ -215,7 +205,7 @@ def behind_nginx(url, tls, folder):
     )
     with subprocess.Popen([program("nginx", "/usr/sbin/nginx"), "-e", "stderr", "-c", folder / "nginx.conf"]) as nginx:
         try:
-            eventually((folder / "nginx.pid").exists)
+            wait_until((folder / "nginx.pid").exists)
             yield f"https://127.0.0.1:{port}{address.path}"
         finally:
             nginx.kill()

@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 from playwright.sync_api import expect
 
 from tests.support.needs import ROOT, unavailable
-from tests.support.servers import COMMAND_ROUTE, PASSWORD, command_of
+from tests.support.servers import COMMAND_ROUTE, PASSWORD, command_of, wait_until
 
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 PATIENCE = 60_000
@@ -35,13 +35,19 @@ class Page:
         return [command for command in self._sent if command not in ("worklist", "ahead", "notices")]
 
     def hold(self, command):
-        """Keep this command from reaching the server. Gives the list in which its requests wait."""
+        """Keep this command from reaching the server. Gives a function that lets its one request go on."""
         held = []
         self.tab.route(
             COMMAND_ROUTE,
             lambda route: held.append(route) if _command(route.request) == command else route.fallback(),
         )
-        return held
+
+        def release():
+            # Playwright hands over a request only during one of its own calls, and at a time of its choosing.
+            (route,) = wait_until(lambda: held or self.tab.evaluate("null"))
+            route.fallback()
+
+        return release
 
     def log_in(self, name):
         self("[name=name]").fill(name)

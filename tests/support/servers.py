@@ -30,11 +30,12 @@ def answer_of(reply):
     return reply.json()
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (result := condition()):
         assert time.monotonic() < deadline, "it never came true"
         time.sleep(0.05)
+    return result
 
 
 @contextmanager

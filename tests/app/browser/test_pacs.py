@@ -7,8 +7,9 @@ from core.access.accounts import os_user
 from core.audit.events import Filter
 from tests.support.case_sets import add_cases, labelled, write_manifest
 from tests.support.films import write_pair
-from tests.support.pacs import PASSWORD, Orthanc, beside, eventually
+from tests.support.pacs import PASSWORD, Orthanc, beside
 from tests.support.rooms import actions, stored_files, toy_film
+from tests.support.servers import wait_until
 
 ANNA = {"PatientName": "Müller^Anna", "PatientID": "A-1", "PatientBirthDate": "19600102"}
 
@@ -69,12 +70,11 @@ def test_a_reader_finds_a_study_and_gets_its_dropped_images_back(open_room, orth
         assert page.violations() == []
 
         # A fetch that ends after the dialog was closed never takes the reader from what they are doing.
-        held = page.hold("pacs_fetch")
+        release = page.hold("pacs_fetch")
         page("#pacs-search tr").filter(has_text="Bold").dblclick()
         page.keys("Escape")
         expect(page("#pacs-note")).to_be_empty()
-        (fetch,) = eventually(lambda: held or page.tab.evaluate("null"))  # which lets Playwright deliver it
-        fetch.fallback()
+        release()
         expect(page("#messages")).to_contain_text("is now on the worklist")
         expect(page("#banner")).not_to_contain_text("Bold")
         page.mend()
@@ -98,7 +98,7 @@ def test_a_reader_finds_a_study_and_gets_its_dropped_images_back(open_room, orth
         expect(page("#delivery")).to_have_text("Sent to the PACS.")
         address = page.tab.url
         page.tab.goto("about:blank")
-        eventually(lambda: link.retention.drop_idle(0))
+        wait_until(lambda: link.retention.drop_idle(0))
         assert len({name[:64] for name in stored_files(room)}) == 1
         page.tab.goto(address)
         page("#films canvas[data-painted]").wait_for()
@@ -118,7 +118,7 @@ def test_nothing_of_a_case_goes_to_the_pacs(open_room, new_toy, orthanc, visit, 
         asked = {"command": "pacs_priors", "reader": os_user(), "arguments": {"study": case.study}}
         assert "no priors" in page.tab.request.post(url.split("?")[0] + "hilum/command", data=asked).text()
         orthanc.push(*orthanc.add(toy_film(tmp_path / "work.dcm", **ANNA)))
-        eventually(lambda: "query" in actions(room))  # the link is at work, for the patient
+        wait_until(lambda: "query" in actions(room))  # the link is at work, for the patient
     assert {each["action"] for each in room.log.records(Filter(study=case.study))} == {
         "import",
         "open",

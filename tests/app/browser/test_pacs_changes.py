@@ -7,8 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.needs import shared
-from tests.support.pacs import LinkedTab, Orthanc, beside, eventually
+from tests.support.pacs import LinkedTab, Orthanc, beside
 from tests.support.rooms import add_study, load, toy_film
+from tests.support.servers import wait_until
 
 SMALL = (1366, 768)
 REFILINGS = {
@@ -115,7 +116,7 @@ def test_changes_after_signing(toy_room, visit, tmp_path):
             ward.press("Amend my report")
             page.confirm()
             expect(page("#signed-text")).to_contain_text("The PACS has corrected this study's details")
-            eventually(lambda name=name: len(ward.orthanc.find("Instance", PatientName=f"{name}*", Modality="SR")) == 2)
+            wait_until(lambda name=name: len(ward.orthanc.find("Instance", PatientName=f"{name}*", Modality="SR")) == 2)
             page("#pacs-unsent").click()
             if name == "Renamed":
                 assert page.violations() == []

@@ -170,10 +170,9 @@ def test_a_key_for_the_next_study_never_reaches_the_one_before(page, room, tmp_p
     page("#order").select_option("added")
     page.open("Case 1")
     page.drawn()
-    held = page.hold("neighbour")
+    release = page.hold("neighbour")
     page.keys(".", "u")
-    page.tab.wait_for_timeout(300)
-    held[0].continue_()
+    release()
     expect(page("#banner")).to_contain_text("Case 2")
     assert list(room.log.records(Filter(action="normal"))) == []
 

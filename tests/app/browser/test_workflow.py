@@ -155,11 +155,11 @@ def test_tabs_keep_their_own_study_and_a_stale_one_is_refused(reading, visit, ur
 
 
 def test_a_late_reply_is_not_painted_on_the_next_study(reading, tmp_path):
-    held = reading.hold("edit")
+    release = reading.hold("edit")
     reading("[data-concept=pleural_line] [data-set=present]").click()
     reading.upload(write(tmp_path / "b.dcm", PatientName="Second^Case"))
     expect(reading("#banner")).to_contain_text("Second Case")
-    held[0].continue_()
+    release()
     reading("[data-diagnosis=edema] [data-finding=absent]").click()
     expect(reading("#findings")).to_have_value("No pulmonary edema.")
     expect(reading("#banner")).to_contain_text("Second Case")

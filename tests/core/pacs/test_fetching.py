@@ -16,8 +16,9 @@ from core.pacs.fetching import Search
 from core.store.pacs_tables import awaited_films, prior_searches
 from core.store.schema import studies
 from tests.support.films import write
-from tests.support.pacs import PASSWORD, LinkedTab, dcmtk, dcmtk_command, eventually, free_port, linked
+from tests.support.pacs import PASSWORD, LinkedTab, dcmtk, dcmtk_command, free_port, linked
 from tests.support.rooms import add_study, toy_film, worklist
+from tests.support.servers import wait_until
 
 ANN = {"PatientName": "Müller^Anna", "PatientID": "A-1", "PatientBirthDate": "19600102"}
 
@@ -170,7 +171,7 @@ def test_dcmtks_archive_which_matches_case_and_knows_few_keys(toy_room, hilum, t
     paths = [study(tmp_path, number, f"202{number}0101", PatientName="DOE^JANE")[0] for number in (1, 2)]
     with Popen(dcmtk_command("dcmqrscp", "-c", tmp_path / "settings")) as archive:
         try:
-            eventually(lambda: dcmtk("storescu", *caller, *paths)[0] == 0)
+            wait_until(lambda: dcmtk("storescu", *caller, *paths)[0] == 0)
             address = f"dicom://QR@127.0.0.1:{port}"
             assert hilum("pacs", "check", "--pacs", address, "--dicom-port", own_port)[0] == 0
             with linked(toy_room, pacs=address, port=own_port, send_reports=True) as link:

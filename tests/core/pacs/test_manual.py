@@ -5,8 +5,9 @@ import re
 
 from core.pacs.settings import parse_catch_up
 from tests.support.needs import ROOT
-from tests.support.pacs import Orthanc, eventually, linked
+from tests.support.pacs import Orthanc, linked
 from tests.support.rooms import open_study, sign, toy_film, worklist
+from tests.support.servers import wait_until
 
 
 def test_the_worked_example(toy_room, tmp_path):
@@ -21,7 +22,7 @@ def test_the_worked_example(toy_room, tmp_path):
         with linked(toy_room, **settings) as link:
             link.catch_up.work()
             orthanc.add(toy_film(tmp_path / "chest.dcm"))
-            (entry,) = eventually(lambda: worklist(toy_room).entries)
+            (entry,) = wait_until(lambda: worklist(toy_room).entries)
             sign(open_study(toy_room, entry.study.id))
             assert link.outbox.work()
             assert [each.Modality for each in orthanc.reports()] == ["DOC", "SR"]

@@ -7,8 +7,9 @@ from core.reports.report import load_report
 from core.reports.sr import sr_document
 from tests.support.films import save
 from tests.support.needs import shared
-from tests.support.pacs import LinkedTab, dcmtk, drain, eventually, linked, rejection_note
+from tests.support.pacs import LinkedTab, dcmtk, drain, linked, rejection_note
 from tests.support.rooms import remove, toy_film, worklist
+from tests.support.servers import wait_until
 
 UID = "1.2.3"
 WRONG = {"PatientName": "Wrong^Wanda", "PatientID": "W-1", "PatientBirthDate": "19600102", "AccessionNumber": "N1"}
@@ -314,5 +315,5 @@ def test_a_move_that_deletes_the_original_only_later_is_followed(link, orthanc, 
     orthanc.push(*orthanc.add(save(tmp_path / "copy", copy)))
     assert "The same picture is also in another study, of Right Rita, R-2." in opened(link).said
     orthanc.delete(UID)
-    eventually(link.reconciler.work)
+    wait_until(link.reconciler.work)
     assert [study.label for study in studies(link.room)] == ["Right Rita"]
