@@ -11,6 +11,7 @@ from pydicom.valuerep import DSfloat
 from core.cases.case import Case, Picture
 from core.errors import HilumError
 from core.imaging.radiograph import Radiograph, RefusalCode, SpacingKind, View
+from core.studies.cases import CASE_MAKER
 
 _OLDEST = 90  # a greater age is rare enough to identify
 _MARK_GRID, _MARK_DIGITS = 48, 10
@@ -50,7 +51,7 @@ def write_film(path: Path, case: Case, picture: Picture, radiograph: Radiograph,
     header, film = radiograph.header, Dataset()
     film.SOPClassUID, film.Modality = DigitalXRayImageStorageForPresentation, "DX"
     film.StudyInstanceUID, film.SeriesInstanceUID = study_uid, generate_uid(None)
-    film.SpecificCharacterSet, film.PatientName = "ISO_IR 192", title
+    film.SpecificCharacterSet, film.PatientName, film.ManufacturerModelName = "ISO_IR 192", title, CASE_MAKER
     film.InstanceNumber, film.ViewPosition = case.pictures.index(picture) + 1, _projection(case, picture, radiograph)
     sex, age = case.subgroups.get("sex", header.sex)[:1], header.age_years if case.age is None else case.age
     film.PatientSex = sex if sex in ("M", "F") else ""

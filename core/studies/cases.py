@@ -11,6 +11,8 @@ from core.documents import Document
 from core.errors import Forbidden, Gone, HilumError
 from core.store.schema import CASE_PREFIX, case_reads, case_sets, cases
 
+CASE_MAKER = "Hilum case set"  # the ManufacturerModelName of a case's film
+
 
 class Use(StrEnum):
     MEASURE = "measure"  # no reader sees it

@@ -4,6 +4,7 @@ from app.server.health import check_health
 from core.audit.events import Filter
 from core.audit.verify import verify_log
 from core.errors import HilumError
+from tests.support.case_sets import add_cases, labelled, write_manifest
 from tests.support.databases import saved_state
 from tests.support.rooms import actions, add_study, open_study, remove, sign, statuses
 
@@ -43,6 +44,21 @@ def test_a_start_sets_the_lost_films_aside_and_recover_loads_them(
     assert restarted.archive.files.set_aside_hashes() == []
     assert check_health(restarted).problems == []
     assert verify_log(restarted.log) == 5
+
+
+def test_recover_does_not_make_clinical_work_of_a_lost_case_set(open_room, new_toy, hilum, tmp_path):
+    room = open_room(model=new_toy)
+    with saved_state(room.database) as step_back:
+        add_study(room, tmp_path / "lost.dcm", PatientName="Lost")
+        add_cases(room, write_manifest(tmp_path / "m", [labelled(1, 0), labelled(0, 1)]))
+        step_back()
+    restarted = open_room(model=new_toy)
+    code, output, errors = hilum("recover", "--data-dir", room.folder)
+    assert statuses(restarted) == {"Lost": "new"}
+    assert (code, output) == (1, "Loaded 1 films into 1 studies.\n")
+    assert errors.count("made for a case set") == len(restarted.archive.files.set_aside_hashes()) == 2
+    assert hilum("recover", "--delete", "--data-dir", room.folder)[1] == "Deleted 2 films.\n"
+    assert check_health(restarted).problems == []
 
 
 def test_a_backup_keeps_the_lost_films_and_says_that_the_database_is_behind(room, here, hilum, open_room, tmp_path):
