@@ -60,7 +60,6 @@ class ConceptStage(Document):
     batch: Annotated[int, Field(ge=2)] = 32
     head_rate: PositiveFloat = 1e-3
     encoder_rate: PositiveFloat = 2e-5  # of the last block
-    muon_rate: Annotated[float, Field(ge=0)] = 0.0  # of the last block's matrices. With 0, AdamW trains them too
     rate_decay: Annotated[float, Field(gt=0, le=1)] = 1.0  # each earlier block's rate, over the next one's
     embedding_rate: Annotated[float, Field(ge=0)] = 0.0
     warm_up: PositiveInt = 40

@@ -23,7 +23,7 @@ from core.training.precision import fast_precision
 from core.training.recipe import AnatomyStage
 
 _PARTS = {"right lung": RIGHT_LUNG, "left lung": LEFT_LUNG, "heart": HEART}
-_REACH_WEIGHT = 4.0
+_REACH_WEIGHT = 1.0
 _HELD_OUT = 0.12
 _BATCH, _RATE, _WARM_UP = 12, 4e-3, 30
 _SQUEEZE = (-0.04, 0.11)  # of the film's middle, so that the head meets small hearts also where all are large

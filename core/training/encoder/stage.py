@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from itertools import islice, repeat
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,12 +12,13 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from core.imaging.radiograph import View
+from core.model.dinov2 import Dinov2
 from core.training import metrics
 from core.training.data.corpus import validates
 from core.training.encoder.loss import Batch, ConceptLearner
-from core.training.encoder.optimisers import optimisers_for
 from core.training.encoder.samples import draws, picture_weights
 from core.training.job import TrainingJob, save_state
+from core.training.recipe import ConceptStage
 
 State = dict[str, Tensor]
 
@@ -24,6 +26,7 @@ _CHECKPOINT_STEPS = 50
 _VALIDATIONS = 4  # in a run
 _VALIDATION_PICTURES = 400  # of each source, at most
 _FLAT_UNTIL, _LAST_RATE = 0.4, 0.05
+_HEAD_WARM_UP = 10  # the head must mean something before the encoder follows it
 _CLIP = 3.0
 
 
@@ -31,6 +34,25 @@ def rate_factor(step: int, steps: int, warm_up: int) -> float:
     """Warm up, hold, and then fall in a straight line."""
     fallen = max(0.0, step / steps - _FLAT_UNTIL) / (1 - _FLAT_UNTIL)
     return min((step + 1) / min(warm_up, steps), 1 - (1 - _LAST_RATE) * fallen)
+
+
+def _optimiser(learner: ConceptLearner, settings: ConceptStage) -> torch.optim.Optimizer:
+    prior = learner.prior_loss.parameters() if learner.prior_loss else ()
+    head = [*learner.head.parameters(), learner.labeller_habit, *prior]
+    groups: list[dict[str, Any]] = [
+        {"params": head, "peak": settings.head_rate, "warm_up": _HEAD_WARM_UP},
+        {"params": [learner.labeller_bias], "peak": 10 * settings.head_rate, "warm_up": _HEAD_WARM_UP},
+    ]
+    if isinstance(encoder := learner.encoder, Dinov2):
+        parts = [(encoder.embedding_weights(), settings.embedding_rate)]
+        for depth, block in enumerate(reversed(encoder.blocks)):
+            parts.append((list(block.parameters()), settings.encoder_rate * settings.rate_decay**depth))
+        groups += [
+            {"params": weights, "peak": rate, "warm_up": settings.warm_up}
+            for weights, rate in parts
+            if weights[0].requires_grad
+        ]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
 
 
 def learned_state(learner: ConceptLearner) -> State:
@@ -81,26 +103,24 @@ def fit_run(job: TrainingJob, fold: int) -> None:
     if result.exists():
         return
     learner, checkpoint, first = job.new_learner(), result.with_suffix(".checkpoint"), 0
-    averaged, optimisers = deepcopy(learner).eval(), optimisers_for(learner, settings)
+    averaged, optimiser = deepcopy(learner).eval(), _optimiser(learner, settings)
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
         learner.load_state_dict(saved["weights"], strict=False)
         averaged.load_state_dict(saved["averaged"], strict=False)
-        for optimiser, memory in zip(optimisers, saved["optimisers"], strict=True):
-            optimiser.load_state_dict(memory)
+        optimiser.load_state_dict(saved["optimiser"])
         first = saved["step"]
-    model, *optimisers = accelerator.prepare(learner.train(), *optimisers)
+    model, optimiser = accelerator.prepare(learner.train(), optimiser)
     steps = track(range(first, settings.steps), f"Run {fold}", disable=not job.shows_progress)
     losses = []
     for step, full, small in zip(steps, *(_batches(job, fold, first, small) for small in (False, True)), strict=False):
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak"] * rate_factor(step, settings.steps, group["warm_up"])
         loss = model(full, small)
         accelerator.backward(loss)
         accelerator.clip_grad_norm_(model.parameters(), _CLIP)
-        for optimiser in optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * rate_factor(step, settings.steps, group["warm_up"])
-            optimiser.step()
-            optimiser.zero_grad()
+        optimiser.step()
+        optimiser.zero_grad()
         losses.append(loss.item())
         weights, average, done = learned_state(learner), learned_state(averaged), step + 1
         # An early average would otherwise be mostly the untrained start.
@@ -110,8 +130,8 @@ def fit_run(job: TrainingJob, fold: int) -> None:
             line = f"step {done}, loss {np.mean(losses):.4f}, {accelerator.num_processes} processes"
             with result.with_suffix(".log").open("a") as log:
                 print(line + (_validate(job, averaged, fold) if validating else ""), file=log)
-            memories = [optimiser.state_dict() for optimiser in optimisers]
-            save_state({"weights": weights, "averaged": average, "optimisers": memories, "step": done}, checkpoint)
+            state = {"weights": weights, "averaged": average, "optimiser": optimiser.state_dict(), "step": done}
+            save_state(state, checkpoint)
             losses.clear()
     if accelerator.is_main_process:
         save_state(learned_state(averaged), result)

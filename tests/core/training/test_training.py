@@ -25,14 +25,7 @@ from tests.support.toy_training import dinov2_folder, open_clip_folder, toy_pict
 
 FINE_TUNED = {
     "encoder": {"blocks": 2, "trained_blocks": 1},
-    "concepts": {
-        "kept_patches": 0.8,
-        "steps": 100,
-        "averaging": 0.2,
-        "coarsened": 0.2,
-        "embedding_rate": 1e-5,
-        "muon_rate": 8e-5,
-    },
+    "concepts": {"kept_patches": 0.8, "steps": 100, "averaging": 0.2, "coarsened": 0.2, "embedding_rate": 1e-5},
     "folds": 2,
 }
 
