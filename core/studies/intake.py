@@ -23,7 +23,6 @@ from core.imaging.studies import Film, group_files, load_study
 from core.store.films import StagedFile, stage
 from core.store.schema import CASE_PREFIX, CLINICAL, films, studies
 from core.studies.archive import Archive
-from core.studies.cases import CASE_MAKER
 from core.studies.changes import StudyChange, note_missing, obey_rejection
 from core.studies.passed_over import PassedOver, Passing
 from core.studies.patients import identifier_traces
@@ -133,8 +132,6 @@ def _find_home(connection: sa.Connection, source: str, arrivals: Sequence[Film])
 
 def _store(archive: Archive, delivery: _Delivery, arrivals: Sequence[Film]) -> Placement:
     """Files are decoded and copied outside the write lock. If the study changed meanwhile, they are placed afresh."""
-    if not delivery.enrol and any(film.radiograph.header.scanner_model == CASE_MAKER for film in arrivals):
-        raise Refusal(RefusalCode.UNSUPPORTED, "it is a copy that was made for a case set, and is no clinical work")
     uid = arrivals[0].radiograph.header.study_uid
     source = uid and archive.log.pseudonym("S", uid)
     while True:

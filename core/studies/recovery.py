@@ -5,7 +5,9 @@ from typing import NamedTuple
 from core.audit.details import Action, Images, Removal
 from core.audit.events import Entry
 from core.imaging.files import File, Problem
+from core.imaging.radiograph import Refusal, RefusalCode
 from core.studies.archive import Archive
+from core.studies.cases import CASE_MAKER
 from core.studies.intake import take_in
 
 
@@ -15,11 +17,21 @@ class Recovery(NamedTuple):
     problems: list[Problem]  # of the films that stay set aside
 
 
+def _unless_a_case(file: File) -> File | Problem:
+    """A case's film would come back as clinical work, since its set is lost."""
+    try:
+        if file.peek().scanner_model == CASE_MAKER:
+            raise Refusal(RefusalCode.UNSUPPORTED, "it is a copy that was made for a case set, and is no clinical work")
+    except Refusal as refusal:
+        return file.problem(refusal)
+    return file
+
+
 def load_set_aside(archive: Archive, reader: str) -> Recovery:
     """Load them as any other files. The event also says that someone has seen to a database that stepped back."""
     waiting = archive.files.set_aside_hashes()
     files = [File(sha256, archive.files.set_aside_path(sha256), chosen=True) for sha256 in waiting]
-    intake = take_in(archive, reader, files)
+    intake = take_in(archive, reader, map(_unless_a_case, files))
     archive.take_back_named_films()
     left = set(archive.files.set_aside_hashes())
     loaded = [sha256 for sha256 in waiting if sha256 not in left]
