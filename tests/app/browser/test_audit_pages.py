@@ -235,6 +235,7 @@ def test_an_auditor_finds_who_opened_a_patients_studies_and_keeps_the_filter(roo
         expect(page("#log-title")).to_contain_text("No study has that")
         for typed in ("qq-4711", "QQ-ACC"):
             page("#clear").click()
+            expect(page("#filter-study input")).to_have_value("")
             expect(page("#looks")).to_be_hidden()
             search(typed)
             expect(page("#looks textarea")).to_have_value(re.compile(r"^bob opened.*\nann opened.*\nStudies found: 2"))
