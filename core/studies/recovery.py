@@ -1,5 +1,6 @@
 """What an administrator can do with films that no row names."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from core.audit.details import Action, Images, Removal
@@ -19,11 +20,10 @@ class Recovery(NamedTuple):
 
 def _unless_a_case(file: File) -> File | Problem:
     """A case's film would come back as clinical work, since its set is lost."""
-    try:
+    with suppress(Refusal):  # `take_in` reports a file that cannot be read
         if file.peek().scanner_model == CASE_MAKER:
-            raise Refusal(RefusalCode.UNSUPPORTED, "it is a copy that was made for a case set, and is no clinical work")
-    except Refusal as refusal:
-        return file.problem(refusal)
+            reason = "it is a copy that was made for a case set, and is no clinical work"
+            return file.problem(Refusal(RefusalCode.UNSUPPORTED, reason))
     return file
 
 
